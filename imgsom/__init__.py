@@ -1,0 +1,1 @@
+"""Index a folder of pictures and find similar ones."""

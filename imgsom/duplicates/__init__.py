@@ -1,0 +1,1 @@
+"""Finding copies, and setting them aside."""

@@ -1,0 +1,1 @@
+"""Finding files, and turning a file into upright sRGB pixels."""

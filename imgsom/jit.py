@@ -1,0 +1,52 @@
+"""The one way that kernels are compiled: cached on disk and free of the GIL."""
+
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable)
+
+log = logging.getLogger(__name__)
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use.
+
+    A cached kernel does not notice edits to other files, so keep its helpers and constants
+    beside it. Each dtype and memory layout compiles anew, so normalize arrays in the wrapper.
+    """
+    return _compile(function, fastmath=False)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Like `kernel`, but floats may be added in any order, which lets sums use SIMD."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**options)(function)
+
+
+@cache
+def _announce_once() -> None:
+    log.info("Compiling for this processor. That takes a few seconds, the first time only.")
+
+
+class _CompilationNotice(event.Listener):
+    def on_start(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"].py_func.__module__.startswith("imgsom."):
+            _announce_once()
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

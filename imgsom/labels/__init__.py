@@ -1,0 +1,1 @@
+"""Names for pictures and for colors."""

@@ -1,0 +1,1 @@
+"""Training the map, and placing pictures on it."""

@@ -1,0 +1,1 @@
+"""Ranking and filtering the indexed pictures."""
