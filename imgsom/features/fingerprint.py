@@ -1,0 +1,87 @@
+"""The fingerprint from which copies are proposed: a tiny gray picture without its border."""
+
+import numpy as np
+
+from imgsom.jit import kernel
+
+THUMBNAIL_SIDE = 32
+# The thumbnail row by row, then the left, top, right and bottom of the part that it shows.
+FINGERPRINT_BYTES = THUMBNAIL_SIDE * THUMBNAIL_SIDE + 4
+BOX_UNITS = 128  # the box is counted in this many steps across the picture
+
+BORDER_NOISE = 10  # gray levels by which compression may disturb a plain border
+NESTED_BORDERS = 3  # such as a frame around a mat around a white backdrop
+SMALLEST_BOX = 8
+
+
+def fingerprint(pixels: np.ndarray) -> np.ndarray:
+    """Reduce (side, side, 3) uint8 pixels to `FINGERPRINT_BYTES` bytes."""
+    gray = _luma(np.require(pixels, np.uint8, "CW"))
+    box = content_box(gray)
+    packed = np.empty(FINGERPRINT_BYTES, np.uint8)
+    _shrink(gray, *box, packed)
+    packed[-4:] = [edge * BOX_UNITS // len(gray) for edge in box]
+    return packed
+
+
+def unpack(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split (..., FINGERPRINT_BYTES) bytes into thumbnails and boxes in shares of the picture."""
+    shape = (*fingerprints.shape[:-1], THUMBNAIL_SIDE, THUMBNAIL_SIDE)
+    return fingerprints[..., :-4].reshape(shape), fingerprints[..., -4:] / BOX_UNITS
+
+
+def content_box(gray: np.ndarray) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of a uint8 gray picture inside its plain borders."""
+    height, width = gray.shape
+    flat = np.require(gray, np.uint8, "CW").ravel()
+    box = left, top, right, bottom = 0, 0, width, height
+    for _ in range(NESTED_BORDERS):
+        across, down = right - left, bottom - top
+        first, last = top * width + left, (bottom - 1) * width + right - 1
+        left += _plain_lines(flat, first, 1, width, across, down)
+        top += _plain_lines(flat, first, width, 1, down, across)
+        right -= _plain_lines(flat, last, -1, -width, across, down)
+        bottom -= _plain_lines(flat, last, -width, -1, down, across)
+        if min(right - left, bottom - top) < SMALLEST_BOX or box == (left, top, right, bottom):
+            break
+        box = left, top, right, bottom
+    return box
+
+
+@kernel
+def _plain_lines(
+    flat: np.ndarray, corner: int, inward: int, along: int, lines: int, length: int
+) -> int:
+    """Count the one-color lines at an edge, with the line in which they blend into the rest."""
+    level = float(flat[corner + length // 2 * along])
+    for line in range(lines):
+        for step in range(length):
+            if abs(flat[corner + line * inward + step * along] - level) > BORDER_NOISE:
+                return line + 1 if line else 0
+    return lines
+
+
+@kernel
+def _luma(pixels: np.ndarray) -> np.ndarray:
+    height, width, _ = pixels.shape
+    gray = np.empty((height, width), np.uint8)
+    for y in range(height):
+        for x in range(width):
+            gray[y, x] = (77 * pixels[y, x, 0] + 150 * pixels[y, x, 1] + 29 * pixels[y, x, 2]) >> 8
+    return gray
+
+
+@kernel
+def _shrink(
+    gray: np.ndarray, left: int, top: int, right: int, bottom: int, out: np.ndarray
+) -> None:
+    """Average 4 x 4 evenly spread samples of the box into each thumbnail pixel."""
+    steps = 8 * THUMBNAIL_SIDE
+    for row in range(THUMBNAIL_SIDE):
+        for column in range(THUMBNAIL_SIDE):
+            total = 8
+            for down in range(4):
+                y = top + (8 * row + 2 * down + 1) * (bottom - top) // steps
+                for across in range(4):
+                    total += gray[y, left + (8 * column + 2 * across + 1) * (right - left) // steps]
+            out[row * THUMBNAIL_SIDE + column] = total >> 4
