@@ -1,0 +1,90 @@
+"""A decoded picture, and the last steps of making one: upright, sRGB and opaque."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageStat
+
+from imgsom.images.metadata import NO_METADATA, Metadata
+from imgsom.images.srgb import to_srgb
+
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SIDEWAYS = frozenset({5, 6, 7, 8})
+_WITHOUT_ALPHA = {"RGBA": "RGB", "LA": "L"}
+_SQUARE_FILTER = Image.Resampling.BILINEAR
+
+_WHITE, _CHARCOAL = (255, 255, 255), (64, 64, 64)
+# Art that is on average less than this many levels darker than white would vanish on white.
+_LEAST_INK = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """What a file shows. `width` and `height` are its full size; `image` may be smaller."""
+
+    image: Image.Image
+    """Mode RGB, upright, in sRGB, with any transparency composited."""
+    alpha: Image.Image | None
+    """Mode L, of the size of `image`; None for an opaque picture."""
+    width: int
+    height: int
+    format: str
+    damaged: bool = False
+    """The file ends early, and `image` is the part that could be read."""
+    taken_at: str | None = None
+    """The capture time as ISO 8601 text, in the camera's local time."""
+    has_metadata: bool = False
+
+    def square(self, side: int) -> np.ndarray:
+        """The picture squashed to (side, side, 3) uint8, C-contiguous and writable."""
+        pixels = bytearray(self.image.resize((side, side), _SQUARE_FILTER).tobytes())
+        return np.ndarray((side, side, 3), np.uint8, pixels)
+
+
+def finish(
+    image: Image.Image,
+    full_size: tuple[int, int],
+    format: str,
+    metadata: Metadata = NO_METADATA,
+    profile: bytes | None = None,
+    *,
+    damaged: bool = False,
+) -> Picture:
+    """Make a picture of an L, LA, RGB, RGBA or CMYK image, which the caller gives up."""
+    if metadata.orientation in _TO_UPRIGHT:
+        image = image.transpose(_TO_UPRIGHT[metadata.orientation])
+    width, height = full_size[::-1] if metadata.orientation in _SIDEWAYS else full_size
+    image, alpha = _split_alpha(image)
+    image = to_srgb(image, profile)
+    if alpha:
+        image = _composite(image, alpha)
+    # A stale orientation or profile would be applied again by whoever saves or decodes the image.
+    image.info = {}
+    return Picture(
+        image, alpha, width, height, format, damaged, metadata.taken_at, metadata.present
+    )
+
+
+def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
+    if image.mode not in _WITHOUT_ALPHA:
+        return image, None
+    alpha = image.getchannel("A")
+    is_opaque = alpha.getextrema() == (255, 255)
+    return image.convert(_WITHOUT_ALPHA[image.mode]), None if is_opaque else alpha
+
+
+def _composite(image: Image.Image, alpha: Image.Image) -> Image.Image:
+    on_white = Image.composite(image, Image.new("RGB", image.size, _WHITE), alpha)
+    ink = 255 - min(ImageStat.Stat(on_white).mean)
+    coverage = ImageStat.Stat(alpha).mean[0] / 255
+    if ink >= _LEAST_INK * coverage:
+        return on_white
+    return Image.composite(image, Image.new("RGB", image.size, _CHARCOAL), alpha)

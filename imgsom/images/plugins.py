@@ -1,0 +1,109 @@
+"""PNG, WebP, AVIF, TIFF, GIF and BMP, through Pillow's plugin for each."""
+
+import ctypes
+import importlib
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from typing import Any, BinaryIO
+
+from PIL import Image
+from PIL.ExifTags import Base
+
+from imgsom.images.limits import MAX_PIXELS, PIXEL_MEMORY, Unreadable, check_size
+from imgsom.images.metadata import Metadata, read_metadata
+from imgsom.images.picture import Picture, finish
+from imgsom.images.shrink import shrink
+
+# These decoders keep copies of the pixels beside Pillow's own.
+_EXTRA_BYTES_A_PIXEL = {"WEBP": 12, "AVIF": 7}
+_BYTES_A_PIXEL = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}
+_LARGEST_PNG_TEXT = 32 * 2**20
+_WHITE_IS_ZERO = 0
+
+
+def read_with_plugin(file: BinaryIO, format: str, side: int | None) -> Picture:
+    file.seek(0)
+    try:
+        image = _opener(format)(file)
+    except Image.DecompressionBombError:
+        raise Unreadable(f"too large (the limit is {MAX_PIXELS // 10**6} MP)") from None
+    check_size(image.size)
+    with PIXEL_MEMORY.claim(_memory(image)):
+        try:
+            return read_image(image, side, tiff=file if format == "TIFF" else None)
+        finally:
+            # Free the pixels before the next thread takes their place, even when a traceback
+            # still refers to them. `close` would close the caller's file.
+            vars(image).clear()
+
+
+def read_image(image: Image.Image, side: int | None, tiff: BinaryIO | None = None) -> Picture:
+    """Make a picture of an image, which is loaded but otherwise left as it is."""
+    image.load()
+    check_size(image.size)
+    tags = getattr(image, "tag_v2", {})
+    small = shrink(
+        image,
+        side,
+        bits=tags.get(Base.BitsPerSample, (16,))[0],
+        inverted=tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO,
+    )
+    # Loading has turned a TIFF upright already.
+    metadata = replace(read_metadata(tiff), orientation=1) if tiff else info_metadata(image.info)
+    profile = image.info.get("icc_profile")
+    small = small.copy() if small is image else small
+    return finish(small, image.size, image.format or "", metadata, _bytes(profile))
+
+
+def info_metadata(info: dict) -> Metadata:
+    exif = _bytes(info.get("exif"))
+    if not exif and (text := info.get("Raw profile type exif")):
+        # ImageMagick's form in a PNG: three lines of heading, then hexadecimal.
+        with suppress(ValueError):
+            exif = bytes.fromhex(text.split("\n", 3)[-1])
+    return read_metadata(exif, _bytes(info.get("xmp")))
+
+
+def _bytes(block: object) -> bytes:
+    """Pillow passes on whatever type a file gives a block of metadata."""
+    return block if isinstance(block, bytes) else b""
+
+
+def _memory(image: Any) -> int:
+    width, height = image.size
+    pixels = _BYTES_A_PIXEL.get(image.mode, 4) * width * height
+    if image.format != "TIFF":
+        return pixels + _EXTRA_BYTES_A_PIXEL.get(image.format, 0) * width * height
+    tags = image.tag_v2
+    turned_copy = pixels if tags.get(Base.Orientation, 1) > 1 else 0
+    if not image.use_load_libtiff:
+        return pixels + turned_copy
+    strip_rows = min(height, tags.get(Base.TileLength) or tags.get(Base.RowsPerStrip, height))
+    strip = strip_rows * width * sum(tags.get(Base.BitsPerSample, (1,))) // 8
+    return pixels + max(turned_copy, strip)
+
+
+@cache
+def _opener(format: str) -> Any:
+    """Load one plugin, and change those of Pillow's settings that would get in its way."""
+    name = {"WEBP": "WebP", "DIB": "Bmp"}.get(format, format.capitalize())
+    plugin: Any = importlib.import_module(f"PIL.{name}ImagePlugin")
+    # A filter for the call alone would not be safe among threads.
+    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Png)ImagePlugin")
+    if format in {"TIFF", "GIF", "WEBP"} and Image.MAX_IMAGE_PIXELS:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    if format == "PNG":
+        plugin.MAX_TEXT_CHUNK = max(plugin.MAX_TEXT_CHUNK, _LARGEST_PNG_TEXT)
+    elif format == "AVIF":
+        plugin.DEFAULT_MAX_THREADS = plugin.DEFAULT_MAX_THREADS or 1
+    elif format == "TIFF":
+        _silence_libtiff()
+    return Image.OPEN[format][0]
+
+
+def _silence_libtiff() -> None:
+    """libtiff prints each error that it also returns. Not every build exports the switch."""
+    with suppress(OSError, AttributeError):
+        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
