@@ -1,0 +1,41 @@
+"""The 16 colors that the index keeps for each picture: a 4×4 MFD-SOM, in about 0.1 ms."""
+
+import numpy as np
+
+from imgsom.color import FULL_SHARE, PALETTE_ENTRY
+from imgsom.features.color_cloud import binned, evenly_drawn, spread_out
+from imgsom.features.lloyd import settle
+from imgsom.som import Lattice, rules
+
+LATTICE = Lattice((4, 4), wrap=True)
+BITS = 5
+STEPS = 256
+RATE, RADIUS = (0.4, 0.1), (1.5, 0.0)
+EPSILON, K = 0.5, 100.0  # the paper's
+LLOYD_STEPS = 3
+ACCENTS = 2
+
+# A step near the golden section of STEPS visits every sample once, and looks shuffled.
+_ORDER = np.arange(STEPS) * 159 % STEPS
+
+
+def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.ndarray:
+    """The palette of `pixels` (height, width, 3) uint8: (16,) PALETTE_ENTRY, largest share first.
+
+    `opaque` (height, width) bool leaves the other pixels out, unless none would be left.
+    """
+    rgb = np.require(pixels, np.uint8, "CW").reshape(-1, 3)
+    if opaque is None or not opaque.any():
+        counts = np.ones(len(rgb), np.int64)
+    else:
+        counts = opaque.reshape(len(rgb)).astype(np.int64)
+    cloud = binned(rgb, counts, BITS)
+    weights = spread_out(cloud, LATTICE.size)
+    samples = evenly_drawn(cloud, STEPS)
+    rules.mfd(weights, samples, _ORDER, LATTICE.walk, RATE, RADIUS, False, EPSILON, K)
+    sizes = settle(cloud, weights, LLOYD_STEPS, ACCENTS)
+
+    palette = np.empty(LATTICE.size, PALETTE_ENTRY)
+    palette["rgb"] = np.rint(255 * weights)
+    palette["share"] = np.rint(sizes * (FULL_SHARE / sizes.sum()))
+    return palette[np.argsort(-sizes, kind="stable")]
