@@ -10,19 +10,20 @@ from imgsom.jit import summing_kernel
 
 
 @summing_kernel
-def binned(rgb: np.ndarray, counts: np.ndarray, bits: int) -> np.ndarray:
-    """The cloud of colors (n, 3) uint8 that occur `counts` (n,) int64 times.
+def binned(rgb: np.ndarray, stride: int, counts: np.ndarray, bits: int) -> np.ndarray:
+    """The cloud of `rgb[::stride]`, (n, 3) uint8, in which each occurs `counts` (n,) int64 times.
 
     Colors that agree in their top `bits` bits become one point, at their mean.
     """
     slots = np.zeros(1 << 3 * bits, np.int32)
-    sums = np.empty((min(len(rgb), len(slots)) + 1, 4), np.int64)
+    sums = np.empty((len(counts) + 1, 4), np.int64)
     drop, used = 8 - bits, 0
-    for i in range(len(rgb)):
-        red, green, blue, count = rgb[i, 0], rgb[i, 1], rgb[i, 2], counts[i]
+    for i in range(len(counts)):
+        at, count = np.uint64(i * stride), counts[i]
         if count == 0:
             continue
-        cell = ((red >> drop << bits | green >> drop) << bits) | blue >> drop
+        red, green, blue = rgb[at, 0], rgb[at, 1], rgb[at, 2]
+        cell = np.uint32(((red >> drop << bits | green >> drop) << bits) | blue >> drop)
         if slots[cell] == 0:
             used += 1
             slots[cell] = used
@@ -71,12 +72,13 @@ def spread_out(cloud: np.ndarray, nodes: int) -> np.ndarray:
 def evenly_drawn(cloud: np.ndarray, count: int) -> np.ndarray:
     """Samples (count, 3) at equal steps through the cloud's pixels."""
     samples = np.empty((count, 3), np.float32)
-    pixels = 0.0
+    spacing = 0.0
     for i in range(cloud.shape[1]):
-        pixels += cloud[3, i]
+        spacing += cloud[3, i]
+    spacing /= count
     point, passed = 0, 0.0
     for sample in range(count):
-        while passed + cloud[3, point] < (sample + 0.5) * pixels / count:
+        while passed + cloud[3, point] < (sample + 0.5) * spacing:
             passed += cloud[3, point]
             point += 1
         for channel in range(3):

@@ -8,6 +8,7 @@ from imgsom.features.lloyd import settle
 from imgsom.som import Lattice, rules
 
 LATTICE = Lattice((4, 4), wrap=True)
+STRIDE = 3  # every third pixel, which falls on diagonals in rows of 128
 BITS = 5
 STEPS = 256
 RATE, RADIUS = (0.4, 0.1), (1.5, 0.0)
@@ -25,11 +26,10 @@ def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.n
     `opaque` (height, width) bool leaves the other pixels out, unless none would be left.
     """
     rgb = np.require(pixels, np.uint8, "CW").reshape(-1, 3)
-    if opaque is None or not opaque.any():
-        counts = np.ones(len(rgb), np.int64)
-    else:
-        counts = opaque.reshape(len(rgb)).astype(np.int64)
-    cloud = binned(rgb, counts, BITS)
+    counted = None if opaque is None else opaque.reshape(len(rgb))[::STRIDE]
+    if counted is None or not counted.any():
+        counted = np.ones(len(rgb[::STRIDE]), bool)
+    cloud = binned(rgb, STRIDE, counted.astype(np.int64), BITS)
     weights = spread_out(cloud, LATTICE.size)
     samples = evenly_drawn(cloud, STEPS)
     rules.mfd(weights, samples, _ORDER, LATTICE.walk, RATE, RADIUS, False, EPSILON, K)
