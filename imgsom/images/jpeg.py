@@ -95,26 +95,30 @@ def read_pixels(file: BinaryIO, header: Header, side: int | None) -> tuple[Image
     """The shrunk image as stored, and whether the file is cut short."""
     scale = _scale(header, min(header.size) // side if side else 1)
     file.seek(0)
-    data = file.read()
-    try:
-        with PIXEL_MEMORY.claim(_memory(header, scale)):
-            return shrink(_decompress(data, header, scale), side), False
-    except ValueError:
-        # An interrupted copy can leave zeros in place of the rest.
-        data = data.rstrip(b"\0")
-    # Only a decoder that is still short of data turns what follows into pixels. The finest
-    # scans of a progressive file leave no trace at the smallest scales.
-    fine = _scale(header, 2) if header.has_many_scans else scale
-    with PIXEL_MEMORY.claim(_memory(header, min(scale, fine))):
-        image = shrink(_decompress(data + _END_MARKER, header, scale), side)
+    # An interrupted copy can leave zeros in place of the rest.
+    data = file.read().rstrip(b"\0")
+    with PIXEL_MEMORY.claim(_memory(header, scale)):
         try:
-            looks = {
-                tuple(_decompress(data + tail + _END_MARKER, header, fine).histogram())
-                for tail in (b"", _NOISE)
-            }
+            return shrink(_decompress(data, header, scale), side), False
         except ValueError:
-            return image, True
-        return image, len(looks) > 1
+            pass  # Leaving the handler frees the half-decoded image.
+        image = shrink(_decompress(data + _END_MARKER, header, scale), side)
+    return image, _lacks_pixels(data, header)
+
+
+def _lacks_pixels(data: bytes, header: Header) -> bool:
+    """Whether more than the end marker is missing: then noise that follows turns into pixels."""
+    # The last scans of a progressive file leave no trace at the smallest scales.
+    scale = _scale(header, 2 if header.has_many_scans else 8)
+    with PIXEL_MEMORY.claim(_memory(header, scale)):
+        try:
+            plain, noisy = (
+                _decompress(data + tail + _END_MARKER, header, scale).histogram()
+                for tail in (b"", _NOISE)
+            )
+        except ValueError:
+            return True
+    return plain != noisy
 
 
 def _scale(header: Header, most: int) -> int:

@@ -1,8 +1,11 @@
 """What one picture may cost, and the memory that all decoding threads share."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
 
 MAX_PIXELS = 250_000_000
 MAX_BYTES = 1_300_000_000
@@ -10,6 +13,9 @@ MAX_BYTES = 1_300_000_000
 # Claims this small skip the queue, which keeps locks out of the path of an ordinary JPEG.
 _SMALL_CLAIM = 2_000_000
 _NO_CLAIM = nullcontext()
+_LARGE_CLAIM = 50_000_000
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGEST_KEPT_BLOCK = 2**21
 
 
 class Unreadable(Exception):
@@ -30,6 +36,8 @@ class MemoryBudget:
             return _NO_CLAIM
         if size > MAX_BYTES:
             raise Unreadable(f"too large (needs {size / 1e9:.1f} GB of memory to decode)")
+        if size > _LARGE_CLAIM:
+            _stop_hoarding()
         return self._hold(min(size, self._capacity))
 
     @contextmanager
@@ -49,6 +57,16 @@ class MemoryBudget:
 # first and the pixels second; one budget for both could deadlock.
 FILE_MEMORY = MemoryBudget(150_000_000)
 PIXEL_MEMORY = MemoryBudget(800_000_000)
+
+
+@cache
+def _stop_hoarding() -> None:
+    """Have glibc give large freed blocks back: it would keep each thread's largest picture."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            mallopt = ctypes.CDLL(None).mallopt
+            mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
+            mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BLOCK)
 
 
 def check_size(size: tuple[int, int]) -> None:

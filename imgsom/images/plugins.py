@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, BinaryIO
 
-from PIL import Image
+from PIL import Image, _imaging
 from PIL.ExifTags import Base
 
-from imgsom.images.limits import MAX_PIXELS, PIXEL_MEMORY, Unreadable, check_size
+from imgsom.images.limits import MAX_BYTES, MAX_PIXELS, PIXEL_MEMORY, Unreadable, check_size
 from imgsom.images.metadata import Metadata, read_metadata
 from imgsom.images.picture import Picture, finish
 from imgsom.images.shrink import shrink
@@ -82,7 +82,10 @@ def _memory(image: Any) -> int:
         return pixels + turned_copy
     strip_rows = min(height, tags.get(Base.TileLength) or tags.get(Base.RowsPerStrip, height))
     strip = strip_rows * width * sum(tags.get(Base.BitsPerSample, (1,))) // 8
-    return pixels + max(turned_copy, strip)
+    needed = pixels + max(turned_copy, strip)
+    # libtiff maps the file. The system can drop those pages, so they never rule a file out.
+    mapped = sum(tags.get(Base.StripByteCounts) or tags.get(Base.TileByteCounts, ()))
+    return max(needed, min(needed + mapped, MAX_BYTES))
 
 
 @cache
@@ -106,4 +109,4 @@ def _opener(format: str) -> Any:
 def _silence_libtiff() -> None:
     """libtiff prints each error that it also returns. Not every build exports the switch."""
     with suppress(OSError, AttributeError):
-        ctypes.CDLL(Image.core.__file__).TIFFSetErrorHandler(None)
+        ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler(None)
