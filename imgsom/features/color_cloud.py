@@ -8,6 +8,24 @@ import numpy as np
 
 from imgsom.jit import summing_kernel
 
+FINEST_BITS = 7  # at 8, the table of bins would take 64 MB
+
+
+def distinct(rgb: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The cloud with one point for each of the colors (n, 3) uint8."""
+    cloud = np.empty((4, len(rgb)), np.float32)
+    cloud[:3], cloud[3] = rgb.T / 255, counts
+    return cloud
+
+
+def at_most(points: int, rgb: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The finest cloud of colors (n, 3) uint8 that has no more than `points` points."""
+    if len(rgb) <= points:
+        return distinct(rgb[counts > 0], counts[counts > 0])
+    rgb, counts = np.require(rgb, np.uint8, ["C", "W"]), np.require(counts, np.int64, ["C", "W"])
+    clouds = (binned(rgb, 1, counts, bits) for bits in range(FINEST_BITS, -1, -1))
+    return next(cloud for cloud in clouds if cloud.shape[1] <= points)
+
 
 @summing_kernel
 def binned(rgb: np.ndarray, stride: int, counts: np.ndarray, bits: int) -> np.ndarray:
@@ -16,7 +34,7 @@ def binned(rgb: np.ndarray, stride: int, counts: np.ndarray, bits: int) -> np.nd
     Colors that agree in their top `bits` bits become one point, at their mean.
     """
     slots = np.zeros(1 << 3 * bits, np.int32)
-    sums = np.empty((len(counts) + 1, 4), np.int64)
+    sums = np.empty((min(len(counts), len(slots)) + 1, 4), np.int64)
     drop, used = 8 - bits, 0
     for i in range(len(counts)):
         at, count = np.uint64(i * stride), counts[i]
@@ -54,7 +72,7 @@ def spread_out(cloud: np.ndarray, nodes: int) -> np.ndarray:
     # Floats from 0 up sort as their bits do, and only an integer maximum is vectorized.
     bits = claim.view(np.int32)
     for node in range(nodes):
-        best = 0
+        best = np.int64(0)
         for i in range(len(bits)):
             key = np.int64(bits[i]) << 32 | i
             best = key if key > best else best

@@ -1,4 +1,4 @@
-"""The 16 colors that the index keeps for each picture: a 4×4 MFD-SOM, in about 0.1 ms."""
+"""The 16 colors that the index keeps for each picture: a small MFD-SOM, in about 0.1 ms."""
 
 import numpy as np
 
@@ -7,7 +7,8 @@ from imgsom.features.color_cloud import binned, evenly_drawn, spread_out
 from imgsom.features.lloyd import settle
 from imgsom.som import Lattice, rules
 
-LATTICE = Lattice((4, 4), wrap=True)
+COLORS = 16
+LATTICE = Lattice((5, 5), wrap=True)  # merging spare nodes leaves better colors than a 4×4 finds
 STRIDE = 3  # every third pixel, which falls on diagonals in rows of 128
 BITS = 5
 STEPS = 256
@@ -25,7 +26,7 @@ def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.n
 
     `opaque` (height, width) bool leaves the other pixels out, unless none would be left.
     """
-    rgb = np.require(pixels, np.uint8, "CW").reshape(-1, 3)
+    rgb = np.require(pixels, np.uint8, ["C", "W"]).reshape(-1, 3)
     counted = None if opaque is None else opaque.reshape(len(rgb))[::STRIDE]
     if counted is None or not counted.any():
         counted = np.ones(len(rgb[::STRIDE]), bool)
@@ -33,9 +34,9 @@ def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.n
     weights = spread_out(cloud, LATTICE.size)
     samples = evenly_drawn(cloud, STEPS)
     rules.mfd(weights, samples, _ORDER, LATTICE.walk, RATE, RADIUS, False, EPSILON, K)
-    sizes = settle(cloud, weights, LLOYD_STEPS, ACCENTS)
+    sizes = settle(cloud, weights, COLORS, LLOYD_STEPS, ACCENTS)
 
-    palette = np.empty(LATTICE.size, PALETTE_ENTRY)
-    palette["rgb"] = np.rint(255 * weights)
+    palette = np.empty(COLORS, PALETTE_ENTRY)
+    palette["rgb"] = np.rint(255 * weights[:COLORS])
     palette["share"] = np.rint(sizes * (FULL_SHARE / sizes.sum()))
     return palette[np.argsort(-sizes, kind="stable")]

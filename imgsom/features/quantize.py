@@ -1,0 +1,134 @@
+"""Palettes of any size, for a picture or a whole collection, and pictures rebuilt from them."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from imgsom.color import css_name, to_hex
+from imgsom.errors import ImgsomError
+from imgsom.features import color_cloud
+from imgsom.features.color_map import PaperSettings, color_map, node_count
+from imgsom.features.lloyd import match
+from imgsom.features.refine import refined
+from imgsom.images.picture import Picture
+from imgsom.records import Palette, Swatch
+
+OPAQUE = 128  # the least alpha of a pixel that counts
+COARSE_POINTS = 20_000
+SAMPLES_PER_NODE = 15
+QUICK_EPOCHS, QUICK_RATE = 5, 0.5
+PAPER_SAMPLES = (2_000, 200_000)  # between these, the map sees each pixel once an epoch
+COLLECTION_SAMPLES = 40_000  # the paper's section 4.4
+COLLECTION_POINTS = 1_000_000
+
+
+def picture_palette(
+    picture: Picture,
+    shape: tuple[int, int] = (4, 4),
+    rule: str = "mfd",
+    seed: int = 0,
+    paper: PaperSettings | None = None,
+) -> Palette:
+    """The colors of `picture`, leaving transparent pixels out.
+
+    A short training by `rule` lays out the map, which is then refined for the least error and
+    for small vivid accents. With `paper`, it is the plain rule alone, at those settings.
+    """
+    codes, counts = np.unique(_visible(picture), return_counts=True)
+    rgb = _unpacked(codes)
+    cloud = color_cloud.distinct(rgb, counts)
+    if paper:
+        samples = color_cloud.evenly_drawn(cloud, int(counts.sum().clip(*PAPER_SAMPLES)))
+        weights = color_map(shape, rule, seed, paper).fit(samples).weights_
+    else:
+        coarse = color_cloud.at_most(COARSE_POINTS, rgb, counts)
+        trained = _quick_map(coarse, shape, rule, seed)
+        weights = refined(trained, coarse, cloud, np.random.default_rng(seed))
+    swatches, grid, squared_error = _measure(cloud, weights, shape)
+    psnr = -10 * math.log10(squared_error) if squared_error else math.inf
+    return Palette(swatches, psnr, grid)
+
+
+def collection_palette(
+    entries: np.ndarray,
+    shape: tuple[int, int] = (25, 25),
+    rule: str = "mfd",
+    seed: int = 0,
+    paper: PaperSettings | None = None,
+) -> Palette:
+    """The colors of many pictures, from their stored palettes: (n, 16) PALETTE_ENTRY.
+
+    As in the paper, the map learns from entries drawn without regard to their shares, so accents
+    get nodes too. The shares that it reports are of all pixels, each picture counting the same.
+    """
+    untrained = color_map(shape, rule, seed, paper or PaperSettings(), start="samples")
+    rgb, shares = entries["rgb"].reshape(-1, 3), entries["share"].ravel()
+    if not shares.any():
+        raise ImgsomError("There are no pictures to take colors from. Widen the choice.")
+    drawn = np.random.default_rng(seed).choice(np.flatnonzero(shares), COLLECTION_SAMPLES)
+    weights = untrained.fit(rgb[drawn] / 255).weights_
+    swatches, grid, _ = _measure(
+        color_cloud.at_most(COLLECTION_POINTS, rgb, shares), weights, shape
+    )
+    return Palette(swatches, None, grid)
+
+
+def rebuilt(picture: Picture, palette: Palette) -> Image.Image:
+    """`picture` with each pixel in the palette's nearest color, clear where it did not count."""
+    colors = np.unique(_packed(palette.grid))
+    pixels = _packed(picture.image)
+    codes = np.unique(pixels)
+    cloud = color_cloud.distinct(_unpacked(codes), np.ones(len(codes)))
+    replacements = np.zeros(1 << 24, "<u4")
+    replacements[codes] = colors[match(cloud, _as_weights(colors))[0]]
+    image = Image.frombytes("RGB", picture.image.size, replacements[pixels].data, "raw", "RGBX")
+    if picture.alpha:
+        image.putalpha(picture.alpha.point(lambda alpha: 255 * (alpha >= OPAQUE)))
+    return image
+
+
+def _quick_map(cloud: np.ndarray, shape: tuple[int, int], rule: str, seed: int) -> np.ndarray:
+    nodes = node_count(shape)
+    settings = PaperSettings(QUICK_EPOCHS, QUICK_RATE, radius=max(shape) / 2)
+    untrained = color_map(shape, rule, seed, settings, color_cloud.spread_out(cloud, nodes))
+    return untrained.fit(color_cloud.evenly_drawn(cloud, SAMPLES_PER_NODE * nodes)).weights_
+
+
+def _measure(
+    cloud: np.ndarray, weights: np.ndarray, shape: tuple[int, int]
+) -> tuple[tuple[Swatch, ...], np.ndarray, float]:
+    """With weights rounded to whole levels: the colors in use, the map, the mean squared error."""
+    grid = np.rint(255 * weights).clip(0, 255).astype(np.uint8).reshape(*shape, 3)
+    codes = np.unique(_packed(grid))
+    owners, errors = match(cloud, _as_weights(codes))
+    sizes = np.bincount(owners, cloud[3])
+    pixels, rgb = float(sizes.sum()), _unpacked(codes)
+    swatches = tuple(
+        Swatch(to_hex(rgb[color]), float(sizes[color]) / pixels, css_name(rgb[color]))
+        for color in np.argsort(-sizes, kind="stable")
+        if sizes[color]
+    )
+    return swatches, grid, errors.sum() / (3 * pixels)
+
+
+def _visible(picture: Picture) -> np.ndarray:
+    codes = _packed(picture.image)
+    if picture.alpha:
+        opaque = np.asarray(picture.alpha).ravel() >= OPAQUE
+        return codes[opaque] if opaque.any() else codes
+    return codes
+
+
+def _packed(image: Image.Image | np.ndarray) -> np.ndarray:
+    """Each pixel as one number below 2²⁴, which sorts many times faster than three."""
+    image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
+    return np.frombuffer(image.tobytes("raw", "RGBX"), "<u4") & 0xFFFFFF
+
+
+def _unpacked(codes: np.ndarray) -> np.ndarray:
+    return codes.astype("<u4").view(np.uint8).reshape(-1, 4)[:, :3]
+
+
+def _as_weights(codes: np.ndarray) -> np.ndarray:
+    return (_unpacked(codes) / 255).astype(np.float32)
