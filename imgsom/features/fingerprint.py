@@ -10,8 +10,12 @@ FINGERPRINT_BYTES = THUMBNAIL_SIDE * THUMBNAIL_SIDE + 4
 BOX_UNITS = 128  # the box is counted in this many steps across the picture
 
 BORDER_NOISE = 10  # gray levels by which compression may disturb a plain border
-NESTED_BORDERS = 3  # such as a frame around a mat around a white backdrop
+NESTED_BORDERS = 3  # such as a frame around a mat, with a caption
 SMALLEST_BOX = 8
+# In shares of the picture's side:
+STRAIGHT_EDGE = 0.5
+BLENDED_LINES = 0.015
+TEXT_HEIGHT = 0.12
 
 
 def fingerprint(pixels: np.ndarray) -> np.ndarray:
@@ -38,10 +42,10 @@ def content_box(gray: np.ndarray) -> tuple[int, int, int, int]:
     for _ in range(NESTED_BORDERS):
         across, down = right - left, bottom - top
         first, last = top * width + left, (bottom - 1) * width + right - 1
-        left += _plain_lines(flat, first, 1, width, across, down)
-        top += _plain_lines(flat, first, width, 1, down, across)
-        right -= _plain_lines(flat, last, -1, -width, across, down)
-        bottom -= _plain_lines(flat, last, -width, -1, down, across)
+        left += _border_lines(flat, first, 1, width, across, down)
+        top += _border_lines(flat, first, width, 1, down, across)
+        right -= _border_lines(flat, last, -1, -width, across, down)
+        bottom -= _border_lines(flat, last, -width, -1, down, across)
         if min(right - left, bottom - top) < SMALLEST_BOX or box == (left, top, right, bottom):
             break
         box = left, top, right, bottom
@@ -49,16 +53,26 @@ def content_box(gray: np.ndarray) -> tuple[int, int, int, int]:
 
 
 @kernel
-def _plain_lines(
+def _border_lines(
     flat: np.ndarray, corner: int, inward: int, along: int, lines: int, length: int
 ) -> int:
-    """Count the one-color lines at an edge, with the line in which they blend into the rest."""
+    """Count the lines of a one-color band at an edge, which may hold a line of text.
+
+    The band must end in a straight edge. A sky or a backdrop does not, and belongs to the picture.
+    """
     level = float(flat[corner + length // 2 * along])
-    for line in range(lines):
+    last_plain = -1
+    for line in range(lines // 2):
+        others = 0
         for step in range(length):
-            if abs(flat[corner + line * inward + step * along] - level) > BORDER_NOISE:
-                return line + 1 if line else 0
-    return lines
+            others += abs(flat[corner + line * inward + step * along] - level) > BORDER_NOISE
+        if others == 0:
+            last_plain = line
+        elif last_plain < 0 or line - last_plain > TEXT_HEIGHT * lines:
+            break
+        elif others > STRAIGHT_EDGE * length and line - last_plain <= BLENDED_LINES * lines + 1:
+            return line + 1
+    return 0
 
 
 @kernel

@@ -1,0 +1,176 @@
+"""Laying one picture over another.
+
+A placement is a 3 x 3 affine matrix. It takes (x, y, 1) in one picture to the same spot in the
+other, both counted from 0 to 1 across the picture, so it holds at any resolution.
+"""
+
+import numpy as np
+
+from imgsom.jit import summing_kernel
+
+TEXTURE_UNIT = 32  # what one standard deviation counts in an int8 texture
+SETTLED = 0.02  # pixels
+SMALLEST_OVERLAP = 0.3
+
+
+def box_placement(box: np.ndarray) -> np.ndarray:
+    """Take a part into its whole, for (..., 4) boxes of left, top, right, bottom."""
+    placement = np.zeros((*box.shape[:-1], 3, 3))
+    placement[..., [0, 1], [0, 1]] = box[..., 2:] - box[..., :2]
+    placement[..., :2, 2] = box[..., :2]
+    placement[..., 2, 2] = 1
+    return placement
+
+
+def in_pixels(placement: np.ndarray, source: tuple, target: tuple) -> np.ndarray:
+    """The placement between the pixel centers of arrays with these (height, width) shapes."""
+    (from_height, from_width), (to_height, to_width) = source, target
+    to_shares = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]) / [[from_width], [from_height], [1]]
+    to_pixels = np.array([[to_width, 0, -0.5], [0, to_height, -0.5], [0, 0, 1]])
+    return to_pixels @ placement @ to_shares
+
+
+def distortion(placement: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """By what share one direction is stretched more than another, between (width, height) sizes."""
+    linear = target[..., :, None] * placement[..., :2, :2] / source[..., None, :]
+    stretches = np.linalg.svd(linear, compute_uv=False)
+    return stretches[..., 0] / stretches[..., 1] - 1
+
+
+def refine(
+    parts: np.ndarray,
+    wholes: np.ndarray,
+    placements: np.ndarray,
+    steps: int,
+    stride: int = 1,
+    outlier: float = 2.0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Improve where each int8 texture in `parts` lies in its partner in `wholes`.
+
+    A difference of `outlier` standard deviations has a quarter of the say, and a larger one soon
+    none. Returns the (pairs, 3, 3) placements, and the correlation that each one reaches.
+    """
+    placements = np.array(placements, np.float64, order="C")
+    correlations = np.empty(len(placements))
+    parts, wholes = (np.require(stack, np.int8, ["C", "W", "E"]) for stack in (parts, wholes))
+    limit = np.float32((outlier * TEXTURE_UNIT) ** 2)
+    _refine_all(parts, wholes, placements, steps, stride, limit, correlations)
+    return placements, correlations
+
+
+@summing_kernel
+def _refine_all(
+    parts: np.ndarray,
+    wholes: np.ndarray,
+    placements: np.ndarray,
+    steps: int,
+    stride: int,
+    limit: np.float32,
+    correlations: np.ndarray,
+) -> None:
+    """Lucas-Kanade: Gauss-Newton steps on the six numbers of each placement."""
+    _, rows, columns = parts.shape
+    samples = np.empty((6, rows * columns), np.float32)
+    terms = np.empty((8, rows * columns), np.float32)
+    equations = np.empty((6, 7))
+    for pair in range(len(parts)):
+        placement = placements[pair]
+        for _ in range(steps):
+            count = _sample(parts[pair], wholes[pair], placement, stride, samples)
+            correlations[pair] = _linearize(samples, count, limit, terms, equations)
+            if count * stride * stride < SMALLEST_OVERLAP * rows * columns:
+                correlations[pair] = 0
+                break
+            _solve(equations)
+            moved = 0.0
+            for unknown in range(6):
+                placement[unknown // 3, unknown % 3] += equations[unknown, 6]
+                moved = max(moved, abs(equations[unknown, 6]))
+            if moved * wholes.shape[2] < SETTLED:
+                break
+
+
+@summing_kernel
+def _sample(
+    part: np.ndarray, whole: np.ndarray, placement: np.ndarray, stride: int, samples: np.ndarray
+) -> int:
+    """List each spot of the overlap: where it lies, both values, and the slopes of the whole."""
+    rows, columns = part.shape
+    height, width = whole.shape
+    step_x, step_y = placement[0, 0] * width / columns, placement[1, 0] * height / columns
+    count = np.uint64(0)  # unsigned indices spare numba's checks for negative ones
+    for row in range(0, rows, stride):
+        v = (row + 0.5) / rows
+        start_x = (placement[0, 1] * v + placement[0, 2]) * width + 0.5 * step_x - 0.5
+        start_y = (placement[1, 1] * v + placement[1, 2]) * height + 0.5 * step_y - 0.5
+        for column in range(0, columns, stride):
+            x, y = start_x + column * step_x, start_y + column * step_y
+            if not (0 <= x < width - 1 and 0 <= y < height - 1):
+                continue
+            left, top = np.uint32(x), np.uint32(y)
+            right, bottom = left + np.uint32(1), top + np.uint32(1)
+            upper_rise = whole[top, right] - whole[top, left]
+            lower_rise = whole[bottom, right] - whole[bottom, left]
+            upper = whole[top, left] + (x - left) * upper_rise
+            lower = whole[bottom, left] + (x - left) * lower_rise
+            samples[0, count], samples[1, count] = (column + 0.5) * (1 / columns), v
+            samples[2, count], samples[3, count] = (
+                part[row, column],
+                upper + (y - top) * (lower - upper),
+            )
+            samples[4, count] = (upper_rise + (y - top) * (lower_rise - upper_rise)) * width
+            samples[5, count] = (lower - upper) * height
+            count += np.uint64(1)
+    return int(count)
+
+
+@summing_kernel
+def _linearize(
+    samples: np.ndarray, count: int, limit: np.float32, terms: np.ndarray, equations: np.ndarray
+) -> float:
+    """Fill in the normal equations, and return the correlation of the samples."""
+    u, v, wanted, found = samples[0], samples[1], samples[2], samples[3]
+    product = wanted_power = found_power = np.float32(0)
+    error, weight = terms[6], terms[7]
+    for spot in range(count):
+        product += wanted[spot] * found[spot]
+        wanted_power += wanted[spot] * wanted[spot]
+        found_power += found[spot] * found[spot]
+        difference = wanted[spot] - found[spot]
+        weight[spot] = limit / (limit + difference * difference)
+        error[spot] = weight[spot] * difference
+    for axis in range(2):
+        slope, by_u, by_v, by_one = (
+            samples[4 + axis],
+            terms[3 * axis],
+            terms[3 * axis + 1],
+            terms[3 * axis + 2],
+        )
+        for spot in range(count):
+            by_one[spot] = weight[spot] * slope[spot]
+        for spot in range(count):
+            by_u[spot], by_v[spot] = by_one[spot] * u[spot], by_one[spot] * v[spot]
+    for i in range(6):
+        for j in range(i, 7):
+            total = np.float32(0)
+            for spot in range(count):
+                total += terms[i, spot] * terms[j, spot]
+            equations[i, j] = total
+    return product / np.sqrt(wanted_power * found_power + 1.0)
+
+
+@summing_kernel
+def _solve(equations: np.ndarray) -> None:
+    """Solve the symmetric system given by its upper triangle, into its last column."""
+    for i in range(6):
+        # Damping keeps a picture of plain stripes from sliding along them.
+        equations[i, i] = equations[i, i] * 1.0001 + 1.0
+    for i in range(6):
+        for j in range(i + 1, 6):
+            factor = equations[i, j] / equations[i, i]
+            for k in range(j, 7):
+                equations[j, k] -= factor * equations[i, k]
+    for i in range(5, -1, -1):
+        for j in range(i + 1, 6):
+            equations[i, 6] -= equations[i, j] * equations[j, 6]
+        equations[i, 6] /= equations[i, i]

@@ -1,0 +1,96 @@
+"""Screening proposed pairs by their thumbnails, so that few files need to be opened."""
+
+import tempfile
+from collections.abc import Iterable
+
+import numpy as np
+
+from imgsom.duplicates.alignment import box_placement, distortion, refine
+from imgsom.duplicates.filters import halve, texture
+from imgsom.duplicates.propose import Proposals
+from imgsom.features.fingerprint import THUMBNAIL_SIDE, unpack
+
+ROUGH_STEPS, ROUGH_CORRELATION = 3, 0.6
+CLOSE_STEPS, CLOSE_CORRELATION = 6, 0.72
+# Unrelated pictures agree by being bent out of shape, so only a good score excuses distortion.
+DISTORTION, DISTORTION_BY_SCORE = 0.02, 0.5
+SMALLEST_AREA = 0.25
+FRAME_SLACK = 0.03  # of a side: what thumbnails cannot tell from no overhang at all
+BLANK_RANGE = 4  # gray levels; a thumbnail with no more than that shows nothing to compare
+
+# A screened pair. The placement takes the first picture, borders and all, into the second.
+# `nested` says that one may lie within the other, as a copy must.
+LINK = np.dtype(
+    [
+        ("first", "i4"),
+        ("second", "i4"),
+        ("score", "f4"),
+        ("nested", "?"),
+        ("placement", "f4", (3, 3)),
+    ]
+)
+_EDGE_MIDDLES = np.array([[0, 1, 0.5, 0.5], [0.5, 0.5, 0, 1], [1, 1, 1, 1]])
+
+
+class Thumbnails:
+    """What the index knows of each picture's looks. The bulk lies in a temporary file."""
+
+    def __init__(
+        self, sizes: np.ndarray, fingerprints: Iterable[tuple[np.ndarray, np.ndarray]]
+    ) -> None:
+        """Take each picture's width and height, and batches of (picture numbers, fingerprints)."""
+        count = len(sizes)
+        with tempfile.TemporaryFile() as file:
+            shape = max(count, 1), THUMBNAIL_SIDE, THUMBNAIL_SIDE
+            self.textures = np.asarray(np.memmap(file, np.int8, "w+", shape=shape))
+        self.shows_something = np.zeros(count, bool)
+        self._sizes = sizes
+        self._boxes = np.zeros((count, 4), np.float32)
+        for numbers, batch in fingerprints:
+            thumbnails, self._boxes[numbers] = unpack(batch)
+            self.textures[numbers] = texture(thumbnails)
+            self.shows_something[numbers] = np.ptp(thumbnails, axis=(1, 2)) > BLANK_RANGE
+
+    def screen(self, proposals: Proposals) -> np.ndarray:
+        """The proposals whose thumbnails agree once they are aligned, as an array of `LINK`."""
+        parts, wholes = self.textures[proposals.parts], self.textures[proposals.wholes]
+        rough_parts, rough_wholes = halve(parts).astype(np.int8), halve(wholes).astype(np.int8)
+        placements, scores = refine(rough_parts, rough_wholes, proposals.placements, ROUGH_STEPS)
+        kept = np.flatnonzero(scores >= ROUGH_CORRELATION)
+        placements, scores = refine(parts[kept], wholes[kept], placements[kept], CLOSE_STEPS)
+        passed = (scores >= CLOSE_CORRELATION) & (abs(np.linalg.det(placements)) >= SMALLEST_AREA)
+        kept = kept[passed]
+        return self._links(
+            proposals.parts[kept], proposals.wholes[kept], scores[passed], placements[passed]
+        )
+
+    def _links(
+        self, parts: np.ndarray, wholes: np.ndarray, scores: np.ndarray, between_boxes: np.ndarray
+    ) -> np.ndarray:
+        part_box, whole_box = box_placement(self._boxes[parts]), box_placement(self._boxes[wholes])
+        overhangs = (
+            _overhang(whole_box @ between_boxes),
+            _overhang(part_box @ np.linalg.inv(between_boxes)),
+        )
+        placements = whole_box @ between_boxes @ np.linalg.inv(part_box)
+        allowed = DISTORTION + DISTORTION_BY_SCORE * (scores - CLOSE_CORRELATION)
+        in_shape = distortion(placements, self._sizes[parts], self._sizes[wholes]) <= allowed
+        # A picture that was squeezed to another shape as a whole still fills the other's frame.
+        squeezed = np.maximum(*overhangs) <= FRAME_SLACK / 3
+        placements[parts > wholes] = np.linalg.inv(placements[parts > wholes])
+        links = np.empty(len(parts), LINK)
+        links["first"], links["second"] = np.minimum(parts, wholes), np.maximum(parts, wholes)
+        links["score"], links["placement"] = scores, placements
+        links["nested"] = np.minimum(*overhangs) <= FRAME_SLACK
+        return links[in_shape | squeezed]
+
+
+def best_first(links: np.ndarray) -> np.ndarray:
+    """Each pair once, from the highest score down."""
+    links = links[np.argsort(-links["score"], kind="stable")]
+    _, firsts = np.unique(links["first"].astype(np.int64) << 32 | links["second"], True)
+    return links[np.sort(firsts)]
+
+
+def _overhang(placements: np.ndarray) -> np.ndarray:
+    return abs((placements @ _EDGE_MIDDLES)[:, :2] - 0.5).max(axis=(1, 2)) - 0.5
