@@ -81,7 +81,8 @@ def _read_file(file: BinaryIO, side: int | None, name: str) -> Picture:
 
 
 def _read_format(file: BinaryIO, format: str, length: int, side: int | None) -> Picture:
-    with FILE_MEMORY.claim(0 if format in _STREAMED_FORMATS else length):
+    reads_it_all = format not in _STREAMED_FORMATS and not isinstance(file, io.BytesIO)
+    with FILE_MEMORY.claim(length if reads_it_all else 0):
         if format == "JPEG":
             return read_jpeg(file, side)
         if format == "HEIC":

@@ -72,7 +72,7 @@ def read_header(file: BinaryIO) -> Header:
         elif marker in _FRAMES:
             bits, height, width, channels = struct.unpack_from(">BHHB", body)
             if bits != 8:
-                raise Unreadable(f"{bits}-bit JPEG is not supported")
+                raise Unreadable("a JPEG that is not 8-bit is not supported")
             header.size, header.mode = (width, height), _MODES[channels]
             header.frame, header.samplings = marker, body[7::3]
         elif marker == _START_OF_SCAN:

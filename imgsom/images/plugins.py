@@ -2,6 +2,7 @@
 
 import ctypes
 import importlib
+import logging
 import warnings
 from contextlib import suppress
 from dataclasses import replace
@@ -102,6 +103,7 @@ def _opener(format: str) -> Any:
     elif format == "AVIF":
         plugin.DEFAULT_MAX_THREADS = plugin.DEFAULT_MAX_THREADS or 1
     elif format == "TIFF":
+        plugin.logger.addHandler(logging.NullHandler())
         _silence_libtiff()
     return Image.OPEN[format][0]
 

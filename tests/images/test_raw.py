@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image
 from PIL.ExifTags import Base
 
 from imgsom.errors import PictureError
@@ -12,7 +13,7 @@ XYZ_TO_SRGB = [32406, -15372, -4986, -9689, 18758, 415, 557, -2040, 10570]
 RED, GREEN, BLUE = range(3)
 
 
-def dng(preview_shape=(64, 96), orientation=1):
+def dng(preview_shape=(64, 96), orientation=1, jpeg_bytes=0):
     """The sensor saw a red top left corner on gray. The preview has a blue one."""
     scene = np.full((256, 384, 3), 20000, np.uint16)
     scene[:128, :192, 1:] = 1000
@@ -34,7 +35,22 @@ def dng(preview_shape=(64, 96), orientation=1):
     with tifffile.TiffWriter(file) as writer:
         writer.write(preview, photometric="rgb", subfiletype=1, subifds=1, extratags=camera)
         writer.write(mosaic, photometric="cfa", extratags=sensor)
+    if jpeg_bytes:
+        compress_preview(file, preview, jpeg_bytes)
     return file.getvalue()
+
+
+def compress_preview(file, preview, most_bytes):
+    """Put a JPEG in place of the first picture, as most cameras have it."""
+    jpeg = io.BytesIO()
+    Image.fromarray(preview).save(jpeg, "JPEG")
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        page = tiff.pages.first
+        page.tags["Compression"].overwrite(7)
+        page.tags["StripByteCounts"].overwrite(min(jpeg.tell(), most_bytes))
+        file.seek(page.dataoffsets[0])
+        file.write(jpeg.getvalue())
 
 
 def marked_corner(picture):
@@ -61,6 +77,11 @@ def test_the_preview_serves_when_large_enough_and_both_come_upright(
     assert (picture.format, picture.width, picture.height) == ("RAW", *size)
     assert picture.taken_at == "2020-01-02T03:04:05"
     assert marked_corner(picture) == (*corner, color)
+
+
+def test_a_jpeg_preview_is_turned_upright_and_a_broken_one_is_passed_over():
+    assert marked_corner(decode(dng(orientation=6, jpeg_bytes=10_000), 64)) == (0, 1, BLUE)
+    assert marked_corner(decode(dng(orientation=6, jpeg_bytes=700), 64)) == (0, 1, RED)
 
 
 def test_a_preview_that_is_upright_already_is_not_turned_again():
