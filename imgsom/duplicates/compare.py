@@ -40,6 +40,16 @@ def differ_in_time(first: str | None, second: str | None) -> bool:
     return not (first.startswith(second) or second.startswith(first))
 
 
+def needs_closer_look(first: Detail, second: Detail, verdict: Verdict) -> bool:
+    """Whether these seeming copies could be pages that differ in a word too small to see yet."""
+    if verdict.relation is not Relation.COPY or not is_plain(first, second):
+        return False
+    is_one_exposure = first.taken_at is not None and first.taken_at == second.taken_at
+    is_blurred = "blurred" in verdict.first.edits + verdict.second.edits
+    has_more = all(one.size.prod() > 1.5 * one.gray.size for one in (first, second))
+    return has_more and not is_one_exposure and not is_blurred
+
+
 def is_plain(first: Detail, second: Detail) -> bool:
     return min(first.plain_share, second.plain_share) >= PLAIN
 

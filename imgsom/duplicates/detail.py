@@ -86,7 +86,7 @@ def _color_map(small: Image.Image, width: float, height: float) -> np.ndarray:
     # The last cells are partly filled, so the map is cut to where the picture ends.
     size = max(2, round(width)), max(2, round(height))
     small = small.resize(size, Image.Resampling.BILINEAR, (0, 0, width, height))
-    colors = np.asarray(small.convert("YCbCr"), np.float32) - np.float32([0, 128, 128])
+    colors = np.asarray(small.convert("YCbCr"), np.float32) - np.array([0, 128, 128], np.float32)
     return np.ascontiguousarray(colors.transpose(2, 0, 1))
 
 

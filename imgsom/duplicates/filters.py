@@ -39,7 +39,7 @@ def halve(gray: np.ndarray) -> np.ndarray:
 def warp(gray: np.ndarray, placement: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Draw a picture of `shape` from the spots of `gray` to which `placement` takes its pixels."""
     warped = np.empty(shape, np.float32)
-    _warp(np.require(gray, np.float32, "CW"), in_pixels(placement, shape, gray.shape), warped)
+    _warp(np.require(gray, np.float32, ["C", "W"]), in_pixels(placement, shape, gray.shape), warped)
     return warped
 
 

@@ -60,11 +60,11 @@ def align(first: Detail, second: Detail, placement: np.ndarray) -> np.ndarray | 
 def _align(part: np.ndarray, whole: np.ndarray, placement: np.ndarray) -> np.ndarray | None:
     scale = pixel_scale(placement, part, whole)
     coarser = min(1, scale) * sqrt(part.size)
-    for shrinking, *settings in ALIGNMENT_LEVELS:
+    for shrinking, steps, stride, outlier in ALIGNMENT_LEVELS:
         level = min(1, max(1 / shrinking, SMALLEST_LEVEL / coarser))
         parts = texture(_resize(part, level * min(1, scale))[None])
         wholes = texture(_resize(whole, level * min(1, 1 / scale))[None])
-        (placement,), (score,) = refine(parts, wholes, placement[None], *settings)
+        (placement,), (score,) = refine(parts, wholes, placement[None], steps, stride, outlier)
         if not score >= LOWEST_CORRELATION:
             return None
     return placement
@@ -165,7 +165,7 @@ def _tone_curve(
 
 
 def _clipped(levels: np.ndarray) -> int:
-    return np.count_nonzero((levels < 4) | (levels > 251))
+    return int(np.count_nonzero((levels < 4) | (levels > 251)))
 
 
 def _resize(gray: np.ndarray, scale: float) -> np.ndarray:

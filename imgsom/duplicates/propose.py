@@ -1,6 +1,7 @@
 """Proposing, for each picture, the few others that may show all or a part of it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import faiss
 import numpy as np
@@ -44,13 +45,8 @@ class Proposer:
 
     def __init__(self, textures: np.ndarray, filed: np.ndarray) -> None:
         self._textures = textures
-        self._index = _empty_index(textures, filed)
-        self.refile(filed)
-
-    def refile(self, filed: np.ndarray) -> None:
-        """Hold only these pictures from now on."""
         self._filed = filed
-        self._index.reset()
+        self._index = _empty_index(textures, filed)
         for start in range(0, len(filed), FILING_BATCH):
             signatures = whole_signatures(self._textures[filed[start : start + FILING_BATCH]])
             self._index.add(signatures.reshape(-1, DIMENSIONS))
@@ -71,12 +67,10 @@ class Proposer:
         return Proposals(parts[best], wholes[row[best]], placements)
 
     def _search(self, signatures: np.ndarray, count: int, probes: int) -> list[np.ndarray]:
-        approximate = isinstance(self._index, faiss.IndexIVF)
-        found = self._index.search(
-            signatures.reshape(-1, DIMENSIONS),
-            count,
-            params=faiss.SearchParametersIVF(nprobe=probes) if approximate else None,
-        )
+        effort = faiss.SearchParametersIVF()
+        effort.nprobe = probes
+        params = effort if isinstance(self._index, faiss.IndexIVF) else None
+        found = self._index.search(signatures.reshape(-1, DIMENSIONS), count, params=params)
         return [array.reshape(len(signatures), -1) for array in found]
 
 
@@ -86,7 +80,7 @@ def _empty_index(textures: np.ndarray, filed: np.ndarray) -> faiss.Index:
     lists = round(len(filed) ** 0.7 / 6)  # 500 at 100,000 pictures
     # Four bits for every two numbers: 200 MB at a million pictures, and scanned with SIMD.
     recipe = f"IVF{lists},PQ{DIMENSIONS // 2}x4fs"
-    index = faiss.index_factory(DIMENSIONS, recipe, faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(DIMENSIONS, recipe, faiss.METRIC_INNER_PRODUCT)
     index.cp.niter = index.pq.cp.niter = 6
     sample = filed[:: max(1, len(filed) // (TRAINING_PICTURES_A_LIST * lists))]
     index.train(whole_signatures(textures[sample]).reshape(-1, DIMENSIONS))

@@ -5,6 +5,7 @@ eight orientations, and it searches with each of the windows that a crop of it m
 """
 
 from itertools import product
+from math import hypot
 
 import numpy as np
 
@@ -74,7 +75,7 @@ ORIENTATIONS = np.array([_orientation(*turn) for turn in _TURNS])
 
 _BASIS = np.concatenate([_cosines(*span) for span in SPANS], dtype=np.float32)
 _DOWN, _ACROSS = np.array(
-    sorted(product(range(FREQUENCIES), repeat=2), key=lambda term: np.hypot(*term))
+    sorted(product(range(FREQUENCIES), repeat=2), key=lambda term: hypot(*term))
 )[1 : DIMENSIONS + 1].T
 _WEIGHTS = np.where(_DOWN * _ACROSS, 1, ONE_AXIS_WEIGHT).astype(np.float32)
 _WINDOW_TERMS = np.array(

@@ -20,7 +20,7 @@ TEXT_HEIGHT = 0.12
 
 def fingerprint(pixels: np.ndarray) -> np.ndarray:
     """Reduce (side, side, 3) uint8 pixels to `FINGERPRINT_BYTES` bytes."""
-    gray = _luma(np.require(pixels, np.uint8, "CW"))
+    gray = _luma(np.require(pixels, np.uint8, ["C", "W"]))
     box = content_box(gray)
     packed = np.empty(FINGERPRINT_BYTES, np.uint8)
     _shrink(gray, *box, packed)
@@ -37,7 +37,7 @@ def unpack(fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def content_box(gray: np.ndarray) -> tuple[int, int, int, int]:
     """The left, top, right and bottom of a uint8 gray picture inside its plain borders."""
     height, width = gray.shape
-    flat = np.require(gray, np.uint8, "CW").ravel()
+    flat = np.require(gray, np.uint8, ["C", "W"]).ravel()
     box = left, top, right, bottom = 0, 0, width, height
     for _ in range(NESTED_BORDERS):
         across, down = right - left, bottom - top

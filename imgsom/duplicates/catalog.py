@@ -1,0 +1,118 @@
+"""The pictures in scope. Each is a content, numbered in order of hash."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Row
+
+from imgsom.duplicates.records import PictureFile
+from imgsom.errors import DatabaseError
+from imgsom.features.blocks import FEATURE_VERSION
+from imgsom.store import copies
+from imgsom.store.database import Store
+from imgsom.store.files import as_path
+
+BATCH = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One content, with its files in the order in which they deserve to be kept."""
+
+    content_id: int
+    files: tuple[PictureFile, ...]
+    absent: frozenset[int]  # ids of the files that are offline, or no longer what was indexed
+    archived: frozenset[int]  # ids of the files under `--against`
+    is_raw: bool
+    damaged: bool
+    has_metadata: bool
+    taken_at: str | None
+
+    @property
+    def best(self) -> PictureFile:
+        return self.files[0]
+
+    @property
+    def is_present(self) -> bool:
+        return self.best.id not in self.absent
+
+
+class Catalog:
+    """Holds a few numbers for every picture, and loads the rest only for the ones in question."""
+
+    def __init__(self, store: Store, scope: copies.Scope) -> None:
+        self.census = copies.census(store, scope, FEATURE_VERSION)
+        self._store, self._scope = store, scope
+        self._entries: dict[int, Entry] = {}
+        self._not_copies = copies.read_not_copies(store)
+        self._decided = set().union(*self._not_copies)
+
+    def __getitem__(self, number: int) -> Entry:
+        return self._entries[number]
+
+    def load(self, numbers: Iterable[int]) -> None:
+        wanted = {int(self.census["id"][number]): number for number in numbers}
+        ids = [id for id, number in wanted.items() if number not in self._entries]
+        for start in range(0, len(ids), BATCH):
+            rows = defaultdict(list)
+            for row in copies.files_of(self._store, ids[start : start + BATCH], self._scope):
+                rows[row.id].append(row)
+            if len(rows) < len(ids[start : start + BATCH]):
+                raise DatabaseError(f"{self._store.path} changed meanwhile. Run the command again.")
+            self._entries.update({wanted[id]: _entry(files) for id, files in rows.items()})
+
+    def fingerprints(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Batches of picture numbers with their fingerprints, read in the table's own order."""
+        by_id = np.argsort(self.census["id"])
+        for start in range(0, len(by_id), BATCH):
+            numbers = by_id[start : start + BATCH]
+            ids = self.census["id"][numbers]
+            if rows := copies.fingerprints(self._store, ids):
+                found, blobs = zip(*rows, strict=True)
+                batch = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(rows), -1)
+                yield numbers[np.searchsorted(ids, found)], batch
+
+    def belong_apart(self, first: int, second: int) -> bool:
+        """Whether the user said that they are not copies, or one is the other's RAW."""
+        one, other = self[first], self[second]
+        if frozenset([one.best.hash, other.best.hash]) in self._not_copies:
+            return True
+        return one.is_raw != other.is_raw and not _stems(one).isdisjoint(_stems(other))
+
+    def is_ruled_out(self, number: int, others: Iterable[int]) -> bool:
+        """Whether the user said that this picture and one of the others are not copies."""
+        is_decided = self[number].best.hash in self._decided
+        return is_decided and any(self.belong_apart(number, other) for other in others)
+
+
+def _entry(rows: Sequence[Row]) -> Entry:
+    files = [
+        PictureFile(row.file_id, as_path(row.path), row.width, row.height, row.size, row.hash)
+        for row in rows
+    ]
+    absent = frozenset(row.file_id for row in rows if not _is_as_indexed(row))
+    archived = frozenset(row.file_id for row in rows if row.archived)
+
+    def preference(file: PictureFile) -> tuple:
+        # "beach.jpg" goes before "beach copy.jpg" and "backup/beach.jpg".
+        plainness = len(file.path.name), len(file.path.parts), str(file.path)
+        return file.id not in archived, file.id in absent, *plainness
+
+    row = rows[0]
+    facts = row.format == "RAW", row.damaged, row.has_metadata, row.taken_at
+    return Entry(row.id, tuple(sorted(files, key=preference)), absent, archived, *facts)
+
+
+def _is_as_indexed(row: Row) -> bool:
+    try:
+        status = as_path(row.path).stat()
+    except OSError:
+        return False
+    return (status.st_size, status.st_mtime) == (row.size, row.modified)
+
+
+def _stems(entry: Entry) -> set[str]:
+    """The names without their extensions. Some programs develop a.nef to a.nef.jpg."""
+    return {file.path.name.casefold().partition(".")[0] for file in entry.files}

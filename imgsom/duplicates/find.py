@@ -1,0 +1,58 @@
+"""Finding copies: propose pairs, screen them by thumbnail, and check the rest in the files."""
+
+import logging
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from imgsom.duplicates.catalog import Catalog
+from imgsom.duplicates.grouping import Grouping
+from imgsom.duplicates.groups import file_groups
+from imgsom.duplicates.judge import Judge
+from imgsom.duplicates.records import CopyGroup
+from imgsom.duplicates.search import LinkSearch
+from imgsom.errors import ImgsomError, UsageError
+from imgsom.features.blocks import FEATURE_VERSION
+from imgsom.records import Progress
+from imgsom.store import copies, files
+from imgsom.store.database import Store
+
+MOST_THREADS = 8  # each may hold two decoded pictures
+
+log = logging.getLogger(__name__)
+
+
+def find_copies(
+    store: Store,
+    within: Path | None = None,
+    against: Path | None = None,
+    series: bool = False,
+    progress: Progress | None = None,
+) -> list[CopyGroup]:
+    """Group the indexed pictures in `within`, or everywhere, with their copies.
+
+    With `against`, list only the copies of pictures in that folder. It then holds every keeper.
+    """
+    _check_folders(store, within, against)
+    if copies.has_outdated(store, FEATURE_VERSION):
+        log.info("Pictures indexed by another version are left out. Renew them with: imgsom index")
+    progress = progress or (lambda *_: None)
+    catalog = Catalog(store, copies.Scope(within, against))
+    threads = min(MOST_THREADS, os.cpu_count() or 1)
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+        search, judge = LinkSearch(catalog, pool, progress), Judge(store, catalog, pool, progress)
+        grouping = Grouping(catalog, search, judge)
+        findings = grouping.against_archive(series) if against else grouping.among_all(series)
+    return file_groups(catalog, findings, has_archive=against is not None)
+
+
+def _check_folders(store: Store, within: Path | None, against: Path | None) -> None:
+    if within is not None and within == against:
+        raise UsageError(f"Cannot compare {within} against itself. Leave out --against.")
+    for folder in (within, against):
+        if folder is not None and not files.count(store, folder):
+            raise ImgsomError(
+                f"No indexed pictures in {folder}. Add them with: imgsom index FOLDER"
+            )

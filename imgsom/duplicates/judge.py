@@ -1,0 +1,118 @@
+"""Getting a verdict on each pair as cheaply as possible: from the index, or else from the files."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsom.duplicates.catalog import Catalog
+from imgsom.duplicates.compare import compare, differ_in_time, needs_closer_look
+from imgsom.duplicates.detail import GRAPHIC_PIXELS, read_detail
+from imgsom.duplicates.verdict import VERDICT_VERSION, Relation, Verdict
+from imgsom.errors import DatabaseError, PictureError
+from imgsom.records import Progress
+from imgsom.store import copies
+from imgsom.store.database import Store
+
+BATCH = 256  # pairs between two saves
+CACHED_PHOTOS, CACHED_GRAPHICS = 1024, 64  # about 150 MB and 80 MB
+
+log = logging.getLogger(__name__)
+
+
+class Pair(NamedTuple):
+    first: int
+    second: int
+    placement: np.ndarray  # roughly where the first lies in the second
+
+    def reversed(self) -> "Pair":
+        return Pair(self.second, self.first, np.linalg.inv(self.placement))
+
+
+class Judge:
+    def __init__(self, store: Store, catalog: Catalog, pool: Executor, progress: Progress) -> None:
+        self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
+        self._verdicts: dict[tuple[int, int], Verdict] = {}
+        self._read = lru_cache(CACHED_PHOTOS)(read_detail)
+        self._read_closely = lru_cache(CACHED_GRAPHICS)(partial(read_detail, pixels=GRAPHIC_PIXELS))
+        self._can_save = True
+        self._done = 0
+
+    def check(self, pairs: Sequence[Pair], wanted: Relation) -> list[Verdict]:
+        """A verdict for each pair. One that cannot be what is `wanted` may be just DIFFERENT."""
+        self._catalog.load(number for pair in pairs for number in pair[:2])
+        verdicts = []
+        total = self._done + len(pairs)
+        for start in range(0, len(pairs), BATCH):
+            self._progress("Checking pairs", self._done + start, total)
+            batch = pairs[start : start + BATCH]
+            plain = [self._without_pixels(pair, wanted) for pair in batch]
+            unknown = [pair for pair, known in zip(batch, plain, strict=True) if not known]
+            self._settle(
+                [pair if pair.first < pair.second else pair.reversed() for pair in unknown]
+            )
+            verdicts += [
+                known or self._known(pair) for pair, known in zip(batch, plain, strict=True)
+            ]
+        self._done = total
+        self._progress("Checking pairs", total, total)
+        return verdicts
+
+    def _without_pixels(self, pair: Pair, wanted: Relation) -> Verdict | None:
+        first, second = self._catalog[pair.first], self._catalog[pair.second]
+        taken_apart = wanted is Relation.COPY and differ_in_time(first.taken_at, second.taken_at)
+        if taken_apart or self._catalog.belong_apart(pair.first, pair.second):
+            return Verdict(Relation.DIFFERENT)
+        return None
+
+    def _known(self, pair: Pair) -> Verdict:
+        verdict = self._verdicts[min(pair[:2]), max(pair[:2])]
+        is_present = self._catalog[pair.first].is_present and self._catalog[pair.second].is_present
+        if verdict.relation is Relation.COPY and not is_present:
+            return Verdict(Relation.UNCHECKED)
+        return verdict if pair.first < pair.second else verdict.reversed()
+
+    def _settle(self, pairs: list[Pair]) -> None:
+        """Have a verdict ready for each pair, recalled or new."""
+        open_pairs = {
+            (self._catalog[pair.first].content_id, self._catalog[pair.second].content_id): pair
+            for pair in pairs
+            if pair[:2] not in self._verdicts
+        }
+        for row in copies.read_verdicts(self._store, {id for id, _ in open_pairs}, VERDICT_VERSION):
+            if pair := open_pairs.pop((row.first_id, row.second_id), None):
+                self._verdicts[pair[:2]] = Verdict.from_row(row.kind, row.score, row.detail)
+        verdicts = self._pool.map(self._look, open_pairs.values())
+        rows = []
+        for (ids, pair), verdict in zip(open_pairs.items(), verdicts, strict=True):
+            self._verdicts[pair[:2]] = verdict
+            if verdict.relation is not Relation.UNCHECKED:
+                rows.append((*ids, VERDICT_VERSION, *verdict.to_row()))
+        if rows and self._can_save:
+            self._save(rows)
+
+    def _look(self, pair: Pair) -> Verdict:
+        entries = self._catalog[pair.first], self._catalog[pair.second]
+        if not all(entry.is_present for entry in entries):
+            return Verdict(Relation.UNCHECKED)
+        try:
+            first, second = (self._read(entry.best.path) for entry in entries)
+            verdict = compare(first, second, pair.placement)
+            if not needs_closer_look(first, second, verdict):
+                return verdict
+            one, other = (self._read_closely(entry.best.path).gray for entry in entries)
+        except (PictureError, OSError):
+            return Verdict(Relation.UNCHECKED)
+        closer = compare(replace(first, gray=one), replace(second, gray=other), verdict.placement)
+        return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
+
+    def _save(self, rows: list) -> None:
+        try:
+            copies.save_verdicts(self._store, rows)
+        except DatabaseError as error:
+            self._can_save = False
+            log.info("These checks will not be remembered. %s", error)
