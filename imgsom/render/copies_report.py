@@ -22,7 +22,7 @@ h1 { margin: 0 } h2 { font-size: 1rem; margin: 0 0 .75rem }
 section { border-top: 1px solid #8884; padding: 1.25rem 0; content-visibility: auto }
 .row { display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, minmax(15rem, 1fr)) }
 figure { margin: 0; overflow-wrap: anywhere }
-.picture { display: grid; place-items: center; height: 12rem; background: #8882; border-radius: 6px }
+.picture { display: grid; place-items: center; height: 12rem; background: #8882 }
 img { max-width: 100%; max-height: 12rem }
 figcaption { margin-top: .5rem } small { display: block; opacity: .75 }
 b { padding: .1em .5em; border-radius: 1em; color: #fff; background: #9a5b00; font-size: .85em }
