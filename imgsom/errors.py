@@ -23,5 +23,17 @@ class PictureError(ImgsomError):
         self.passing = passing
 
 
+class FolderError(ImgsomError):
+    """A folder to index is missing, unreadable or has no pictures."""
+
+
+class LabelError(ImgsomError):
+    """A name is unknown, or a sheet of labels cannot be applied."""
+
+
+class ClusterError(ImgsomError):
+    """A Dask scheduler or one of its workers cannot do the job."""
+
+
 class ModelError(ImgsomError):
     """The subject model is not installed, cannot be fetched or does not fit."""

@@ -7,10 +7,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from imgsom.errors import UsageError
+
 Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, how many are done, and how many there are if that is known."""
 
 Certainty = Literal["sure", "maybe", "unknown"]
+
+
+Namer = Callable[[np.ndarray], list[str | None]]
+"""Gives the label of each content id."""
 
 
 class Neuron(NamedTuple):
@@ -83,8 +89,17 @@ class Cell:
     count: int
     label: str | None
     typical: list[Match]
+    colors: list[str]
+    """The main colors of its typical pictures, as hex."""
     gap: float
     """The mean distance to the neurons around it: high at the borders between groups."""
+
+
+class Members(NamedTuple):
+    """The content ids of one neuron, the most typical first."""
+
+    ids: np.ndarray
+    distances: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -197,15 +212,21 @@ class Description(NamedTuple):
     """Empty without a model, and all zero where the model has not seen the picture."""
 
 
+class Content(NamedTuple):
+    """What a file's bytes show, whatever the file is called."""
+
+    hash: str
+    size: int
+    facts: Facts
+    description: Description
+
+
 @dataclass(frozen=True)
 class Query:
     """A picture that is asked about, indexed or not."""
 
     path: Path | None
-    hash: str
-    size: int
-    facts: Facts
-    description: Description
+    content: Content
     content_id: int | None = None
     file_id: int | None = None
 
@@ -222,13 +243,28 @@ class TrainedMap:
     training: Training
     weights: np.ndarray
     spaces: dict[str, Space]
-    features_chosen: bool
-    """Whether the user asked for these features, so that they outlast a change of model."""
+    chosen_features: str | None
+    """What the user asked for. Without that, the features follow the index's model."""
     feature_version: int
+    model: str | None
+    """The identity of the model behind the subject space."""
     pictures: int
+    """How many it was trained for; 0 if it only stands in until `index` ends."""
     last_content_id: int
     far: float
     """The misfit beyond which a picture is like nothing in the library."""
 
     def neuron(self, index: Any) -> Neuron:
         return Neuron(*divmod(int(index), self.training.size[1]))
+
+    def index(self, neuron: tuple[int, int]) -> int:
+        return neuron_index(neuron, self.training.size)
+
+
+def neuron_index(neuron: tuple[int, int], size: tuple[int, int]) -> int:
+    (row, col), (rows, cols) = neuron, size
+    if not (0 <= row < rows and 0 <= col < cols):
+        raise UsageError(
+            f"There is no neuron {row},{col}. They go from 0,0 to {rows - 1},{cols - 1}."
+        )
+    return row * cols + col
