@@ -52,8 +52,11 @@ def open_steady(path: AnyPath) -> Iterator[tuple[BufferedReader, os.stat_result]
                 raise
             _check_unchanged(path, file, before)
     except OSError as error:
-        reason = (error.strerror or str(error)).lower()
-        raise PictureError(os.fsdecode(path), reason, passing=True) from error
+        raise PictureError(os.fsdecode(path), reason_for(error), passing=True) from error
+
+
+def reason_for(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
 
 
 def _check_unchanged(path: AnyPath, file: BufferedReader, before: os.stat_result) -> None:

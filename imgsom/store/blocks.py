@@ -1,5 +1,7 @@
 """Arrays with a row for each content id, packed into blocks so that search reads them in bulk."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from sqlalchemy import delete, func, select
 
@@ -22,6 +24,8 @@ def read(store: Store, kind: str, dtype: np.dtype) -> np.ndarray:
 
 def read_rows(store: Store, kind: str, dtype: np.dtype, ids: np.ndarray) -> np.ndarray:
     """The rows of some contents, without reading the blocks that hold none of them."""
+    if (whole := store.peek(("blocks", kind))) is not None and ids.max(initial=0) < len(whole):
+        return whole[ids]
     numbers, positions = _locate(ids)
     return _read_blocks(store, kind, dtype, numbers)[positions]
 
@@ -38,8 +42,8 @@ def write_rows(store: Store, kind: str, dtype: np.dtype, ids: np.ndarray, rows: 
         store.upsert(blocks, packed)
 
 
-def clear(store: Store, *kinds: str) -> None:
-    store.change(delete(blocks).where(blocks.c.kind.in_(kinds)))
+def clear(store: Store, kinds: Iterable[str]) -> None:
+    store.change(delete(blocks).where(among(blocks.c.kind, kinds)))
 
 
 def _locate(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

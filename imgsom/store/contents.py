@@ -3,26 +3,18 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import ColumnElement, and_, bindparam, delete, exists, func, select
 
 from imgsom.color import PALETTE_ENTRY
-from imgsom.records import Description, Facts
+from imgsom.records import Content, Description, Facts
 from imgsom.store import schema
 from imgsom.store.database import Store, among
 from imgsom.store.schema import contents, descriptions, files, palettes, subjects
 
 _FACTS = [field.name for field in fields(Facts)]
 _DTYPES = (np.dtype("<f2"), np.uint8, PALETTE_ENTRY, np.uint8, np.int8)  # as in `Description`
-
-
-class Content(NamedTuple):
-    hash: str
-    size: int
-    facts: Facts
-    description: Description
 
 
 def is_current(feature_version: int, *, with_subject: bool) -> ColumnElement[bool]:
@@ -39,16 +31,16 @@ def ids_by_hash(
     query = select(contents.c.hash, contents.c.id).where(
         among(contents.c.hash, hashes), *conditions
     )
-    return {hash: id for hash, id in store.rows(query)}
+    return store.pairs(query)
 
 
 def hashes_by_id(store: Store, ids: Iterable[int]) -> dict[int, str]:
     query = select(contents.c.id, contents.c.hash).where(among(contents.c.id, ids))
-    return {id: hash for id, hash in store.rows(query)}
+    return store.pairs(query)
 
 
-def known_sizes(store: Store, sizes: Iterable[int]) -> set[int]:
-    query = select(contents.c.size).where(among(contents.c.size, sizes)).distinct()
+def known_sizes(store: Store, sizes: Iterable[int], current: ColumnElement[bool]) -> set[int]:
+    query = select(contents.c.size).where(among(contents.c.size, sizes), current).distinct()
     return {size for (size,) in store.rows(query)}
 
 
@@ -109,6 +101,10 @@ def read_descriptions(store: Store, ids: np.ndarray) -> Description:
         joined = b"".join([blob or blank for blob in blobs])
         arrays.append(np.frombuffer(joined, dtype).reshape(len(rows), -1))
     return Description(*arrays)
+
+
+def has_subjects(store: Store) -> bool:
+    return store.value(select(subjects.c.content_id).limit(1)) is not None
 
 
 def clear_subjects(store: Store) -> None:

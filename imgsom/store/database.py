@@ -1,6 +1,7 @@
 """The connection to one index: opening it safely, transactions, and errors in plain words."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -67,6 +68,9 @@ class Store:
             if not self.exists():
                 self._open(create=True)
 
+    def is_writable(self) -> bool:
+        return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+
     def close(self) -> None:
         with self._lock:
             if self._connection is not None:
@@ -85,6 +89,10 @@ class Store:
     def rows(self, query: Executable, **parameters: Any) -> Sequence[Row]:
         with self.reading() as connection:
             return connection.execute(query, parameters).all()
+
+    def pairs(self, query: Executable) -> dict:
+        """The rows of a two-column query, as keys and values."""
+        return dict(self.rows(query))  # type: ignore[arg-type]
 
     def value(self, query: Executable, **parameters: Any) -> Any:
         with self.reading() as connection:
@@ -112,6 +120,11 @@ class Store:
             if key not in self._cache:
                 self._cache[key] = load()
             return self._cache[key]
+
+    def peek(self, key: Hashable) -> Any:
+        """What `cached` holds for `key`, or None."""
+        with self.reading():
+            return self._cache.get(key)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, and_, bindparam, delete, func, or_, select, true
+from sqlalchemy import ColumnElement, Row, and_, bindparam, delete, false, func, or_, select, true
 
 from imgsom.records import Skipped, Stamp
 from imgsom.store import placements, schema
@@ -84,8 +84,14 @@ def content_ids(store: Store, which: ColumnElement[bool]) -> np.ndarray:
 
 def count(store: Store, folder: Path | None = None) -> int:
     """How many pictures there are in a folder."""
-    rows = select(func.count()).select_from(files).where(inside(folder))
-    return store.value(rows) - store.value(rows.where(files.c.content_id.is_(None)))
+    rows = select(func.count()).select_from(files)
+    rows = rows if folder is None else rows.where(inside(folder))
+    bad = [item for item in skipped(store) if folder is None or item.path.is_relative_to(folder)]
+    return store.value(rows) - len(bad)
+
+
+def has_any(store: Store, folder: Path | bytes) -> bool:
+    return store.value(select(files.c.id).where(inside(folder)).limit(1)) is not None
 
 
 def known(store: Store, folder: bytes, current: ColumnElement[bool]) -> Sequence[Row]:
@@ -128,11 +134,12 @@ def pictures_of(store: Store, ids: Iterable[int], within: Path | None) -> Sequen
 
 
 def with_id(id: int) -> ColumnElement[bool]:
-    return files.c.id == id
+    return files.c.id == id if 0 <= id < 2**63 else false()
 
 
 def skipped(store: Store) -> list[Skipped]:
-    rows = store.rows(select(files.c.path, files.c.problem).where(files.c.content_id.is_(None)))
+    query = select(files.c.path, files.c.problem).where(files.c.content_id.is_(None))
+    rows = store.cached("skipped", lambda: store.rows(query))
     return [Skipped(as_path(path), reason) for path, reason in sorted(map(tuple, rows))]
 
 

@@ -10,7 +10,7 @@ from imgsom.store import settings
 from imgsom.store.database import Store
 from imgsom.store.schema import neurons, prototypes, spaces
 
-_FACTS = ("features_chosen", "feature_version", "pictures", "last_content_id", "far")
+_FACTS = ("chosen_features", "feature_version", "model", "pictures", "last_content_id", "far")
 
 
 def read(store: Store) -> TrainedMap | None:

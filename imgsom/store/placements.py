@@ -3,6 +3,7 @@
 import numpy as np
 from sqlalchemy import delete, func, select
 
+from imgsom.records import Members
 from imgsom.store import blocks
 from imgsom.store.database import Store, among
 from imgsom.store.schema import files, placements
@@ -16,6 +17,10 @@ PLACEMENT = np.dtype(
 def read(store: Store) -> np.ndarray:
     """`PLACEMENT` records, indexed by content id."""
     return blocks.read(store, blocks.PLACEMENTS, PLACEMENT)
+
+
+def rows(store: Store, ids: np.ndarray) -> np.ndarray:
+    return blocks.read_rows(store, blocks.PLACEMENTS, PLACEMENT, ids)
 
 
 def live(store: Store) -> np.ndarray:
@@ -34,14 +39,19 @@ def counts(store: Store, neurons: int) -> np.ndarray:
     return store.cached("counts", count)
 
 
-def members(store: Store, neuron: int) -> np.ndarray:
-    """The live content ids of a neuron, the most typical first."""
+def members(store: Store, neuron: int) -> Members:
+    """The live contents of a neuron."""
+    neurons = store.cached(
+        "neurons", lambda: np.where(live(store), read(store)["neuron"], 2**16 - 1)
+    )
+    return store.cached(("members", neuron), lambda: by_distance(store, neurons == neuron))
 
-    def find() -> np.ndarray:
-        ids = np.flatnonzero((read(store)["neuron"] == neuron) & live(store))
-        return ids[np.argsort(read(store)["distance"][ids], kind="stable")]
 
-    return store.cached(("members", neuron), find)
+def by_distance(store: Store, chosen: np.ndarray) -> Members:
+    ids = np.flatnonzero(chosen)
+    distances = read(store)["distance"][ids]
+    order = np.argsort(distances, kind="stable")
+    return Members(ids[order], distances[order])
 
 
 def write(
@@ -57,17 +67,21 @@ def write(
 def recount(store: Store, content_ids: set[int]) -> None:
     """Bring the counts up to date after files were added or removed."""
     ids = np.array(sorted(content_ids), np.int64)
-    records = blocks.read_rows(store, blocks.PLACEMENTS, PLACEMENT, ids)
+    records = rows(store, ids)
     records["files"] = _count_files(store, ids)
     blocks.write_rows(store, blocks.PLACEMENTS, PLACEMENT, ids, records)
 
 
+def erase(store: Store, ids: np.ndarray) -> None:
+    blocks.write_rows(store, blocks.PLACEMENTS, PLACEMENT, ids, np.zeros(len(ids), PLACEMENT))
+
+
 def clear(store: Store) -> None:
-    blocks.clear(store, blocks.PLACEMENTS)
+    blocks.clear(store, [blocks.PLACEMENTS])
     store.change(delete(placements))
 
 
 def _count_files(store: Store, ids: np.ndarray) -> np.ndarray:
     query = select(files.c.content_id, func.count()).where(among(files.c.content_id, ids))
-    found = {id: count for id, count in store.rows(query.group_by(files.c.content_id))}
+    found = store.pairs(query.group_by(files.c.content_id))
     return np.array([found.get(id, 0) for id in ids.tolist()], np.uint32)

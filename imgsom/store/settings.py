@@ -10,7 +10,7 @@ from imgsom.store.schema import settings
 
 def read(store: Store, key: str) -> Any:
     """The value, or None if it was never set."""
-    return store.cached("settings", lambda: dict(map(tuple, store.rows(select(settings))))).get(key)
+    return store.cached("settings", lambda: store.pairs(select(settings))).get(key)
 
 
 def write(store: Store, key: str, value: Any) -> None:

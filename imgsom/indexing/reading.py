@@ -1,0 +1,78 @@
+"""A worker's job: from paths to hashes and descriptions. It never sees the database."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, NamedTuple
+
+from imgsom import features
+from imgsom.errors import PictureError
+from imgsom.features.blocks import WORKING_SIDE
+from imgsom.features.subject import ModelSpec, load_encoder
+from imgsom.images.content import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
+from imgsom.images.decode import Picture, Source, decode
+from imgsom.records import Content, Facts, Stamp
+
+if TYPE_CHECKING:
+    from io import BufferedReader
+
+LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
+
+
+class Reading(NamedTuple):
+    """One file as it was when read: its stamp, hash and content always belong together."""
+
+    stamp: Stamp | None = None
+    """None after a passing failure, which the next run tries again."""
+    inode: int = 0
+    hash: str = ""
+    content: Content | None = None
+    problem: str | None = None
+    unreachable: bool = False
+    """The file could not even be opened."""
+
+
+def hash_files(paths: Sequence[bytes], model: ModelSpec | None) -> list[Reading]:
+    return [_read(path, model, describing=False) for path in paths]
+
+
+def describe_files(paths: Sequence[bytes], model: ModelSpec | None) -> list[Reading]:
+    return [_read(path, model, describing=True) for path in paths]
+
+
+def open_picture(source: Source, model: ModelSpec | None, name: str = "") -> Picture:
+    """Decode once, at the size that all the features need."""
+    return decode(source, max(WORKING_SIDE, model.size if model else 0), name=name)
+
+
+def content_of(picture: Picture, hash: str, size: int, model: ModelSpec | None) -> Content:
+    facts = Facts(*(getattr(picture, name) for name in _FACTS))
+    encoder = load_encoder(model) if model else None
+    return Content(hash, size, facts, features.describe(picture, encoder))
+
+
+def _read(path: bytes, model: ModelSpec | None, describing: bool) -> Reading:
+    status = None
+    try:
+        with open_steady(path) as (file, status):
+            if not describing:
+                return Reading(stamp_of(status), inode_of(status), hash_stream(file))
+            picture, hash = _decode_and_hash(file, status.st_size, model, os.fsdecode(path))
+    except PictureError as error:
+        if error.passing or status is None:
+            return Reading(problem=error.reason, unreachable=status is None)
+        return Reading(stamp_of(status), inode_of(status), problem=error.reason)
+    content = content_of(picture, hash, status.st_size, model)
+    return Reading(stamp_of(status), inode_of(status), hash, content)
+
+
+def _decode_and_hash(
+    file: "BufferedReader", size: int, model: ModelSpec | None, name: str
+) -> tuple[Picture, str]:
+    if size > LARGEST_IN_MEMORY:
+        return open_picture(file, model, name), hash_stream(file)
+    data = file.read(size)
+    return open_picture(data, model, name), hash_bytes(data)
+
+
+_FACTS = [field.name for field in fields(Facts)]

@@ -1,0 +1,70 @@
+"""Spreading batches of files over an executor, with a bound on the work in flight."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from threadpoolctl import threadpool_limits
+
+from imgsom.features.subject import ModelSpec
+from imgsom.indexing.plan import Task
+from imgsom.indexing.reading import Reading
+
+Job = Callable[[Sequence[bytes], ModelSpec | None], list[Reading]]
+
+BATCH_FILES = 16
+BATCH_BYTES = 4 << 20
+BATCHES_PER_WORKER = 24  # enough to keep the workers busy while the writer commits
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int
+    submit: Callable[[Job, list[bytes], ModelSpec | None], Future]
+    collect: Callable[[Future, list[bytes]], list[Reading]] = lambda future, _: future.result()
+
+    def run(
+        self, job: Job, tasks: Iterable[Task], model: ModelSpec | None
+    ) -> Iterator[list[tuple[Task, Reading]]]:
+        """Yield each batch's readings in the order of `tasks`, so that runs are repeatable."""
+        window: deque[tuple[list[Task], Future]] = deque()
+        batches = _batches(tasks)
+        while True:
+            while len(window) < BATCHES_PER_WORKER * self.count and (batch := next(batches, None)):
+                window.append((batch, self.submit(job, [task.path for task in batch], model)))
+            if not window:
+                return
+            batch, future = window.popleft()
+            readings = self.collect(future, [task.path for task in batch])
+            yield list(zip(batch, readings, strict=True))
+
+
+@contextmanager
+def local_workers(count: int | None) -> Iterator[Workers]:
+    """Threads, since decoding and the kernels all release the GIL."""
+    count = count or usable_cores()
+    pool = ThreadPoolExecutor(count, "imgsom")
+    try:
+        with threadpool_limits(1, "blas"):  # its idle threads spin on the cores that we need
+            yield Workers(count, pool.submit)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+    batch, size = [], 0
+    for task in tasks:
+        batch.append(task)
+        size += task.size
+        if len(batch) == BATCH_FILES or size >= BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,144 @@
+"""Names, and the neurons and pictures that have them. Label id 0 stands for no label."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Row, bindparam, delete, exists, func, insert, select, update
+
+from imgsom.store.database import Store, among
+from imgsom.store.maps import from_blob, to_blob
+from imgsom.store.schema import (
+    color_nodes,
+    contents,
+    examples,
+    files,
+    labels,
+    neurons,
+    picture_labels,
+    prototypes,
+    taught_colors,
+)
+
+EXAMPLE = np.dtype([("content", int), ("label", int), ("share", float)])
+_USERS_WORK = (examples, picture_labels, taught_colors)
+
+
+def names(store: Store) -> dict[int, str]:
+    query = select(labels.c.id, labels.c.name)
+    return store.cached("names", lambda: store.pairs(query))
+
+
+def find(store: Store, key: str) -> int | None:
+    return store.value(select(labels.c.id).where(labels.c.key == key))
+
+
+def add(store: Store, name: str, key: str) -> int:
+    """The id of the name with this key. The spelling that came first stays."""
+    store.change(insert(labels).values(name=name, key=key).prefix_with("OR IGNORE"))
+    return find(store, key) or 0
+
+
+def respell(store: Store, id: int, name: str, key: str) -> None:
+    store.change(update(labels).where(labels.c.id == id).values(name=name, key=key))
+
+
+def merge(store: Store, id: int, into: int) -> None:
+    for table in (*_USERS_WORK, neurons, prototypes, color_nodes):
+        moved = update(table).where(table.c.label_id == id).values(label_id=into)
+        store.change(moved.prefix_with("OR IGNORE"))
+    remove(store, id)
+
+
+def remove(store: Store, id: int) -> None:
+    store.change(delete(labels).where(labels.c.id == id))
+
+
+def prune(store: Store) -> None:
+    """Drop the names that the user has replaced everywhere."""
+    unused = [~exists().where(table.c.label_id == labels.c.id) for table in (*_USERS_WORK, neurons)]
+    store.change(delete(labels).where(*unused))
+
+
+def of_neurons(store: Store) -> np.ndarray:
+    query = select(func.coalesce(neurons.c.label_id, 0)).order_by(neurons.c.id)
+    return store.cached("neuron labels", lambda: np.array([id for (id,) in store.rows(query)]))
+
+
+def set_neurons(store: Store, by_index: Mapping[int, int]) -> None:
+    statement = update(neurons).where(neurons.c.id == bindparam("index"))
+    store.change(statement, [{"index": i, "label_id": id or None} for i, id in by_index.items()])
+
+
+def read_examples(store: Store) -> np.ndarray:
+    return np.array(list(map(tuple, store.rows(select(examples)))), EXAMPLE)
+
+
+def add_examples(store: Store, label: int, content_ids: np.ndarray, share: float) -> None:
+    rows = [{"content_id": id, "label_id": label, "share": share} for id in content_ids.tolist()]
+    store.upsert(examples, rows)
+
+
+def drop_examples(store: Store, label: int, content_ids: np.ndarray) -> None:
+    which = among(examples.c.content_id, content_ids)
+    store.change(delete(examples).where(examples.c.label_id == label, which))
+
+
+def of_pictures(store: Store, content_ids: Iterable[int] | None = None) -> dict[int, int]:
+    """The labels that were given to single contents: to these, or to any."""
+    query = select(picture_labels.c.content_id, picture_labels.c.label_id)
+    if content_ids is not None:
+        query = query.where(among(picture_labels.c.content_id, content_ids))
+    return store.pairs(query)
+
+
+def set_pictures(store: Store, given: Iterable[tuple[int, int, Path | None]]) -> None:
+    """Label contents. The path is only there to tell the user which picture it was."""
+    rows = [
+        {"content_id": content, "label_id": label, "path": os.fsencode(path) if path else None}
+        for content, label, path in given
+    ]
+    store.upsert(picture_labels, rows)
+
+
+def drop_picture(store: Store, content_id: int) -> int:
+    return store.change(delete(picture_labels).where(picture_labels.c.content_id == content_id))
+
+
+def list_pictures(store: Store) -> Sequence[Row]:
+    """Label id, hash, and the path now or else the last known one."""
+    c = picture_labels.c
+    paths = select(func.min(files.c.path)).where(files.c.content_id == c.content_id)
+    same_path = paths.where(files.c.path == c.path).scalar_subquery()
+    path = func.coalesce(same_path, paths.scalar_subquery(), c.path)
+    query = select(c.label_id, contents.c.hash, path).select_from(picture_labels.join(contents))
+    return store.rows(query.order_by(path))
+
+
+def hand_down(store: Store, old: int, new: int) -> int:
+    """Give an edited picture's labels to its new content as well."""
+    copied = 0
+    for table in (picture_labels, examples):
+        rows = store.rows(select(table).where(table.c.content_id == old))
+        heirs = [row._asdict() | {"content_id": new} for row in rows]
+        copied += store.change(insert(table).prefix_with("OR IGNORE"), heirs)
+    return copied
+
+
+def read_prototypes(store: Store) -> tuple[np.ndarray, np.ndarray]:
+    """The weights and the label ids of the nodes that corrections have added."""
+
+    def load() -> tuple[np.ndarray, np.ndarray]:
+        rows = store.rows(select(prototypes.c.weights, prototypes.c.label_id))
+        return np.array([from_blob(row[0]) for row in rows]), np.array(
+            [row[1] for row in rows], int
+        )
+
+    return store.cached("prototypes", load)
+
+
+def replace_prototypes(store: Store, nodes: Iterable[tuple[np.ndarray, int]]) -> None:
+    store.change(delete(prototypes))
+    rows = [{"weights": to_blob(weights), "label_id": int(id)} for weights, id in nodes]
+    store.change(insert(prototypes), rows)
