@@ -1,0 +1,104 @@
+"""Labels on single pictures, and the borders that they move by learning vector quantization."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from imgsom import som
+from imgsom.features.blocks import unit
+from imgsom.features.spaces import map_vectors
+from imgsom.labels.neurons import evenly, name_neuron
+from imgsom.records import TrainedMap
+from imgsom.store import labels, placements, vectors
+from imgsom.store.database import Store
+
+MOST_NODES = 1000
+MOST_SAMPLES = 4000
+# A new node starts part of the way from its pictures to their neuron. Pictures are noisy and
+# neurons are not, so a node on the picture itself would win almost nothing but that picture.
+TOWARD_NEURON = 0.3
+EPOCHS, RATE = 5, 0.05
+SAME_PICTURE = 0.6  # the `look` cosine from which an edited file keeps its labels
+
+
+def label_pictures(
+    store: Store,
+    trained: TrainedMap,
+    given: Sequence[tuple[int, int, Path | None]],
+    name_free: bool,
+) -> None:
+    """Label contents. With `name_free`, their unnamed neurons take the most common label."""
+    labels.set_pictures(store, given)
+    placed = placements.rows(store, np.array([content for content, _, _ in given], int))
+    fitting = placed["placed"] & (placed["misfit"] <= trained.far)
+    votes = Counter[tuple[int, int]]()
+    witnesses = {}
+    for (content, label, _), neuron, fits in zip(given, placed["neuron"], fitting, strict=True):
+        if name_free and fits:
+            votes[int(neuron), label] += 1
+            witnesses[int(neuron), label] = content
+    for (neuron, label), _ in votes.most_common():
+        if not labels.of_neurons(store)[neuron]:
+            name_neuron(store, neuron, label, also=witnesses[neuron, label])
+
+
+def follow_edits(store: Store, edits: Iterable[tuple[int, int]]) -> None:
+    """A retouched or retagged file keeps its labels; another picture under its name does not."""
+    for old, new in edits if labels.names(store) else ():
+        before, after = unit(vectors.rows(store, np.array([old, new]), "look"))
+        if before @ after >= SAME_PICTURE:
+            labels.hand_down(store, old, new)
+
+
+def learn_borders(store: Store, trained: TrainedMap) -> None:
+    """Add a node wherever labeled pictures disagree with their neuron, and train those by LVQ.
+
+    The neurons themselves stay put, and their other pictures push the new nodes back.
+    """
+    taught = labels.of_pictures(store)
+    ids, wanted = np.array(list(taught), int), np.array(list(taught.values()), int)
+    placed, neuron_labels = placements.rows(store, ids), labels.of_neurons(store)
+    disagree = placed["placed"] & (wanted != neuron_labels[placed["neuron"]])
+    if not disagree.any():
+        labels.replace_prototypes(store, [])
+        return
+    chosen = evenly(np.flatnonzero(disagree), MOST_SAMPLES)
+    pairs = np.column_stack([placed["neuron"][chosen], wanted[chosen]])
+    nodes, node_labels = _first_nodes(_vectors(store, trained, ids[chosen]), pairs, trained)
+
+    agreeing = evenly(np.flatnonzero(placed["placed"] & ~disagree), MOST_SAMPLES)
+    samples = ids[np.concatenate([chosen, agreeing])]
+    lvq = som.LVQ(
+        start=np.concatenate([trained.weights, nodes]),
+        start_classes=np.concatenate([neuron_labels, node_labels]),
+        fixed=np.arange(len(neuron_labels) + len(nodes)) < len(neuron_labels),
+        epochs=EPOCHS,
+        rate=RATE,
+    )
+    # Each neuron is a sample of its own name, which keeps a new node off its center.
+    lvq.fit(
+        np.concatenate([_vectors(store, trained, samples), trained.weights]),
+        np.concatenate([wanted[chosen], wanted[agreeing], neuron_labels]),
+    )
+    learned = lvq.weights_[len(neuron_labels) :]
+    labels.replace_prototypes(store, zip(learned, node_labels, strict=True))
+
+
+def _first_nodes(
+    samples: np.ndarray, pairs: np.ndarray, trained: TrainedMap
+) -> tuple[np.ndarray, np.ndarray]:
+    """One node for each (neuron, label) in `pairs`, the most frequent first."""
+    distinct, group, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
+    means = np.zeros((len(distinct), samples.shape[1]), np.float32)
+    np.add.at(means, group, samples / sizes[group, None])
+    pull = (TOWARD_NEURON / sizes)[:, None]
+    nodes = (1 - pull) * means + pull * trained.weights[distinct[:, 0]]
+    kept = np.argsort(-sizes, kind="stable")[:MOST_NODES]
+    return nodes[kept], distinct[kept, 1]
+
+
+def _vectors(store: Store, trained: TrainedMap, ids: np.ndarray) -> np.ndarray:
+    return map_vectors(trained.training.features, partial(vectors.rows, store, ids))
