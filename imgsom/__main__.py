@@ -1,0 +1,3 @@
+from imgsom.cli import main
+
+main()

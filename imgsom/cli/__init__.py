@@ -1,0 +1,29 @@
+"""The command line: each command parses, calls one `Library` method and shows the result."""
+
+import os
+import sys
+
+from imgsom.errors import ImgsomError, UsageError
+
+
+def main() -> None:
+    """The one place where errors, Ctrl-C and a closed pipe become an exit status."""
+    # Our matrices are small, and starting BLAS's threads takes longer than a query.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        from imgsom.cli.app import app
+
+        app(prog_name="imgsom")
+    except ImgsomError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 1)
+    except OSError as error:
+        _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _fail(message: str, status: int) -> None:
+    from imgsom.text import printable
+
+    print(printable(message), file=sys.stderr)
+    sys.exit(status)

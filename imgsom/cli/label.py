@@ -1,0 +1,106 @@
+"""`imgsom label`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from imgsom.cli import output
+from imgsom.cli.notices import is_interactive, note
+from imgsom.cli.options import Database, PlainFormat, PlainFormatOption
+from imgsom.errors import UsageError
+from imgsom.library import Library
+from imgsom.text import parse_neuron, plural
+
+BACK = "<"
+_HINT = f"Enter skips · Tab completes · {BACK} goes back · Ctrl-D quits · answers are saved at once"
+_COLUMNS = ["label", "neuron", "path", "color", "hash"]
+_FORMS = (
+    "Use one of: --neuron R,C NAME; --list; --from FILE; --rename OLD NEW; --remove NAME; "
+    "--remove --neuron R,C; --remove --picture IMAGE. Quote a name that has spaces."
+)
+
+
+def label(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
+    neuron: Annotated[str | None, typer.Option(metavar="R,C", help="Name this neuron.")] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List every name.")] = False,
+    sheet: Annotated[
+        Path | None,
+        typer.Option("--from", metavar="FILE.csv", help="Apply a path,label sheet, or a --list."),
+    ] = None,
+    rename: Annotated[bool, typer.Option("--rename", help="Rename OLD to NEW.")] = False,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Remove NAME everywhere, or a neuron's or picture's.")
+    ] = False,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="IMAGE", help="With --remove: take back its own name.")
+    ] = None,
+    db: Database = None,
+    format: PlainFormatOption = PlainFormat.table,
+) -> None:
+    """Name the map's neurons: it shows each one's pictures and asks.
+
+    \b
+    imgsom label
+    imgsom label --neuron 2,5 beach
+    imgsom label --list --format csv
+    """
+    switches = {"neuron": neuron, "list": listing, "from": sheet, "picture": picture}
+    switches |= {"rename": rename, "remove": remove}
+    with Library(db) as library:
+        match sorted(switch for switch, value in switches.items() if value), names or []:
+            case [], []:
+                _walk(library)
+            case ["list"], []:
+                _list(library, format)
+            case ["neuron"], [name]:
+                library.label(parse_neuron(str(neuron)), name)
+                note(f"Named neuron {neuron}.")
+            case ["from"], []:
+                note(f"Applied {plural(library.import_labels(str(sheet)), 'label')}.")
+            case ["rename"], [old, new]:
+                library.rename_label(old, new)
+            case ["remove"], [name]:
+                library.remove_label(name)
+            case ["neuron", "remove"], []:
+                library.label(parse_neuron(str(neuron)), None)
+            case ["picture", "remove"], []:
+                library.unlabel(str(picture))
+            case _:
+                raise UsageError(_FORMS)
+
+
+def _list(library: Library, format: str) -> None:
+    rows = [output.as_row(item) for item in library.labels()]
+    data = [{key: value for key, value in row.items() if value is not None} for row in rows]
+    for item in data:
+        if item.keys().isdisjoint(["path", "color"]):
+            item.setdefault("neuron", None)
+    output.show(format, data, rows, _COLUMNS[:-1] if format == "table" else _COLUMNS)
+
+
+def _walk(library: Library) -> None:
+    order = library.questions()
+    if not is_interactive():
+        raise UsageError("Asking for names needs a terminal. From a script use --neuron or --from.")
+    from imgsom.cli import dialogue
+
+    at = 0
+    while at < len(order):
+        question = library.question(order[at])
+        now = f", named {question.label}" if question.label else ""
+        detail = f"neuron {question.neuron}, {plural(question.count, 'picture')}{now}"
+        dialogue.show_heading(f"{at + 1} of {len(order)}", detail)
+        dialogue.show_pictures(question.pictures)
+        try:
+            offer = question.label or question.suggestion
+            answer = dialogue.ask_name("What are these? ", library.names(), offer, _HINT)
+        except EOFError:
+            break
+        if answer and answer != BACK:
+            library.label(question.neuron, answer)
+        at = max(at - 1, 0) if answer == BACK else at + 1
+    cells = library.map(typical=0)
+    named, total = sum(c.count for c in cells if c.label), sum(c.count for c in cells)
+    note(f"{named:,} of {plural(total, 'picture')} are on a named neuron.")

@@ -1,0 +1,72 @@
+"""Lists of pictures that show as thumbnails in a notebook."""
+
+import base64
+import html
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, overload
+
+from imgsom.records import Match, Neuron
+from imgsom.text import printable
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+SHOWN_IN_NOTEBOOK = 60
+
+
+@dataclass(frozen=True)
+class Gallery(Sequence[Match]):
+    """What `search` returns: a sequence of matches."""
+
+    matches: list[Match]
+
+    @overload
+    def __getitem__(self, index: int) -> Match: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Gallery": ...
+    def __getitem__(self, index: int | slice) -> "Match | Gallery":
+        return Gallery(self.matches[index]) if isinstance(index, slice) else self.matches[index]
+
+    def __iter__(self) -> Iterator[Match]:
+        return iter(self.matches)
+
+    def __len__(self) -> int:
+        return len(self.matches)
+
+    def _repr_html_(self) -> str:
+        from imgsom.render.tiles import tiles  # loads Pillow
+
+        shown = self.matches[:SHOWN_IN_NOTEBOOK]
+        pictures = tiles([match.path for match in shown], (160, 120), crop=False)
+        figures = "".join(map(_figure, shown, pictures))
+        more = f"<p>and {len(self) - len(shown):,} more</p>" * (len(self) > len(shown))
+        return f'<div style="display:flex;flex-wrap:wrap;gap:8px">{figures}</div>{more}'
+
+
+@dataclass(frozen=True)
+class Similar(Gallery):
+    """What `similar` returns: the matches, best first, and where the query itself lies."""
+
+    query: Path | None
+    neuron: Neuron
+    label: str | None
+
+
+def data_uri(image: "Image.Image") -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=82)
+    return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def _figure(match: Match, picture: "Image.Image") -> str:
+    score = None if match.score is None else f"{match.score:.2f}"
+    caption = html.escape(
+        printable(" · ".join(filter(None, [match.path.name, match.label, score])))
+    )
+    return (
+        '<figure style="margin:0;width:160px;font-size:11px;overflow-wrap:anywhere">'
+        f'<img src="{data_uri(picture)}" alt=""><figcaption>{caption}</figcaption></figure>'
+    )

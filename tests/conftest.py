@@ -1,0 +1,40 @@
+import pytest
+
+from imgsom import Library
+from tests.support import FIXTURES, Imgsom
+
+
+@pytest.fixture(scope="session")
+def fixtures():
+    return FIXTURES
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A folder with a copy of every sample picture, free to be changed."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for path in FIXTURES.glob("*.jpg"):
+        (folder / path.name).write_bytes(path.read_bytes())
+    return folder
+
+
+@pytest.fixture
+def empty_library(tmp_path):
+    with Library(tmp_path / "imgsom.db") as library:
+        yield library
+
+
+@pytest.fixture
+def library(empty_library, photos):
+    """`photos`, indexed."""
+    empty_library.index(photos)
+    return empty_library
+
+
+@pytest.fixture
+def imgsom(tmp_path, monkeypatch, capfdbinary):
+    """Runs the command line in this process, in the folder of `library`'s database."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("IMGSOM_DB", raising=False)
+    return Imgsom(monkeypatch, capfdbinary)
