@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from imgsom.duplicates.alignment import distortion
+from imgsom.duplicates.captions import Caption, find_caption
 from imgsom.duplicates.changes import Changes
 from imgsom.duplicates.detail import PLAIN, Detail, sharpness
 from imgsom.duplicates.framing import juts_out, surplus
@@ -15,16 +16,17 @@ from imgsom.duplicates.verdict import Relation, Side, Verdict
 
 COPY_AGREEMENT = 0.78
 SERIES_AGREEMENT = 0.25
-PHOTO_EXCESS = 1.2  # highlights and saturated colors stray further than ink does
-DRAWING = 0.93
+STRAY_PIXELS = 1
+DRAWING = 0.93  # the plain share of an icon or a logo
 DISTORTION = 0.03
-RETONED = 6  # gray levels, on average
-RECOLORED = 15
+RETONED, RECOLORED = 6, 15  # gray levels, on average
 BLURRED = 2  # steps; resampling alone takes one
 
 
 def compare(first: Detail, second: Detail, placement: np.ndarray) -> Verdict:
     """Judge two pictures, given roughly where the first lies in the second."""
+    if first.is_printed and second.is_printed:
+        first, second = first.with_border(), second.with_border()
     exact = align(first, second, placement)
     if exact is None or first.has_frames or second.has_frames:
         return Verdict(Relation.DIFFERENT)
@@ -42,7 +44,7 @@ def differ_in_time(first: str | None, second: str | None) -> bool:
 
 def needs_closer_look(first: Detail, second: Detail, verdict: Verdict) -> bool:
     """Whether these seeming copies could be pages that differ in a word too small to see yet."""
-    if verdict.relation is not Relation.COPY or not is_plain(first, second):
+    if verdict.relation is not Relation.COPY or not _is_plain(first, second):
         return False
     is_one_exposure = first.taken_at is not None and first.taken_at == second.taken_at
     is_blurred = "blurred" in verdict.first.edits + verdict.second.edits
@@ -50,24 +52,23 @@ def needs_closer_look(first: Detail, second: Detail, verdict: Verdict) -> bool:
     return has_more and not is_one_exposure and not is_blurred
 
 
-def is_plain(first: Detail, second: Detail) -> bool:
+def _is_plain(first: Detail, second: Detail) -> bool:
     return min(first.plain_share, second.plain_share) >= PLAIN
 
 
 def _judge(first: Detail, second: Detail, placement: np.ndarray) -> Verdict:
-    # On a page, an empty margin is content: the next slide has a bullet there.
-    printed = first.is_printed and second.is_printed
-    plain = is_plain(first, second)
-    one, other = (first.with_border(), second.with_border()) if plain else (first, second)
+    # On a slide, what looks like a border is content: it holds the title.
+    is_plain = _is_plain(first, second)
+    one, other = (first.with_border(), second.with_border()) if is_plain else (first, second)
     overlaid = overlay(one, other, placement)
     if overlaid is None:
         return Verdict(Relation.DIFFERENT)
-    pair = _Pair(one, other, placement, overlaid, Changes(overlaid), printed)
-    score = pair.changes.agreement()
+    pair = _Pair(one, other, placement, overlaid, is_plain, first.is_printed and second.is_printed)
+    score = pair.changes.agreement(pair.caption.elsewhere if pair.caption else None)
     taken_apart = differ_in_time(first.taken_at, second.taken_at)
     if score >= COPY_AGREEMENT and not taken_apart and pair.is_copy():
         return Verdict(Relation.COPY, score, placement, *pair.sides())
-    if score >= SERIES_AGREEMENT and (taken_apart or not plain) and not pair.hues.repainted:
+    if score >= SERIES_AGREEMENT and (taken_apart or not is_plain):
         sides = Side(sharpness=sharpness(first)), Side(sharpness=sharpness(second))
         return Verdict(Relation.SERIES, score, placement, *sides)
     return Verdict(Relation.DIFFERENT)
@@ -75,19 +76,20 @@ def _judge(first: Detail, second: Detail, placement: np.ndarray) -> Verdict:
 
 @dataclass(frozen=True)
 class _Pair:
+    """Each finding is worked out only if the decision comes to it."""
+
     first: Detail
     second: Detail
     placement: np.ndarray
     overlay: Overlay
-    changes: Changes
-    printed: bool
+    is_plain: bool
+    is_printed: bool
 
     def is_copy(self) -> bool:
-        if min(self.surpluses) > 0:
+        has_changed = np.count_nonzero(self.changes.changed) > STRAY_PIXELS
+        if self.caption is None and (has_changed or self.hues.repainted):
             return False
-        if self.captioned is None and (self.has_changed or self.hues.repainted):
-            return False
-        return not is_plain(self.first, self.second) or self._is_same_artwork()
+        return min(self.surpluses) == 0 and (not self.is_plain or self._is_same_artwork())
 
     def _is_same_artwork(self) -> bool:
         """Where little is shown, a new color, shape or direction makes a new picture."""
@@ -103,6 +105,18 @@ class _Pair:
         return True
 
     @cached_property
+    def changes(self) -> Changes:
+        return Changes(self.overlay)
+
+    @cached_property
+    def caption(self) -> Caption | None:
+        return None if self.is_printed else find_caption(self.changes, self.is_plain)
+
+    @cached_property
+    def hues(self) -> Hues:
+        return compare_hues(self.first, self.second, self.placement)
+
+    @cached_property
     def surpluses(self) -> tuple[float, float]:
         return (
             surplus(self.first, self.second, self.placement),
@@ -110,41 +124,28 @@ class _Pair:
         )
 
     @cached_property
-    def same_frame(self) -> bool:
+    def wider(self) -> tuple[bool, bool]:
+        """Whether each picture's frame, border and all, reaches beyond the other's."""
         first, second = self.first.with_border(), self.second.with_border()
         backward = np.linalg.inv(self.placement)
-        return not (juts_out(first, second, self.placement) or juts_out(second, first, backward))
+        return juts_out(first, second, self.placement), juts_out(second, first, backward)
 
-    @cached_property
-    def has_changed(self) -> bool:
-        return bool(self.changes.excess.max() > (1 if self.printed else PHOTO_EXCESS))
-
-    @cached_property
-    def hues(self) -> Hues:
-        return compare_hues(self.first, self.second, self.placement)
-
-    @cached_property
-    def captioned(self) -> int | None:
-        if self.printed or not self.has_changed:
-            return None
-        return self.changes.captioned_side(anywhere=not is_plain(self.first, self.second))
+    @property
+    def same_frame(self) -> bool:
+        return not any(self.wider)
 
     def sides(self) -> tuple[Side, Side]:
-        return (
-            self._side(0, self.first, self.second, self.placement),
-            self._side(1, self.second, self.first, np.linalg.inv(self.placement)),
-        )
+        return self._side(0, self.first), self._side(1, self.second)
 
-    def _side(self, side: int, own: Detail, other: Detail, placement: np.ndarray) -> Side:
+    def _side(self, side: int, own: Detail) -> Side:
         shows_less = self.surpluses[1 - side] > 0
-        is_wider = juts_out(own.with_border(), other.with_border(), placement)
-        blur = self.overlay.blur if side else -self.overlay.blur
+        is_written_on = self.caption is not None and self.caption.side == side
         edits = {
             "cropped": shows_less and not self.same_frame,
-            "bordered": is_wider and not self.surpluses[side],
-            "captioned": self.captioned == side or (shows_less and self.same_frame),
+            "bordered": self.wider[side] and not self.surpluses[side],
+            "captioned": is_written_on or (shows_less and self.same_frame),
             "gray": self.hues.is_gray[side] and not self.hues.is_gray[1 - side],
-            "blurred": blur >= BLURRED,
+            "blurred": (self.overlay.blur if side else -self.overlay.blur) >= BLURRED,
             "retoned": self.overlay.retoning > RETONED,
         }
         extent = 1 / (1 - self.surpluses[side])

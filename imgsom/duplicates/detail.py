@@ -40,6 +40,11 @@ class Detail:
         left, top, right, bottom = np.rint(self.box * (self.gray.shape[::-1] * 2)).astype(int)
         return slice(top, bottom), slice(left, right)
 
+    def with_pixels(self, gray: np.ndarray) -> "Detail":
+        """The same picture at another size, with its box on whole pixels again."""
+        sides = gray.shape[::-1] * 2
+        return replace(self, gray=gray, box=np.rint(self.box * sides) / sides)
+
     def with_border(self) -> "Detail":
         return replace(self, box=np.array([0.0, 0.0, 1.0, 1.0]))
 
@@ -52,7 +57,7 @@ def read_detail(path: Path, pixels: int = PHOTO_PIXELS) -> Detail:
         gray = gray.resize(_scaled(image, scale), Image.Resampling.HAMMING)
     elif min(image.size) < SMALLEST_SIDE:
         gray = gray.resize(_scaled(image, 1))
-    cell = max(1, round(COLOR_CELL * sqrt(image.width * image.height / PHOTO_PIXELS)))
+    cell = max(4, round(COLOR_CELL * sqrt(image.width * image.height / PHOTO_PIXELS)))
     small = image.reduce(cell, (0, 0, *image.size))
     levels, counts = np.array(gray), np.array(gray.histogram())
     is_ground = _ground_levels(counts)

@@ -8,8 +8,8 @@ from imgsom.duplicates.detail import Detail
 from imgsom.duplicates.filters import warp
 from imgsom.duplicates.overlay import depth_inside
 
-GRAY_CHROMA = 2.0  # a picture whose strongest colors are weaker than this is gray
-REPAINTED = 28.0  # unexplained chroma, which means that something has another color
+GRAY_CHROMA = 4.0  # a picture whose strongest colors are weaker than this is gray
+REPAINTED = 35.0  # unexplained chroma, which means that something has another color
 SAME_HUE = 0.9  # the cosine between the two pictures' chroma
 
 
@@ -31,7 +31,8 @@ def compare_hues(first: Detail, second: Detail, placement: np.ndarray) -> Hues:
     first_gray, second_gray = (_strongest(colors[1:]) < GRAY_CHROMA for colors in (one, other))
     if first_gray or second_gray:
         return Hues((first_gray, second_gray), repainted=False, same_hue=True)
-    norms = np.linalg.norm(one[1:]) * np.linalg.norm(other[1:])
+    # Only what is colored in both counts, so a caption or a clipped highlight does not.
+    norms = np.hypot(*one[1:]) @ np.hypot(*other[1:])
     return Hues(
         (False, False),
         repainted=min(_unexplained(one, other), _unexplained(other, one)) > REPAINTED,
@@ -50,5 +51,4 @@ def _unexplained(source: np.ndarray, target: np.ndarray) -> float:
 
 
 def _strongest(chroma: np.ndarray) -> float:
-    strengths = np.sort(np.hypot(*chroma))
-    return float(strengths[len(strengths) * 98 // 100])
+    return float(np.hypot(*chroma).max())

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -107,7 +106,7 @@ class Judge:
             one, other = (self._read_closely(entry.best.path).gray for entry in entries)
         except (PictureError, OSError):
             return Verdict(Relation.UNCHECKED)
-        closer = compare(replace(first, gray=one), replace(second, gray=other), verdict.placement)
+        closer = compare(first.with_pixels(one), second.with_pixels(other), verdict.placement)
         return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
 
     def _save(self, rows: list) -> None:

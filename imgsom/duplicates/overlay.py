@@ -18,7 +18,8 @@ MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders blee
 SMALLEST_OVERLAY = 100  # pixels
 TONE_SAMPLES, TONE_SPREAD = 12, 24
 BLUR_REACHES = (1, 1, 1, 1, 2, 2, 2, 3, 4, 5)
-BLUR_GAIN = 0.96  # more blur must shrink the difference to this share
+# More blur must shrink the difference to this share: at the first step, and at later ones.
+BLUR_GAINS = 0.96, 0.985
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _match_blur(
         for reach in BLUR_REACHES:
             trial = pictures.copy()
             trial[side] = smooth(trial[side], reach)
-            if not (found := mismatch(*trial)) < BLUR_GAIN * least:
+            if not (found := mismatch(*trial)) < BLUR_GAINS[steps > 0] * least:
                 break
             pictures, least, steps = trial, found, steps + 1
         if steps:

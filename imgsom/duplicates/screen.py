@@ -14,6 +14,7 @@ ROUGH_STEPS, ROUGH_CORRELATION = 3, 0.6
 CLOSE_STEPS, CLOSE_CORRELATION = 6, 0.72
 # Unrelated pictures agree by being bent out of shape, so only a good score excuses distortion.
 DISTORTION, DISTORTION_BY_SCORE = 0.02, 0.5
+MARKED, IDENTICAL_SHARE = 12, 0.45  # a texture's value where there is structure; how much of it
 SMALLEST_AREA = 0.25
 FRAME_SLACK = 0.03  # of a side: what thumbnails cannot tell from no overhang at all
 BLANK_RANGE = 4  # gray levels; a thumbnail with no more than that shows nothing to compare
@@ -56,8 +57,12 @@ class Thumbnails:
         parts, wholes = self.textures[proposals.parts], self.textures[proposals.wholes]
         rough_parts, rough_wholes = halve(parts).astype(np.int8), halve(wholes).astype(np.int8)
         placements, scores = refine(rough_parts, rough_wholes, proposals.placements, ROUGH_STEPS)
-        kept = np.flatnonzero(scores >= ROUGH_CORRELATION)
+        in_place = _is_partly_identical(rough_parts, rough_wholes)
+        kept = np.flatnonzero((scores >= ROUGH_CORRELATION) | in_place)
         placements, scores = refine(parts[kept], wholes[kept], placements[kept], CLOSE_STEPS)
+        # A large caption drags both the alignment and the score, but leaves the rest as it was.
+        placements[in_place[kept]] = np.eye(3)
+        scores[in_place[kept]] = scores[in_place[kept]].clip(min=CLOSE_CORRELATION)
         passed = (scores >= CLOSE_CORRELATION) & (abs(np.linalg.det(placements)) >= SMALLEST_AREA)
         kept = kept[passed]
         return self._links(
@@ -90,6 +95,12 @@ def best_first(links: np.ndarray) -> np.ndarray:
     links = links[np.argsort(-links["score"], kind="stable")]
     _, firsts = np.unique(links["first"].astype(np.int64) << 32 | links["second"], True)
     return links[np.sort(firsts)]
+
+
+def _is_partly_identical(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    marked = abs(first) >= MARKED
+    same = marked & (abs(first - second.astype(np.int16)) <= MARKED // 4)
+    return same.sum(axis=(1, 2)) > IDENTICAL_SHARE * marked.sum(axis=(1, 2))
 
 
 def _overhang(placements: np.ndarray) -> np.ndarray:

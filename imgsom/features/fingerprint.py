@@ -12,6 +12,7 @@ BOX_UNITS = 128  # the box is counted in this many steps across the picture
 BORDER_NOISE = 10  # gray levels by which compression may disturb a plain border
 NESTED_BORDERS = 3  # such as a frame around a mat, with a caption
 SMALLEST_BOX = 8
+CORNER = 2  # pixels at each end of a line, into which another border may bleed
 # In shares of the picture's side:
 STRAIGHT_EDGE = 0.5
 BLENDED_LINES = 0.015
@@ -64,7 +65,7 @@ def _border_lines(
     last_plain = -1
     for line in range(lines // 2):
         others = 0
-        for step in range(length):
+        for step in range(CORNER, length - CORNER):
             others += abs(flat[corner + line * inward + step * along] - level) > BORDER_NOISE
         if others == 0:
             last_plain = line
