@@ -10,6 +10,7 @@ from pathlib import Path
 
 from imgsom.errors import PictureError
 from imgsom.images.decode import thumbnail
+from imgsom.text import printable
 
 THUMBNAIL_SIDE = 320
 # A browser stays quick with this many pictures, at about 20 KB each.
@@ -44,7 +45,7 @@ class Row:
     tiles: Sequence[Tile]
 
 
-def copies_report(summary: str, rows: Sequence[Row]) -> bytes:
+def copies_report(summary: str, rows: Sequence[Row]) -> str:
     shown, room = [], MOST_TILES
     for row in rows:
         if (room := room - min(len(row.tiles), MOST_TILES_A_ROW)) < 0:
@@ -52,13 +53,12 @@ def copies_report(summary: str, rows: Sequence[Row]) -> bytes:
         shown.append(row)
     with ThreadPoolExecutor(4) as pool:
         sections = "".join(pool.map(_section, shown))
-    page = (
+    return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Copies</title>'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<style>{STYLE}</style><h1>Copies</h1><p>{escape(summary)}</p>"
         f"{sections}{_more(len(rows) - len(shown), 'groups')}</html>"
     )
-    return page.encode(errors="replace")  # a file's name need not be text
 
 
 def _section(row: Row) -> str:
@@ -74,7 +74,7 @@ def _figure(tile: Tile) -> str:
     return (
         f'<figure><a class="picture" href="{escape(tile.path.as_uri())}">{_picture(tile.path)}</a>'
         f'<figcaption><b class="{role}">{role}</b> {escape(tile.note)}'
-        f"<small>{escape(tile.facts)}</small><small>{escape(str(tile.path))}</small>"
+        f"<small>{escape(tile.facts)}</small><small>{escape(printable(tile.path))}</small>"
         "</figcaption></figure>"
     )
 
@@ -86,7 +86,7 @@ def _picture(path: Path) -> str:
     except PictureError:
         return "Cannot be shown"
     data = base64.b64encode(buffer.getvalue()).decode()
-    return f'<img alt="{escape(path.name)}" src="data:image/jpeg;base64,{data}">'
+    return f'<img alt="{escape(printable(path.name))}" src="data:image/jpeg;base64,{data}">'
 
 
 def _more(count: int, things: str) -> str:
