@@ -18,6 +18,7 @@ from imgsom.library import Library
 from imgsom.text import plural, printable
 
 PLAN_LINES = 20
+JSON_KEYS = ("path", "kind", "score", "differences", "width", "height", "bytes")
 
 
 def duplicates(
@@ -104,7 +105,11 @@ def _rows(number: int, group: CopyGroup) -> list[dict[str, Any]]:
 
 
 def _as_json(group: CopyGroup) -> dict[str, Any]:
-    return output.as_row(group) | {"keep": group.keep.path, "spare_bytes": group.spare_bytes}
+    listed = {
+        name: [{key: getattr(copy, key) for key in JSON_KEYS} for copy in copies]
+        for name, copies in (("copies", group.copies), ("unchecked", group.unchecked))
+    }
+    return {"keep": group.keep.path, "why": group.why, "spare_bytes": group.spare_bytes} | listed
 
 
 def _summary(groups: Sequence[CopyGroup]) -> str:

@@ -11,7 +11,7 @@ from imgsom.duplicates.catalog import Catalog, Entry
 from imgsom.duplicates.records import PictureFile
 from imgsom.duplicates.verdict import Verdict
 
-SAME_EXTENT, SAME_RESOLUTION = 0.985, 0.97
+SAME_EXTENT, SAME_RESOLUTION, SAME_BYTES = 0.985, 0.97, 0.85
 STRAIGHTENED = 0.3  # degrees
 BIGGER = 1.03
 
@@ -42,6 +42,9 @@ CRITERIA: list[tuple[str, Callable[[Standing], float], float]] = [
     ("no border", lambda one: -one.flaws["bordered"], 1),
     ("sharpest", lambda one: -one.flaws["blurred"], 1),
     ("has its metadata", lambda one: one.entry.has_metadata, 1),
+    ("least compressed", lambda one: one.entry.best.bytes, SAME_BYTES),
+    # Nothing tells which of two mirror images came first, but an edit's name tends to grow.
+    ("plainest name", lambda one: -len(one.entry.best.path.stem), 1),
     ("largest file", lambda one: one.entry.best.bytes, 1),
 ]
 
