@@ -1,5 +1,6 @@
 """Palettes of any size, for a picture or a whole collection, and pictures rebuilt from them."""
 
+import logging
 import math
 
 import numpy as np
@@ -22,6 +23,8 @@ PAPER_SAMPLES = (2_000, 200_000)  # between these, the map sees each pixel once 
 COLLECTION_SAMPLES = 40_000  # the paper's section 4.4
 COLLECTION_POINTS = 1_000_000
 
+log = logging.getLogger(__name__)
+
 
 def picture_palette(
     picture: Picture,
@@ -35,6 +38,8 @@ def picture_palette(
     A short training by `rule` lays out the map, which is then refined for the least error and
     for small vivid accents. With `paper`, it is the plain rule alone, at those settings.
     """
+    if picture.damaged:
+        log.info("The file ends early. These are the colors of the part that could be read.")
     codes, counts = np.unique(_visible(picture), return_counts=True)
     rgb = _unpacked(codes)
     cloud = color_cloud.distinct(rgb, counts)

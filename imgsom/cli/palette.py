@@ -1,0 +1,144 @@
+"""`imgsom palette`."""
+
+import math
+import os
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from imgsom.cli import output
+from imgsom.cli.options import (
+    Database,
+    LabelFilter,
+    PlainFormat,
+    PlainFormatOption,
+    Within,
+    parse_size,
+)
+from imgsom.cli.saving import PICTURE_SUFFIXES, check_output, save_picture, save_text
+from imgsom.errors import UsageError
+from imgsom.library import Library
+from imgsom.records import Palette
+
+if TYPE_CHECKING:
+    from imgsom.features.color_map import PaperSettings
+
+_PAPER_SIZE = (11, 11)
+
+
+def _of_the_paper(meaning: str) -> Any:
+    return typer.Option(help=f"{meaning}. Implies --paper.")
+
+
+def palette(
+    image: Annotated[Path | None, typer.Argument(metavar="[IMAGE]", readable=False)] = None,
+    size: Annotated[
+        str | None,
+        typer.Option(metavar="RxC", help="[default: 4x4; 11x11 with --paper; collection: 25x25]"),
+    ] = None,
+    rule: Annotated[
+        str, typer.Option(metavar="mfd|kohonen", help="To compare the two, add --paper.")
+    ] = "mfd",
+    outs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "-o", "--output", metavar="FILE", help="The map as .png or .jpg, or a .css or .gpl."
+        ),
+    ] = None,
+    quantize: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write IMAGE in these colors, as a .png.")
+    ] = None,
+    label: LabelFilter = None,
+    within: Within = None,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another map.")] = 0,
+    paper: Annotated[
+        bool, typer.Option("--paper", help="The MFD-SOM paper's plain rule, with no refining.")
+    ] = False,
+    epochs: Annotated[int | None, _of_the_paper("Passes over the pixels (20)")] = None,
+    rate: Annotated[float | None, _of_the_paper("The first learning rate (0.3)")] = None,
+    radius: Annotated[float | None, _of_the_paper("The first radius (6)")] = None,
+    epsilon: Annotated[float | None, _of_the_paper("How much known colors slow it (0.5)")] = None,
+    delta_k: Annotated[float | None, _of_the_paper("How near is known: K (100)")] = None,
+    db: Database = None,
+    format: PlainFormatOption = PlainFormat.table,
+) -> None:
+    """Show a picture's colors, which needs no index, or with no picture the collection's.
+
+    \b
+    imgsom palette beach.jpg -o swatches.png -o colors.css
+    imgsom palette beach.jpg --size 11x11 --quantize rebuilt.png
+    imgsom palette --in ~/Pictures/2024 -o year.png
+    """
+    _check_outputs(image, outs or [], quantize)
+    settings = _settings(paper, epochs=epochs, rate=rate, radius=radius, epsilon=epsilon, k=delta_k)
+    usual = _PAPER_SIZE if settings and image else None
+    shape = usual if size is None else parse_size(size)
+    with Library(db) as library:
+        result = library.palette(
+            image, size=shape, rule=rule, label=label, within=within, seed=seed, paper=settings
+        )
+    for path in outs or []:
+        _save(result, path, name=image.stem if image else path.stem)
+    if image and quantize:
+        _save_rebuilt(result, image, quantize)
+    _show(result, format, with_map=image is None)
+
+
+def _settings(paper: bool, **options: Any) -> "PaperSettings | None":
+    from imgsom.features.color_map import PaperSettings
+
+    given = {name: value for name, value in options.items() if value is not None}
+    return PaperSettings(**given) if paper or given else None
+
+
+def _check_outputs(image: Path | None, outs: Sequence[Path], quantize: Path | None) -> None:
+    if quantize and not image:
+        raise UsageError("--quantize rebuilds one picture. Give it: imgsom palette IMAGE ...")
+    named = [path for path in (image, *outs, quantize) if path]
+    for first, second in combinations(named, 2):
+        if _is_one_file(first, second):
+            other = "the picture that is read" if first is image else "another output"
+            raise UsageError(f"Cannot write {second}: it is also {other}. Choose another name.")
+    for path in outs:
+        check_output(path, (*PICTURE_SUFFIXES, ".css", ".gpl"))
+    if quantize:
+        check_output(quantize, [".png"])  # JPEG would add colors of its own
+
+
+def _is_one_file(first: Path, second: Path) -> bool:
+    if first.exists() and second.exists():
+        return first.samefile(second)
+    return os.path.realpath(first) == os.path.realpath(second)
+
+
+def _save(result: Palette, path: Path, name: str) -> None:
+    from imgsom.render import palette_files, swatches  # these load Pillow
+
+    match path.suffix.lower():
+        case ".css":
+            save_text(palette_files.as_css(result), path)
+        case ".gpl":
+            save_text(palette_files.as_gpl(result, name), path)
+        case _:
+            save_picture(swatches.draw_color_map(result), path)
+
+
+def _save_rebuilt(result: Palette, image: Path, path: Path) -> None:
+    from imgsom.features.quantize import rebuilt
+    from imgsom.images.decode import decode
+
+    save_picture(rebuilt(decode(image), result), path)
+
+
+def _show(result: Palette, format: PlainFormat, with_map: bool) -> None:
+    if format == "table":
+        from imgsom.cli.swatch_table import print_swatches
+
+        print_swatches(result, with_map)
+        return
+    rows = [output.as_row(swatch) for swatch in result.colors]
+    psnr = None if result.psnr == math.inf else result.psnr  # JSON has no infinity
+    output.show(format, {"colors": rows, "psnr": psnr}, rows, ["hex", "share", "name"])
