@@ -25,7 +25,7 @@ class Entry:
     files: tuple[PictureFile, ...]
     absent: frozenset[int]  # ids of the files that are offline, or no longer what was indexed
     archived: frozenset[int]  # ids of the files under `--against`
-    is_raw: bool
+    format: str
     damaged: bool
     has_metadata: bool
     taken_at: str | None
@@ -33,6 +33,10 @@ class Entry:
     @property
     def best(self) -> PictureFile:
         return self.files[0]
+
+    @property
+    def is_raw(self) -> bool:
+        return self.format == "RAW"
 
     @property
     def is_present(self) -> bool:
@@ -101,7 +105,7 @@ def _entry(rows: Sequence[Row]) -> Entry:
         return file.id not in archived, file.id in absent, *plainness
 
     row = rows[0]
-    facts = row.format == "RAW", row.damaged, row.has_metadata, row.taken_at
+    facts = row.format, row.damaged, row.has_metadata, row.taken_at
     return Entry(row.id, tuple(sorted(files, key=preference)), absent, archived, *facts)
 
 

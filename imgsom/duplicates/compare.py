@@ -135,9 +135,9 @@ class _Pair:
         return not any(self.wider)
 
     def sides(self) -> tuple[Side, Side]:
-        return self._side(0, self.first), self._side(1, self.second)
+        return self._side(0), self._side(1)
 
-    def _side(self, side: int, own: Detail) -> Side:
+    def _side(self, side: int) -> Side:
         shows_less = self.surpluses[1 - side] > 0
         is_written_on = self.caption is not None and self.caption.side == side
         edits = {
@@ -149,4 +149,4 @@ class _Pair:
             "retoned": self.overlay.retoning > RETONED,
         }
         extent = 1 / (1 - self.surpluses[side])
-        return Side(extent, sharpness(own), tuple(name for name, made in edits.items() if made))
+        return Side(extent, edits=tuple(name for name, made in edits.items() if made))

@@ -11,6 +11,7 @@ import numpy as np
 from imgsom.duplicates.catalog import Catalog
 from imgsom.duplicates.compare import compare, differ_in_time, needs_closer_look
 from imgsom.duplicates.detail import GRAPHIC_PIXELS, read_detail
+from imgsom.duplicates.retagged import pixel_hash
 from imgsom.duplicates.verdict import VERDICT_VERSION, Relation, Verdict
 from imgsom.errors import DatabaseError, PictureError
 from imgsom.records import Progress
@@ -18,6 +19,7 @@ from imgsom.store import copies
 from imgsom.store.database import Store
 
 BATCH = 256  # pairs between two saves
+IN_PLACE = 0.001
 CACHED_PHOTOS, CACHED_GRAPHICS = 1024, 64  # about 150 MB and 80 MB
 
 log = logging.getLogger(__name__)
@@ -38,6 +40,7 @@ class Judge:
         self._verdicts: dict[tuple[int, int], Verdict] = {}
         self._read = lru_cache(CACHED_PHOTOS)(read_detail)
         self._read_closely = lru_cache(CACHED_GRAPHICS)(partial(read_detail, pixels=GRAPHIC_PIXELS))
+        self._pixel_hash = lru_cache(CACHED_PHOTOS)(pixel_hash)
         self._can_save = True
         self._done = 0
 
@@ -99,6 +102,8 @@ class Judge:
         if not all(entry.is_present for entry in entries):
             return Verdict(Relation.UNCHECKED)
         try:
+            if self._is_retagged(pair):
+                return Verdict(Relation.COPY, 1.0)
             first, second = (self._read(entry.best.path) for entry in entries)
             verdict = compare(first, second, pair.placement)
             if not needs_closer_look(first, second, verdict):
@@ -108,6 +113,17 @@ class Judge:
             return Verdict(Relation.UNCHECKED)
         closer = compare(first.with_pixels(one), second.with_pixels(other), verdict.placement)
         return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
+
+    def _is_retagged(self, pair: Pair) -> bool:
+        first, second = self._catalog[pair.first], self._catalog[pair.second]
+        one, other = first.best, second.best
+        return (
+            first.format == second.format == "JPEG"
+            and (one.width, one.height) == (other.width, other.height)
+            and abs(pair.placement - np.eye(3)).max() < IN_PLACE
+            and not differ_in_time(first.taken_at, second.taken_at)
+            and self._pixel_hash(one.path) == self._pixel_hash(other.path)
+        )
 
     def _save(self, rows: list) -> None:
         try:

@@ -170,6 +170,13 @@ def test_many_copies_make_one_group_with_two_checks_each(find, save, photo, chec
     assert len(checks) <= 2 * 59
 
 
+def test_jpegs_that_differ_only_in_metadata_are_not_decoded(find, save, photo, checks):
+    save(photo("cat-1"), "tagged.jpg", exif=taken_at("10:00:00"))
+    stripped = save(photo("cat-1"), "a.jpg")
+    stripped.write_bytes(stripped.read_bytes() + b"trailer")
+    assert (find(), checks) == ({"tagged.jpg": {"a.jpg": "edited"}}, [])
+
+
 def test_verdicts_are_remembered(find, save, photo, checks):
     save(photo("cat-1"), "cat.jpg")
     save(photo("cat-1").reduce(2), "small.jpg")
