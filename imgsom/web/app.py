@@ -1,0 +1,57 @@
+"""The routes, the front end and the guard, put together."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.responses import FileResponse, Response
+from starlette.staticfiles import StaticFiles
+
+from imgsom.errors import ImgsomError
+from imgsom.features.model_cache import cache_folder
+from imgsom.library import Library
+from imgsom.web import copies, finding, naming, pictures
+from imgsom.web.guard import Guard
+from imgsom.web.replies import explained, failure
+from imgsom.web.thumbnails import Thumbnails
+
+STATIC = Path(__file__).with_name("static")
+
+
+def create_app(library: Library, token: str) -> FastAPI:
+    # The Windows registry may call scripts plain text, and a browser runs no such module.
+    mimetypes.add_type("text/javascript", ".js")
+    app = FastAPI(openapi_url=None, lifespan=_lifespan)
+    app.state.library = library
+    app.state.thumbnails = Thumbnails(cache_folder() / "thumbnails")
+    app.state.copies = copies.CopySearch(library)
+    for routes in (pictures, finding, naming, copies):
+        app.include_router(routes.router, prefix="/api")
+    app.get("/")(_page)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.exception_handler(ImgsomError)(_refused)
+    app.exception_handler(RequestValidationError)(_malformed)
+    app.add_middleware(Guard, token=token)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.copies.discard()
+
+
+async def _page() -> Response:
+    return FileResponse(STATIC / "index.html")
+
+
+async def _refused(_: Request, error: ImgsomError) -> Response:
+    return explained(error)
+
+
+async def _malformed(_: Request, error: RequestValidationError) -> Response:
+    first = error.errors()[0]
+    return failure(400, f"{' '.join(map(str, first['loc']))}: {first['msg']}.")

@@ -1,0 +1,56 @@
+"""Running the app on a loopback port."""
+
+import os
+import secrets
+import socket
+
+import uvicorn
+
+from imgsom.errors import ImgsomError
+from imgsom.library import Library
+from imgsom.web.app import create_app
+
+LOOPBACK = "127.0.0.1"
+_GRACE_SECONDS = 2
+
+
+class Server:
+    """Holds its port from the start, so `url` can be opened before `run` is called."""
+
+    def __init__(self, library: Library, port: int = 0) -> None:
+        self._socket = _listen(port)
+        self.token = secrets.token_urlsafe(24)
+        self.origin = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}"
+        # A browser sends no fragment to any server, and the page wipes it from the address bar.
+        self.url = f"{self.origin}/#token={self.token}"
+        config = uvicorn.Config(
+            create_app(library, self.token),
+            ws="none",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+        )
+        self._uvicorn = uvicorn.Server(config)
+
+    def run(self) -> None:
+        """Serve until Ctrl-C, or until another thread calls `stop`."""
+        with self._socket:
+            self._uvicorn.run([self._socket])
+
+    def stop(self) -> None:
+        self._uvicorn.should_exit = True
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        raise ImgsomError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0).lower()}. "
+            "Choose another with --port, or leave it out."
+        ) from error
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

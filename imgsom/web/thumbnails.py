@@ -1,0 +1,74 @@
+"""JPEGs of any picture, kept in a private folder of bounded size."""
+
+import hashlib
+import io
+import os
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from imgsom import __version__
+from imgsom.errors import PictureError
+from imgsom.images.decode import Source, thumbnail
+
+CAPACITY = 500_000_000
+QUALITY = 85
+_SLACK = 0.1  # trimming frees this much of the capacity, so that it is seldom needed
+
+
+class Thumbnails:
+    """The least recently used go first. A cache that cannot be written only costs time."""
+
+    def __init__(self, folder: Path, capacity: int = CAPACITY) -> None:
+        self._folder, self._capacity = folder, capacity
+        self._room = 0
+        self._lock = threading.Lock()
+
+    def get(self, path: Path, side: int) -> bytes:
+        entry = self._folder / f"{version_of(path, side)}.jpg"
+        with suppress(OSError):
+            os.utime(entry)
+            if cached := entry.read_bytes():
+                return cached
+        jpeg = as_jpeg(path, side)
+        with suppress(OSError), self._lock:
+            self._keep(entry, jpeg)
+        return jpeg
+
+    def _keep(self, entry: Path, jpeg: bytes) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, draft = tempfile.mkstemp(dir=self._folder)  # for its owner's eyes only
+        with open(descriptor, "wb") as file:
+            file.write(jpeg)
+        os.replace(draft, entry)
+        self._room -= len(jpeg)
+        if self._room < 0:
+            self._trim()
+
+    def _trim(self) -> None:
+        entries = {path: path.stat() for path in self._folder.iterdir()}
+        used = sum(status.st_size for status in entries.values())
+        for path in sorted(entries, key=lambda path: entries[path].st_mtime_ns):
+            if used <= self._capacity * (1 - _SLACK):
+                break
+            path.unlink(missing_ok=True)
+            used -= entries[path].st_size
+        # Other servers may share the folder, so look again well before it could be full.
+        self._room = int(self._capacity * _SLACK)
+
+
+def version_of(path: Path, side: int) -> str:
+    """A name that changes whenever the thumbnail might. It owes nothing to any index."""
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise PictureError(str(path), "it is offline or gone", passing=True) from error
+    stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return hashlib.sha256(ascii((__version__, str(path), stamp, side)).encode()).hexdigest()[:32]
+
+
+def as_jpeg(source: Source, side: int) -> bytes:
+    buffer = io.BytesIO()
+    thumbnail(source, side).save(buffer, "JPEG", quality=QUALITY)
+    return buffer.getvalue()
