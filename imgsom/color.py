@@ -87,8 +87,8 @@ def parse_color(text: str, taught: Mapping[str, RGB] | None = None) -> RGB:
 
 def css_name(rgb: ArrayLike) -> str:
     """The CSS name of the color that looks most like `rgb`."""
-    names, oklab = _css_in_oklab()
-    return names[np.square(oklab - to_oklab(rgb)).sum(axis=1).argmin()]
+    names, places = _css_places()
+    return names[np.square(places - _naming_place(rgb)).sum(axis=1).argmin()]
 
 
 @cache
@@ -101,8 +101,18 @@ def css_colors() -> Mapping[str, RGB]:
 
 
 @cache
-def _css_in_oklab() -> tuple[list[str], np.ndarray]:
-    return list(css_colors()), to_oklab(list(css_colors().values()))
+def _css_places() -> tuple[list[str], np.ndarray]:
+    return list(css_colors()), _naming_place(list(css_colors().values()))
+
+
+def _naming_place(rgb: ArrayLike) -> np.ndarray:
+    """Oklab with less room for lightness, least of all in the dark, where CSS has few names.
+
+    In plain Oklab, nearly black is "midnightblue" and a sage green is "cadetblue".
+    """
+    place = to_oklab(rgb)
+    place[..., 0] = 0.4 * place[..., 0] ** 1.5
+    return place
 
 
 def _plain(text: str) -> str:

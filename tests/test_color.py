@@ -59,9 +59,15 @@ def test_nonsense_is_refused_in_one_short_line(text):
     assert len(str(error.value)) < 250
 
 
-def test_the_css_name_is_the_nearest():
-    assert [css_name(rgb) for rgb in [(250, 3, 2), (255, 255, 255), (0, 130, 125)]] == [
-        "red",
-        "white",
-        "teal",
-    ]
+@pytest.mark.parametrize(
+    ("color", "name"),
+    [
+        ("#fa0302", "red"),
+        ("#ffffff", "white"),
+        ("#00827d", "teal"),
+        ("#1d1c1f", "black"),
+        ("#2d4419", "darkolivegreen"),
+    ],
+)
+def test_the_css_name_is_the_nearest(color, name):
+    assert css_name(parse_color(color)) == name

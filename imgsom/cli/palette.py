@@ -34,7 +34,7 @@ def _of_the_paper(meaning: str) -> Any:
 
 
 def palette(
-    image: Annotated[Path | None, typer.Argument(metavar="[IMAGE]", readable=False)] = None,
+    image: Annotated[Path | None, typer.Argument(metavar="IMAGE", readable=False)] = None,
     size: Annotated[
         str | None,
         typer.Option(metavar="RxC", help="[default: 4x4; 11x11 with --paper; collection: 25x25]"),

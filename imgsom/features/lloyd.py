@@ -9,6 +9,7 @@ from imgsom.jit import summing_kernel
 
 BLOCK = 1024  # points that stay in the fastest cache while all nodes pass over them
 OVERSHOOT = 1.6  # moving past the mean of its points, a node converges in about half the steps
+EMPTY_SIZE = 1e-6  # at 0, one empty node would be every node's best partner, and merging slow
 
 VIVID = 0.4  # a color's highest channel less its lowest
 DULLED, UNSERVED = 0.06, 0.08  # from the nearest node; the second is about 0.05 in Oklab
@@ -16,6 +17,7 @@ SMALL_NODE = 0.01  # of the picture
 DULLED_URGENCY = 6
 ACCENT_RADIUS = 0.08
 SMALLEST_ACCENT = 0.0006  # of the picture; shrinking blurs away the rim of a larger patch
+SMALLEST_SPREAD = 0.001  # or, for many shades such as a flower bed's, this much around the spot
 VIVID_WORTH = 0.05  # of the picture: what a vivid node counts for at least, when one must go
 
 
@@ -118,17 +120,18 @@ def _pin_accent(
         return False
     red, green, blue = cloud[0, spot], cloud[1, spot], cloud[2, spot]
     for _ in range(2):  # mean shift, to the middle of a shaded patch
-        reds = greens = blues = inside = np.float32(0)
+        reds = greens = blues = inside = around = np.float32(0)
         for i in range(len(gaps)):
             r, g, b = cloud[0, i] - red, cloud[1, i] - green, cloud[2, i] - blue
             gap = r * r + g * g + b * b
             count = cloud[3, i] * ((gap < np.float32(ACCENT_RADIUS**2)) & (gap < gaps[i]))
             reds, greens, blues = reds + count * r, greens + count * g, blues + count * b
             inside += count
+            around += cloud[3, i] * (gap + gap < gaps[i])
         if inside == 0:
             return False
         red, green, blue = red + reds / inside, green + greens / inside, blue + blues / inside
-    if inside < SMALLEST_ACCENT * pixels:
+    if inside < SMALLEST_ACCENT * pixels and around < SMALLEST_SPREAD * pixels:
         return False
     node = owners[spot]
     if pinned[node] or sums[node, 3] > SMALL_NODE * pixels:
@@ -193,7 +196,7 @@ def _merging_cost(weights: np.ndarray, sums: np.ndarray, a: int, b: int) -> floa
     for channel in range(3):
         difference = weights[a, channel] - weights[b, channel]
         gap += difference * difference
-    return gap / (1 / sums[a, 3] + 1 / sums[b, 3])
+    return gap / (1 / (sums[a, 3] + EMPTY_SIZE) + 1 / (sums[b, 3] + EMPTY_SIZE))
 
 
 @summing_kernel

@@ -16,7 +16,7 @@ from imgsom.images.picture import Picture
 from imgsom.records import Palette, Swatch
 
 OPAQUE = 128  # the least alpha of a pixel that counts
-COARSE_POINTS = 20_000
+COARSE_POINTS, COARSE_POINTS_PER_NODE = 20_000, 32
 SAMPLES_PER_NODE = 15
 QUICK_EPOCHS, QUICK_RATE = 5, 0.5
 PAPER_SAMPLES = (2_000, 200_000)  # between these, the map sees each pixel once an epoch
@@ -47,7 +47,8 @@ def picture_palette(
         samples = color_cloud.evenly_drawn(cloud, int(counts.sum().clip(*PAPER_SAMPLES)))
         weights = color_map(shape, rule, seed, paper).fit(samples).weights_
     else:
-        coarse = color_cloud.at_most(COARSE_POINTS, rgb, counts)
+        points = max(COARSE_POINTS, COARSE_POINTS_PER_NODE * node_count(shape))
+        coarse = color_cloud.at_most(points, rgb, counts)
         trained = _quick_map(coarse, shape, rule, seed)
         weights = refined(trained, coarse, cloud, np.random.default_rng(seed))
     swatches, grid, squared_error = _measure(cloud, weights, shape)
