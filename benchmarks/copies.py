@@ -67,10 +67,13 @@ def by_phash(folder: Path) -> Pairs:
     return near_bits(paths := pictures(folder), phash_bits(paths), 10)
 
 
-def by_pdq(folder: Path) -> Pairs:
-    paths = pictures(folder)
+def pdq_bits(paths: list[Path]) -> np.ndarray:
     arrays = (np.array(Image.open(path).convert("RGB")) for path in paths)
-    return near_bits(paths, np.array([pdqhash.compute_dihedral(rgb)[0] for rgb in arrays]), 80)
+    return np.array([pdqhash.compute_dihedral(rgb)[0] for rgb in arrays])
+
+
+def by_pdq(folder: Path) -> Pairs:
+    return near_bits(paths := pictures(folder), pdq_bits(paths), 80)
 
 
 METHODS: dict[str, Callable[[Path], Pairs]] = {
@@ -82,11 +85,11 @@ METHODS: dict[str, Callable[[Path], Pairs]] = {
 
 
 def distinct_photos(folders: list[Path], count: int, random: Random) -> list[Path]:
-    """Public sets hold a few photos twice. Those that pHash can tell are left out."""
+    """Public sets hold a few photos twice. Those that PDQ can tell are left out."""
     paths = [path for folder in folders for path in pictures(folder)]
     random.shuffle(paths)
     paths = paths[: count + count // 10]
-    repeated = set().union(*near_bits(paths, phash_bits(paths), 10))
+    repeated = set().union(*near_bits(paths, pdq_bits(paths), 80))
     return [path for path in paths if str(path) not in repeated][:count]
 
 

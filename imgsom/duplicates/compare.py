@@ -19,6 +19,7 @@ SERIES_AGREEMENT = 0.25
 STRAY_PIXELS = 1
 DRAWING = 0.93  # the plain share of an icon or a logo
 DISTORTION = 0.03
+UNTURNED = 0.004
 RETONED, RECOLORED = 6, 15  # gray levels, on average
 BLURRED = 2  # steps; resampling alone takes one
 
@@ -89,7 +90,14 @@ class _Pair:
         has_changed = np.count_nonzero(self.changes.changed) > STRAY_PIXELS
         if self.caption is None and (has_changed or self.hues.repainted):
             return False
-        return min(self.surpluses) == 0 and (not self.is_plain or self._is_same_artwork())
+        if min(self.surpluses) > 0 or self._is_panned():
+            return False
+        return not self.is_plain or self._is_same_artwork()
+
+    def _is_panned(self) -> bool:
+        """One frame, shifted: a moved camera, even if all that came into view is plain."""
+        is_unturned = abs(self.placement[:2, :2] - np.eye(2)).max() < UNTURNED
+        return all(self.wider) and is_unturned and (self.first.size == self.second.size).all()
 
     def _is_same_artwork(self) -> bool:
         """Where little is shown, a new color, shape or direction makes a new picture."""

@@ -14,7 +14,7 @@ from imgsom.images.decode import Picture, decode
 PHOTO_PIXELS = 120_000  # 400 x 300
 GRAPHIC_PIXELS = 1_300_000  # enough to read the text of a page or a screen
 SMALLEST_SIDE = 16
-COLOR_CELL = 12  # pixels of a photo to a pixel of its color map
+COLOR_CELL = 8  # pixels of a photo to a pixel of its color map
 PLAIN_LEVELS = 9  # gray levels that pass for one color
 PLAIN = 0.5  # with this share in two shades, a picture is judged like a page or a product
 SOLID = 0.9
@@ -57,7 +57,7 @@ def read_detail(path: Path, pixels: int = PHOTO_PIXELS) -> Detail:
         gray = gray.resize(_scaled(image, scale), Image.Resampling.HAMMING)
     elif min(image.size) < SMALLEST_SIDE:
         gray = gray.resize(_scaled(image, 1))
-    cell = max(4, round(COLOR_CELL * sqrt(image.width * image.height / PHOTO_PIXELS)))
+    cell = max(3, round(COLOR_CELL * sqrt(image.width * image.height / PHOTO_PIXELS)))
     small = image.reduce(cell, (0, 0, *image.size))
     levels, counts = np.array(gray), np.array(gray.histogram())
     is_ground = _ground_levels(counts)
@@ -92,7 +92,7 @@ def _color_map(small: Image.Image, width: float, height: float) -> np.ndarray:
     size = max(2, round(width)), max(2, round(height))
     small = small.resize(size, Image.Resampling.BILINEAR, (0, 0, width, height))
     colors = np.asarray(small.convert("YCbCr"), np.float32) - np.array([0, 128, 128], np.float32)
-    return np.ascontiguousarray(colors.transpose(2, 0, 1))
+    return smooth(colors.transpose(2, 0, 1), 1)
 
 
 def _ground_levels(counts: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from imgsom.duplicates.filters import warp
 from imgsom.duplicates.overlay import depth_inside
 
 GRAY_CHROMA = 4.0  # a picture whose strongest colors are weaker than this is gray
-REPAINTED = 35.0  # unexplained chroma, which means that something has another color
+REPAINTED = 30.0  # unexplained chroma, which means that something has another color
 SAME_HUE = 0.9  # the cosine between the two pictures' chroma
 
 

@@ -16,7 +16,7 @@ CLOSE_STEPS, CLOSE_CORRELATION = 6, 0.72
 DISTORTION, DISTORTION_BY_SCORE = 0.02, 0.5
 MARKED, IDENTICAL_SHARE = 12, 0.45  # a texture's value where there is structure; how much of it
 SMALLEST_AREA = 0.25
-FRAME_SLACK = 0.03  # of a side: what thumbnails cannot tell from no overhang at all
+FRAME_SLACK = 0.04  # of a side: what thumbnails cannot tell from no overhang at all
 BLANK_RANGE = 4  # gray levels; a thumbnail with no more than that shows nothing to compare
 
 # A screened pair. The placement takes the first picture, borders and all, into the second.
@@ -81,7 +81,7 @@ class Thumbnails:
         allowed = DISTORTION + DISTORTION_BY_SCORE * (scores - CLOSE_CORRELATION)
         in_shape = distortion(placements, self._sizes[parts], self._sizes[wholes]) <= allowed
         # A picture that was squeezed to another shape as a whole still fills the other's frame.
-        squeezed = np.maximum(*overhangs) <= FRAME_SLACK / 3
+        squeezed = np.maximum(*overhangs) <= FRAME_SLACK / 4
         placements[parts > wholes] = np.linalg.inv(placements[parts > wholes])
         links = np.empty(len(parts), LINK)
         links["first"], links["second"] = np.minimum(parts, wholes), np.maximum(parts, wholes)
