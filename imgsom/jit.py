@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -28,11 +28,12 @@ def summing_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
+    options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, so do not compile for it
     try:
-        return numba.njit(cache=True, **options)(function)
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
+        return cast(Function, numba.njit(**options)(function))
 
 
 @cache
@@ -42,7 +43,7 @@ def _announce_once() -> None:
 
 class _CompilationNotice(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
-        if compilation.data["dispatcher"].py_func.__module__.startswith("imgsom."):
+        if str(compilation.data["dispatcher"].py_func.__module__).startswith("imgsom."):
             _announce_once()
 
     def on_end(self, compilation: event.Event) -> None:

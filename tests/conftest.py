@@ -1,6 +1,9 @@
+import os
+
 import pytest
 
 from imgsom import Library
+from imgsom.indexing import reading
 from tests.support import FIXTURES, Imgsom
 
 
@@ -38,3 +41,16 @@ def imgsom(tmp_path, monkeypatch, capfdbinary):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("IMGSOM_DB", raising=False)
     return Imgsom(monkeypatch, capfdbinary)
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The names of the files that are decoded for their description from now on."""
+    names, decode = [], reading.decode
+
+    def counting(source, side, name):
+        names.append(os.path.basename(name))
+        return decode(source, side, name=name)
+
+    monkeypatch.setattr(reading, "decode", counting)
+    return names

@@ -2,10 +2,15 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
+
+import pytest
+from PIL import Image
 
 from imgsom.cli import main
 
@@ -48,6 +53,38 @@ class Imgsom:
         return line
 
 
-def run_process(*arguments, **options):
-    command = [*COMMAND, *map(str, arguments)]
+def run_process(*arguments, prefix=(), **options):
+    command = [*prefix, *COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
+
+
+def run_unprivileged(*arguments):
+    """Run the command line bound by file permissions, which root otherwise ignores."""
+    if os.name != "posix" or (os.geteuid() == 0 and not shutil.which("setpriv")):
+        pytest.skip("file permissions cannot be enforced here")
+    drop = ["setpriv", "--bounding-set=-dac_override,-dac_read_search", "--inh-caps=-all"]
+    return run_process(*arguments, prefix=drop if os.geteuid() == 0 else ())
+
+
+def names(matches):
+    return [match.path.name for match in matches]
+
+
+def group(path):
+    """The photo that a sample picture was cut from."""
+    return Path(path).name.split("-")[0]
+
+
+def save_crops(folder, count, seed=0):
+    """Fill a folder with small, distinct crops of the sample pictures, named like them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    random = Random(seed)
+    sources = [
+        (group(path), Image.open(path).convert("RGB")) for path in sorted(FIXTURES.glob("*-1.jpg"))
+    ]
+    for number in range(count):
+        name, image = sources[number % len(sources)]
+        left, top = (random.uniform(0, 0.3) * side for side in image.size)
+        box = left, top, left + 0.7 * image.width, top + 0.7 * image.height
+        image.resize((160, 140), box=box).save(folder / f"{name}-{seed}x{number}.jpg", quality=90)
+    return folder

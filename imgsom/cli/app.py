@@ -1,17 +1,21 @@
 """The list of commands."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import imgsom
 from imgsom.cli import notices
+from imgsom.cli.duplicates import duplicates
 from imgsom.cli.features import features
 from imgsom.cli.index import forget, index
 from imgsom.cli.info import info
 from imgsom.cli.label import label
 from imgsom.cli.map import draw_map, train
+from imgsom.cli.palette import palette
 from imgsom.cli.search import search
+from imgsom.cli.serve import serve
 from imgsom.cli.similar import similar
 from imgsom.cli.whatis import whatis
 
@@ -23,17 +27,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "index": index,
     "similar": similar,
     "search": search,
+    "duplicates": duplicates,
     "whatis": whatis,
     "label": label,
     "map": draw_map,
     "train": train,
+    "palette": palette,
     "features": features,
     "info": info,
     "forget": forget,
+    "serve": serve,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)

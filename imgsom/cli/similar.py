@@ -65,7 +65,7 @@ def similar(
         return
     rows = [{"query": one.query} | output.as_row(match) for one in results for match in one]
     columns = ["query", "path", "score", "neuron", "label", "copies"]
-    output.show(format, results, rows, columns, [row["path"] for row in rows], null)
+    output.show(format, results, rows, columns, (m.path for one in results for m in one), null)
 
 
 def _print_tables(results: Sequence[Similar]) -> None:

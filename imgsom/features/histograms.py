@@ -40,7 +40,7 @@ def _hsv_bins(rgb: np.ndarray) -> np.ndarray:
     saturation = 1 - rgb.min(axis=1) / 255 / value
     turn = np.arctan2(np.sqrt(3) * (green - blue), 2 * red - green - blue) / (2 * np.pi)
     quarter = [0.25, 0.5, 0.75]
-    hue = np.round(turn * 14).astype(int) % 14
+    hue = np.round(turn * 14 + 1e-6).astype(int) % 14  # some colors lie exactly between two hues
     return (hue * 4 + np.digitize(saturation**0.75, quarter)) * 4 + np.digitize(value, quarter)
 
 
@@ -119,10 +119,10 @@ def _compare_colors(
             counts[color, 0] += (color == colors[y, x + 1]) + (color == colors[y + 1, x])
             counts[color, 1] += (color == colors[y, x + 4]) + (color == colors[y + 4, x])
             counts[color, 2] += 2
-    for color in range(_COLORS):
+    for bin in range(_COLORS):
         for step in range(2):
             # The constant keeps a color of a few pixels from looking like a solid area.
-            correlogram[step * _COLORS + color] = counts[color, step] / (counts[color, 2] + 16)
+            correlogram[step * _COLORS + bin] = counts[bin, step] / (counts[bin, 2] + 16)
 
     for histogram in range(4):
         plane, step = planes[1 + histogram % 2], 1 if histogram < 2 else 4

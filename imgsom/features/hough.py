@@ -30,9 +30,16 @@ def strongest_lines(
     height, width = edges.strength.shape
     if max(height, width) > _LONGEST_SIDE:
         raise ValueError(f"Shrink the picture to {_LONGEST_SIDE} pixels a side or fewer")
+    boxes = np.array(boxes, np.int64)
+    if (
+        boxes.min() < 0
+        or (boxes > (height, width) * 2).any()
+        or (boxes[:, :2] >= boxes[:, 2:]).any()
+    ):
+        raise ValueError("Each box must lie inside the picture and hold a pixel")
+    spread = min(spread, 90)
     votes = np.empty(180 * (2 * (height + width) + 1), np.uint16)
     lines = np.empty((len(boxes), 2), np.int64)
-    boxes = np.array(boxes, np.int64)
     _vote(edges.strength, edges.direction, boxes, threshold, spread, _COS, _SIN, votes, lines)
     return lines
 
@@ -56,7 +63,7 @@ def _vote(
         for cell in range(180 * distances):
             votes[cell] = 0
 
-        most, peak = 0, 0
+        most, peak = 0, np.int64(0)
         for y in range(height):
             for x in range(width):
                 if strength[top + y, left + x] < threshold:

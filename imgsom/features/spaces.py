@@ -10,17 +10,35 @@ from imgsom.features.blocks import WEIGHTS, joined, unit
 from imgsom.records import Description, Space
 
 GENERATION5 = "generation5"
-DIMENSIONS = {"look": 128, "layout": 64, "color": 64, "subject": 128}
+
+
+class Recipe(NamedTuple):
+    blocks: Mapping[str, float]
+    dimensions: int
+    whitening: float = 0
+    """From 0 to 1: how far the rare directions are raised to the level of the common ones."""
+
+
+RECIPES = {
+    "look": Recipe(WEIGHTS["look"], 128),
+    "layout": Recipe(WEIGHTS["layout"], 64),
+    "color": Recipe(WEIGHTS["color"], 64),
+}
+MODEL_RECIPES = {
+    "subject": Recipe(WEIGHTS["subject"], 128),
+    # The model tells the kind of thing, so beside it `look` serves best for what is particular.
+    "particulars": Recipe(WEIGHTS["look"], 128, whitening=0.6),
+}
 
 # What `--by` and `--features` offer: each is the weighted mean of its spaces' cosines.
 DESCRIPTORS: Mapping[str, Mapping[str, float]] = {
-    **{name: {name: 1.0} for name in (*DIMENSIONS, GENERATION5)},
-    "blend": {"subject": 0.7, "look": 0.3},
+    **{name: {name: 1.0} for name in (*RECIPES, "subject", GENERATION5)},
+    "blend": {"subject": 0.6, "particulars": 0.4},
 }
 
 # Centered on their own mean, two pictures would be exact opposites, however alike they are.
 # So the mean is taken as if a few pictures of all zeros were there too.
-_BLANK_PICTURES = 4
+_BLANK_PICTURES = 2
 _POWER_STEPS = 3
 
 
@@ -53,15 +71,13 @@ def is_available(descriptor: str, spaces: Mapping[str, Space]) -> bool:
 def fit_spaces(sample: Description) -> dict[str, Space]:
     """Fit every space that the sample has numbers for."""
     spaces = {}
-    for name, dimensions in DIMENSIONS.items():
-        matrix = joined(sample, WEIGHTS[name])
-        matrix = matrix[matrix.any(axis=1)]
-        if len(matrix):
-            spaces[name] = fit_space(matrix, dimensions)
+    for name, recipe in (RECIPES | MODEL_RECIPES if sample.subject.any() else RECIPES).items():
+        matrix = joined(sample, recipe.blocks)
+        spaces[name] = fit_space(matrix[matrix.any(axis=1)], recipe.dimensions, recipe.whitening)
     return spaces
 
 
-def fit_space(matrix: np.ndarray, dimensions: int) -> Space:
+def fit_space(matrix: np.ndarray, dimensions: int, whitening: float = 0) -> Space:
     """The principal subspace of the rows, found by subspace iteration."""
     count, width = matrix.shape
     dimensions = min(dimensions, width)
@@ -77,6 +93,11 @@ def fit_space(matrix: np.ndarray, dimensions: int) -> Space:
         # Those stand for all the open directions, so that a picture unlike the few known ones
         # keeps its length and does not seem to match one.
         basis[:, count:] *= np.sqrt((width - count) / max(dimensions - count, dimensions / 2))
+    elif whitening:
+        variances, axes = np.linalg.eigh(basis.T @ scatter @ basis)
+        variances = np.maximum(variances, 0.02 * variances.mean())
+        gains = variances ** (-whitening / 2)
+        basis = basis @ axes * gains * np.sqrt(variances.sum() / (variances * gains**2).sum())
     # A rotation spreads the variance evenly, so that every byte of a code is well used.
     rotation = np.linalg.qr(random.standard_normal((dimensions, dimensions), np.float32))[0]
     return Space(mean, basis @ rotation)
@@ -87,7 +108,7 @@ def project(descriptions: Description, name: str, spaces: Mapping[str, Space]) -
         length = np.linalg.norm(descriptions.generation5.astype(np.float32), axis=1)
         return Projected(descriptions.generation5, length, length)
     mean, projection = spaces[name]
-    matrix = joined(descriptions, WEIGHTS[name])
+    matrix = joined(descriptions, (RECIPES | MODEL_RECIPES)[name].blocks)
     centered = np.zeros((len(matrix), len(mean)), np.float32)
     if matrix.shape[1]:  # a picture that the model has not seen stays at zero
         np.subtract(matrix, mean, out=centered, where=matrix.any(axis=1, keepdims=True))

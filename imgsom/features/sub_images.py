@@ -70,7 +70,7 @@ def line_segments(pixels: np.ndarray) -> list[tuple[float, float, float, float]]
 def _measure(pixels: np.ndarray, boxes: np.ndarray, lines: np.ndarray, out: np.ndarray) -> None:
     for box in range(len(boxes)):
         top, left, bottom, right = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
-        red = green = blue = red_squares = green_squares = blue_squares = 0
+        red = green = blue = red_squares = green_squares = blue_squares = np.int64(0)
         for y in range(top, bottom):
             row = pixels[y, left:right]
             for x in range(len(row)):

@@ -29,7 +29,7 @@ def hash_bytes(data: bytes) -> str:
 
 def hash_stream(file: BufferedReader) -> str:
     file.seek(0)
-    return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def hash_file(path: AnyPath) -> str:

@@ -15,7 +15,9 @@ def forget(store: Store, paths: Sequence[Path], only_missing: bool) -> ForgetRep
         raise UsageError("Name the files or folders to forget, or use --missing.")
     with store.writing():
         if only_missing:
-            reports = [_forget_missing(store, path) for path in paths or [None]]
+            reports = [_forget_missing(store, path) for path in paths] or [
+                _forget_missing(store, None)
+            ]
         else:
             reports = [_forget_path(store, path) for path in _outermost(paths)]
         purged = contents.purge(store)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from sqlalchemy import ColumnElement
+from threadpoolctl import threadpool_limits
 
 from imgsom.errors import FolderError
 from imgsom.features.blocks import FEATURE_VERSION
@@ -46,7 +47,8 @@ def index(
     chosen = _worth_keeping(chosen, known, found, store)
     gateways = {folder.path for folder in known if is_inside(folder.path, paths)}
 
-    with executor as workers:
+    # Idle BLAS threads spin on the cores that the workers need.
+    with executor as workers, threadpool_limits(1, "blas"):
         store.create()
         current = contents.is_current(FEATURE_VERSION, with_subject=model is not None)
         with store.writing():
@@ -65,6 +67,8 @@ def index(
         for results in _counted(batches, "Describing pictures", len(unknown), progress):
             writer.add(results)
         writer.finish()
+    if writer.counts["moved"]:
+        _drop_moved_folders(store, known)
     return _report(store, paths, found, plan, writer)
 
 
@@ -93,6 +97,12 @@ def _record_folders(
     named = {folder.path for folder in (*chosen, *known)}
     gateways = [KnownFolder(path, given=False) for path in found.gateways - named]
     folders.record(store, [folder for folder in chosen if folder not in known] + gateways)
+
+
+def _drop_moved_folders(store: Store, known: list[KnownFolder]) -> None:
+    for folder in known:
+        if not os.path.lexists(folder.path) and not files.has_any(store, folder.path):
+            folders.remove_at(store, files.as_path(folder.path))
 
 
 def _link_known(

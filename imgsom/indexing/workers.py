@@ -7,8 +7,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from threadpoolctl import threadpool_limits
-
 from imgsom.features.subject import ModelSpec
 from imgsom.indexing.plan import Task
 from imgsom.indexing.reading import Reading
@@ -48,8 +46,7 @@ def local_workers(count: int | None) -> Iterator[Workers]:
     count = count or usable_cores()
     pool = ThreadPoolExecutor(count, "imgsom")
     try:
-        with threadpool_limits(1, "blas"):  # its idle threads spin on the cores that we need
-            yield Workers(count, pool.submit)
+        yield Workers(count, pool.submit)
     finally:
         pool.shutdown(cancel_futures=True)
 

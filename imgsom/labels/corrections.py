@@ -20,6 +20,8 @@ MOST_SAMPLES = 4000
 # A new node starts part of the way from its pictures to their neuron. Pictures are noisy and
 # neurons are not, so a node on the picture itself would win almost nothing but that picture.
 TOWARD_NEURON = 0.3
+# But it starts no nearer than lets it win this share of the neuron's other pictures.
+MOST_WON = 0.2
 EPOCHS, RATE = 5, 0.05
 SAME_PICTURE = 0.6  # the `look` cosine from which an edited file keeps its labels
 
@@ -67,7 +69,7 @@ def learn_borders(store: Store, trained: TrainedMap) -> None:
         return
     chosen = evenly(np.flatnonzero(disagree), MOST_SAMPLES)
     pairs = np.column_stack([placed["neuron"][chosen], wanted[chosen]])
-    nodes, node_labels = _first_nodes(_vectors(store, trained, ids[chosen]), pairs, trained)
+    nodes, node_labels = _first_nodes(store, trained, ids[chosen], pairs, ids)
 
     agreeing = evenly(np.flatnonzero(placed["placed"] & ~disagree), MOST_SAMPLES)
     samples = ids[np.concatenate([chosen, agreeing])]
@@ -88,16 +90,27 @@ def learn_borders(store: Store, trained: TrainedMap) -> None:
 
 
 def _first_nodes(
-    samples: np.ndarray, pairs: np.ndarray, trained: TrainedMap
+    store: Store, trained: TrainedMap, ids: np.ndarray, pairs: np.ndarray, taught: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """One node for each (neuron, label) in `pairs`, the most frequent first."""
     distinct, group, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
-    means = np.zeros((len(distinct), samples.shape[1]), np.float32)
-    np.add.at(means, group, samples / sizes[group, None])
-    pull = (TOWARD_NEURON / sizes)[:, None]
-    nodes = (1 - pull) * means + pull * trained.weights[distinct[:, 0]]
+    means = np.zeros((len(distinct), trained.weights.shape[1]), np.float32)
+    np.add.at(means, group, _vectors(store, trained, ids) / sizes[group, None])
     kept = np.argsort(-sizes, kind="stable")[:MOST_NODES]
-    return nodes[kept], distinct[kept, 1]
+    homes, node_labels = distinct[kept].T
+    offsets = means[kept] - trained.weights[homes]
+    reach = 1 - TOWARD_NEURON / sizes[kept]
+
+    examples = np.setdiff1d(labels.read_examples(store)["content"], taught)
+    examples = evenly(examples, MOST_SAMPLES)
+    example_homes = placements.rows(store, examples)["neuron"]
+    example_offsets = _vectors(store, trained, examples) - trained.weights[example_homes]
+    for node, (home, offset) in enumerate(zip(homes, offsets, strict=True)):
+        # A node at `reach` along its offset wins the pictures that lie over half as far along it.
+        along = example_offsets[example_homes == home] @ offset / max(offset @ offset, 1e-9)
+        if len(along):
+            reach[node] = np.clip(2 * np.quantile(along, 1 - MOST_WON), reach[node], 1.8)
+    return trained.weights[homes] + reach[:, None] * offsets, node_labels
 
 
 def _vectors(store: Store, trained: TrainedMap, ids: np.ndarray) -> np.ndarray:

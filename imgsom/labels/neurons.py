@@ -22,7 +22,7 @@ def name_neuron(store: Store, neuron: int, label: int, also: int | None = None) 
     if label and len(members):
         chosen = evenly(members, MOST_EXAMPLES)
         # Each stands for a share of the library, so names given at any size weigh alike.
-        share = len(members) / max(np.count_nonzero(placements.live(store)), 1) / len(chosen)
+        share = len(members) / max(int(placements.live(store).sum()), 1) / len(chosen)
         labels.add_examples(store, label, chosen, share)
 
 

@@ -12,7 +12,6 @@ from imgsom.store import placements
 from imgsom.store.database import Store
 
 SHOWN = 12
-_CORE = 0.8  # the pictures shown are spread over this much of the neuron, from its center out
 
 
 def asking_order(store: Store, trained: TrainedMap) -> list[Neuron]:
@@ -22,7 +21,7 @@ def asking_order(store: Store, trained: TrainedMap) -> list[Neuron]:
     counts = placements.counts(store, len(names))
     # The summed distance from the neuron grows with both its size and its variety.
     worth = np.bincount(placed["neuron"], placed["distance"] * placed["files"], len(names))
-    order = np.lexsort((-worth, [name is not None for name in names]))
+    order = np.lexsort((-worth, np.array([name is not None for name in names])))
     return [trained.neuron(index) for index in order if counts[index]]
 
 
@@ -30,7 +29,7 @@ def question(
     store: Store, trained: TrainedMap, index: int, as_matches: Callable[[np.ndarray], list[Match]]
 ) -> Question:
     names, members = neuron_names(store), placements.members(store, index).ids
-    shown = evenly(members[: max(SHOWN, int(_CORE * len(members)))], SHOWN)
+    shown = evenly(members, SHOWN)
     around = np.flatnonzero(Lattice(trained.training.size).adjacency[index])
     gaps = np.linalg.norm(trained.weights[around] - trained.weights[index], axis=1)
     suggestion = next(filter(None, (names[other] for other in around[np.argsort(gaps)])), None)

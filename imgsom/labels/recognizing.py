@@ -13,8 +13,11 @@ from imgsom.som.nearest import nearest
 from imgsom.store import labels, placements, vectors
 from imgsom.store.database import Store
 
-# An answer is sure if its node is at most this far, as a share of the way to another name's.
-SURE_RATIO = 0.85
+# An answer is sure if its node is at most this far, as a share of the way to another name's,
+SURE_RATIO = 0.9
+# and at most this many times as far as the library's pictures are from theirs.
+SURE_REACH = 1.35
+_LEAST_USUAL = 0.5  # in a tiny library each picture has a neuron to itself, at no distance
 _CHUNK = 1 << 15
 
 
@@ -30,12 +33,14 @@ def recognize(store: Store, trained: TrainedMap, query: Query) -> Answer:
     distances = np.linalg.norm(weights - location.vectors, axis=1)
     label, distance = node_labels[distances.argmin()], distances.min()
     corrected = distances.argmin() >= len(weights) - len(labels.read_prototypes(store)[1])
+    usual = max(trained.training.quantization_error, _LEAST_USUAL)
     # A picture that is far from the whole library may still be close to one that was taught.
-    near_correction = corrected and distance < trained.training.quantization_error
+    near_correction = corrected and distance < usual
     if not label or (location.misfits[0] > trained.far and not near_correction):
         return Answer(None, "unknown", neuron)
     rival = distances.min(where=(node_labels != label) & (node_labels > 0), initial=np.inf)
-    return Answer(names[label], "sure" if distance <= SURE_RATIO * rival else "maybe", neuron)
+    is_sure = distance <= min(SURE_RATIO * rival, SURE_REACH * usual)
+    return Answer(names[label], "sure" if is_sure else "maybe", neuron)
 
 
 def names_of(store: Store, trained: TrainedMap, ids: np.ndarray) -> list[str | None]:
@@ -71,7 +76,7 @@ def unlikeness(store: Store, trained: TrainedMap, chosen: np.ndarray) -> np.ndar
     ids = np.flatnonzero(chosen)
     scores = np.zeros(len(chosen), np.float32)
     if len(ids):
-        center = unit(sum(chunk.sum(axis=0) for chunk in _vectors(store, trained, ids)))
+        center = unit(np.sum([chunk.sum(axis=0) for chunk in _vectors(store, trained, ids)], 0))
         scores[ids] = 1 - np.concatenate([unit(c) @ center for c in _vectors(store, trained, ids)])
     return scores
 

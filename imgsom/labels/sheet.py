@@ -30,15 +30,12 @@ class SheetRow(NamedTuple):
 
 def read_sheet(path: Path) -> list[SheetRow]:
     text = _read_text(path)
-    try:
-        delimiter, header_line, columns = _find_header(text, path)
-        rows = [
-            _as_row(line, cells, columns, path)
-            for line, cells in _rows(text, delimiter)
-            if line > header_line and _columns(cells) != columns
-        ]
-    except csv.Error as error:
-        raise LabelError(f"{path} is not a valid CSV file: {error}. Check its quotes.") from error
+    delimiter, header_line, columns = _find_header(text, path)
+    rows = [
+        _as_row(line, cells, columns, path)
+        for line, cells in _rows(text, delimiter, path, strict=True)
+        if line > header_line and _columns(cells) != columns
+    ]
     return [row for row in rows if any(row[1:])]
 
 
@@ -54,11 +51,18 @@ def _read_text(path: Path) -> str:
     return str(text).removeprefix("\ufeff")
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            yield reader.line_num, [cell.strip() for cell in cells]
+def _rows(text: str, delimiter: str, path: Path, strict: bool) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, each with the line that it starts on."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if any(cell.strip() for cell in cells):
+                yield line, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise LabelError(f"{path}, line {line}: {error}. Check its quotes.") from error
 
 
 def _columns(cells: list[str]) -> list[str]:
@@ -67,7 +71,10 @@ def _columns(cells: list[str]) -> list[str]:
 
 def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
     """The delimiter, the header's line and its columns. Bare path,label rows need no header."""
-    tops = {mark: list(islice(_rows(text, mark), _HEADER_WITHIN)) for mark in _DELIMITERS}
+    tops = {
+        mark: list(islice(_rows(text, mark, path, strict=False), _HEADER_WITHIN))
+        for mark in _DELIMITERS
+    }
     for delimiter, top in tops.items():
         for line, cells in top:
             columns = _columns(cells)

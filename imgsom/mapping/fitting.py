@@ -41,7 +41,7 @@ def fit_map(
             vectors
         )
     phases = (
-        Phase(epochs - epochs // 2, rate=(0.5, 0.1), radius=(radius, 1)),
-        Phase(epochs // 2, rate=(0.1, 0), radius=(1, 0.6)),
+        Phase(epochs - epochs // 2, rate=(0.5, 0.1), radius=(radius, 0.8)),
+        Phase(epochs // 2, rate=(0.1, 0), radius=(0.8, 0.52)),
     )
     return som.SOM(size, seed=seed, phases=phases, shuffle=True, start="samples").fit(vectors)

@@ -17,6 +17,8 @@ from imgsom.store.database import Store
 DEFAULT = Training((7, 7), "look", "kohonen", 0, 0, 0)
 SAMPLE = 4096  # or 20 a neuron if that is more: a larger one changes little
 MUCH_CHANGE = 0.5  # pictures added and gone since training, as a share of those there then
+# A small library fits its own map too well to show the misfit of an ordinary photo.
+LEAST_FAR = 1.5
 
 NO_PICTURES = "The index {} has no pictures. Add some with: imgsom index FOLDER"
 
@@ -99,7 +101,7 @@ def is_outdated(store: Store, trained: TrainedMap) -> bool:
     added = np.count_nonzero(live) - kept
     changed = added + abs(trained.pictures - kept)
     new_model = trained.model != _model(store) and contents.has_subjects(store)
-    return bool(kept + added) and (new_model or changed > MUCH_CHANGE * trained.pictures)
+    return bool(kept + added and (new_model or changed > MUCH_CHANGE * trained.pictures))
 
 
 def _model(store: Store) -> str | None:
@@ -107,5 +109,6 @@ def _model(store: Store) -> str | None:
 
 
 def _far(misfits: np.ndarray) -> float:
+    """Tukey's fence for outliers, widened."""
     lower, upper = np.quantile(misfits, [0.25, 0.75])
-    return float(upper + 2 * (upper - lower))
+    return max(float(upper + 2.5 * (upper - lower)), LEAST_FAR)

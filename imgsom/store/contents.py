@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
 import numpy as np
+from numpy.typing import DTypeLike
 from sqlalchemy import ColumnElement, and_, bindparam, delete, exists, func, select
 
 from imgsom.color import PALETTE_ENTRY
@@ -14,7 +15,7 @@ from imgsom.store.database import Store, among
 from imgsom.store.schema import contents, descriptions, files, palettes, subjects
 
 _FACTS = [field.name for field in fields(Facts)]
-_DTYPES = (np.dtype("<f2"), np.uint8, PALETTE_ENTRY, np.uint8, np.int8)  # as in `Description`
+_DTYPES: tuple[DTypeLike, ...] = ("<f2", "u1", PALETTE_ENTRY, "u1", "i1")  # as in `Description`
 
 
 def is_current(feature_version: int, *, with_subject: bool) -> ColumnElement[bool]:

@@ -92,7 +92,7 @@ class Store:
 
     def pairs(self, query: Executable) -> dict:
         """The rows of a two-column query, as keys and values."""
-        return dict(self.rows(query))  # type: ignore[arg-type]
+        return dict(self.rows(query))
 
     def value(self, query: Executable, **parameters: Any) -> Any:
         with self.reading() as connection:
@@ -184,7 +184,7 @@ class Store:
         """The schema's revision, or None if the file is empty, as after a kill during creation."""
         ask = connection.exec_driver_sql
         if not ask("SELECT count(*) FROM sqlite_master").scalar():
-            if ask("PRAGMA page_count").scalar() > 1 or self.path.stat().st_size == 1:
+            if self.path.stat().st_size:
                 raise DatabaseError(_FOREIGN.format(path=self.path))
             return None
         if ask("PRAGMA application_id").scalar() != schema.APPLICATION_ID:

@@ -1,0 +1,95 @@
+"""Retrieval quality on folders with a groundtruth.csv (path,group).
+
+    python -m benchmarks.retrieval FOLDER... [--model mobilenet] [--ablation]
+
+Every picture is a query in turn, through `Library.similar`. mAP is over the full ranking, and
+P@10 is the share of the first ten that are in the query's group.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import imagehash
+import numpy as np
+from PIL import Image
+
+from benchmarks.measuring import ground_truth, print_table
+from imgsom import Library, features
+from imgsom.features import spaces
+from imgsom.features.blocks import WEIGHTS, WORKING_SIDE, joined, unit
+from imgsom.images.decode import decode
+
+
+def quality(hits: list[np.ndarray]) -> tuple[float, float]:
+    """`hits` says, for each query and rank, whether the result was in the query's group."""
+    hits = [row for row in hits if row.any()]
+    precisions = [(np.arange(1, row.sum() + 1) / (np.flatnonzero(row) + 1)).mean() for row in hits]
+    return float(np.mean(precisions)), float(np.mean([row[:10].mean() for row in hits]))
+
+
+def of_library(library: Library, truth: dict[Path, str], by: str) -> tuple[float, float]:
+    def hits(query: Path) -> np.ndarray:
+        matches = library.similar(query, len(truth), by=by)
+        return np.array([truth.get(match.path) == truth[query] for match in matches])
+
+    return quality(list(map(hits, truth)))
+
+
+def of_matrix(similarity: np.ndarray, truth: dict[Path, str]) -> tuple[float, float]:
+    groups = np.array(list(truth.values()))
+    np.fill_diagonal(similarity, -np.inf)
+    ranking = np.argsort(-similarity, axis=1, kind="stable")[:, :-1]
+    return quality(list(groups[ranking] == groups[:, None]))
+
+
+def of_phash(truth: dict[Path, str]) -> tuple[float, float]:
+    signs = np.array([imagehash.phash(Image.open(path)).hash.ravel() for path in truth]) * 2.0 - 1
+    return of_matrix(signs @ signs.T, truth)
+
+
+def compare(truth: dict[Path, str], folder: Path, model: str | None) -> dict[str, tuple]:
+    with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "index.db")) as library:
+        library.index(folder)
+        names = ["look", "color", "layout", "generation5"]
+        results = {by: of_library(library, truth, by) for by in names}
+        if model:
+            library.index(model=model)
+            results |= {by: of_library(library, truth, by) for by in ("subject", "blend")}
+    return results | {"pHash": of_phash(truth)}
+
+
+def ablate(truth: dict[Path, str]) -> dict[str, tuple]:
+    described = spaces.stacked(*(features.describe(decode(p, WORKING_SIDE)) for p in truth))
+
+    def measure(weights: dict[str, float]) -> tuple[float, float]:
+        matrix = joined(described, weights)
+        mean, projection = spaces.fit_space(matrix, spaces.RECIPES["look"].dimensions)
+        vectors = unit(spaces.encode((matrix - mean) @ projection))
+        return of_matrix(vectors @ vectors.T, truth)
+
+    look = dict(WEIGHTS["look"])
+    results = {"all blocks": measure(look)}
+    for block in look:
+        results[f"without {block}"] = measure({k: v for k, v in look.items() if k != block})
+    return results | {f"{block} alone": measure({block: 1}) for block in look}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("--model")
+    parser.add_argument("--ablation", action="store_true")
+    arguments = parser.parse_args()
+    results = [
+        ablate(truth) if arguments.ablation else compare(truth, folder, arguments.model)
+        for folder in arguments.folders
+        for truth in [ground_truth(folder)]
+    ]
+    columns = [f"{f.name} {measure}" for f in arguments.folders for measure in ("mAP", "P@10")]
+    rows = [[name, *(x for result in results for x in result[name])] for name in results[0]]
+    print_table("Retrieval", ["Descriptor", *columns], rows)
+
+
+if __name__ == "__main__":
+    main()

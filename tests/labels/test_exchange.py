@@ -1,0 +1,83 @@
+import csv
+import io
+
+import pytest
+
+from imgsom import Library
+from imgsom.errors import LabelError
+from tests.support import group
+
+ODD_NAMES = ["=1+1", "'=quoted", "[bold]x", "\x1b[31mred", 'say "hi", now', "海辺"]
+
+
+def own_labels(library):
+    return {label.path.name: label.label for label in library.labels() if label.path}
+
+
+def test_a_list_round_trips_into_a_fresh_index(library, photos, imgsom, tmp_path):
+    for name, path in zip(ODD_NAMES, sorted(photos.iterdir()), strict=False):
+        library.whatis(path, teach=name)
+    library.whatis((1, 2, 3), teach="ink")
+    library.label(library.similar(photos / "cat-1.jpg").neuron, "cat")
+    listed = imgsom("label", "--list", "--format", "csv").stdout
+    assert "\x1b" not in listed
+    assert not any(row[0].startswith("=") for row in csv.reader(io.StringIO(listed)))
+    (tmp_path / "labels.csv").write_text(listed, encoding="utf-8")
+    with Library(tmp_path / "fresh.db") as fresh:
+        fresh.index(photos)
+        fresh.import_labels(tmp_path / "labels.csv")
+        assert fresh.labels() == library.labels()
+        assert set(ODD_NAMES) < set(fresh.names())
+
+
+def test_a_list_finds_its_pictures_on_a_map_that_was_trained_since(named, imgsom, tmp_path):
+    (tmp_path / "labels.csv").write_text(imgsom("label", "--list", "--format", "csv").stdout)
+    for name in named.names():
+        named.remove_label(name)
+    named.train(seed=7)
+    named.import_labels(tmp_path / "labels.csv")
+    labeled = [match for match in named.search() if match.label]
+    assert len(labeled) > 60
+    assert all(match.label == group(match.path) for match in labeled)
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("path,label\ncat-1.jpg,café\nrocket-1.jpg,sky\n", "utf-8"),
+        ("Path;Label\r\nphotos\\cat-1.jpg;café\r\nphotos\\rocket-1.jpg;sky\r\n;\r\n", "cp1252"),
+        ("My labels,,\n\nlabel,notes,path\ncafé,,cat-1.jpg\nsky,x,rocket-1.jpg", "utf-8-sig"),
+        ("path\tlabel\r\ncat-1.jpg\tcafé\r\nrocket-1.jpg\tsky\r\n", "utf-16"),
+        ('photos/cat-1.jpg, "café"\nphotos/rocket-1.jpg, sky \n', "utf-8"),
+    ],
+)
+def test_a_sheet_is_read_as_people_save_it(library, tmp_path, text, encoding):
+    (tmp_path / "sheet.csv").write_bytes(text.encode(encoding))
+    assert library.import_labels(tmp_path / "sheet.csv") == 2
+    assert own_labels(library) == {"cat-1.jpg": "café", "rocket-1.jpg": "sky"}
+    assert {cell.label for cell in library.map()} == {None, "café", "sky"}
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("nowhere.jpg,x", "not in the index"),
+        ("cat-2.jpg,", "empty"),
+        ("cat-1.jpg,dog", "above"),
+        ("cat-2.jpg,one,two", "too many cells"),
+        (",x", "no path"),
+        ('cat-2.jpg,"open\ncat-3.jpg,cat', "quote"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_applied(library, tmp_path, row, cause):
+    (tmp_path / "sheet.csv").write_text(f"path,label\ncat-1.jpg,cat\n{row}\n")
+    with pytest.raises(LabelError, match=f"line 3.*{cause}"):
+        library.import_labels(tmp_path / "sheet.csv")
+    assert library.labels() == []
+
+
+def test_what_is_no_sheet_gets_a_message(library, photos, tmp_path):
+    (tmp_path / "other.csv").write_text("a,b,c\n1,2,3\n")
+    for path in (photos / "cat-1.jpg", tmp_path / "other.csv", tmp_path / "none.csv", photos):
+        with pytest.raises(LabelError, match=path.name):
+            library.import_labels(path)
