@@ -11,9 +11,9 @@ TOTAL_HEIGHT = 0.35
 LINE_GAP = 0.08
 OUTER_PART = 0.25
 
-SHAPE = 3  # a line's length over its height, at least
+SHAPE = 2.5  # a line's length without its gaps over its height, at least
 STROKES = 7
-ONE_SIDED = 0.9
+ONE_SIDED, ONE_INK = 0.85, 0.95
 STRAY = 0.04  # a line with less of the changes than this is noise
 SMOOTH_LEVELS, SMOOTH_SHARE = 1.5, 0.75
 
@@ -46,7 +46,7 @@ def _drawn_by(changes: Changes) -> int | None:
     in_second = (abs(second) > abs(first))[strokes].mean()
     # Small print on a busy ground stands out less, but it is all lighter or all darker.
     lighter = (changes.difference[changes.changed][strokes] > 0).mean()
-    if max(in_second, 1 - in_second) >= ONE_SIDED or lighter in (0, 1):
+    if max(in_second, 1 - in_second) >= ONE_SIDED or max(lighter, 1 - lighter) >= ONE_INK:
         return round(in_second)
     return None
 
@@ -69,6 +69,6 @@ def _written_rows(changed: np.ndarray, anywhere: bool) -> np.ndarray | None:
 
 
 def _is_text(strip: np.ndarray) -> bool:
-    length = np.ptp(np.flatnonzero(strip.any(axis=0)))
+    length = np.count_nonzero(strip.any(axis=0))
     strokes = (strip[:, 1:] > strip[:, :-1]).sum(axis=1).max()
     return bool(length >= SHAPE * len(strip) and strokes >= STROKES)

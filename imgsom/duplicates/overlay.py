@@ -17,6 +17,7 @@ LOWEST_CORRELATION = 0.4
 MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders bleed in
 SMALLEST_OVERLAY = 100  # pixels
 TONE_SAMPLES, TONE_SPREAD = 12, 24
+UNTOUCHED = 0.97  # where this share keeps its tone, the rest differs in content
 BLUR_REACHES = (1, 1, 1, 1, 2, 2, 2, 3, 4, 5)
 # More blur must shrink the difference to this share: at the first step, and at later ones.
 BLUR_GAINS = 0.96, 0.985
@@ -160,6 +161,8 @@ def _tone_curve(
     # A shade that occurs mostly in a caption maps to anything, and says nothing about tone.
     used = (counts >= TONE_SAMPLES) & (high - low <= TONE_SPREAD)
     used[counts.argmax()] = True
+    if np.average(abs(median - 255) <= 1, weights=below[:, -1]) >= UNTOUCHED:
+        median[:] = 255
     levels = np.bincount(bands, source, 16)[used] / counts[used]
     curve = np.arange(256) + np.interp(np.arange(256), levels, median[used] - 255)
     return curve.clip(0, 255).astype(np.float32), np.bincount((source + 0.5).astype(int), None, 256)

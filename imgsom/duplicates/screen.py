@@ -57,7 +57,10 @@ class Thumbnails:
         parts, wholes = self.textures[proposals.parts], self.textures[proposals.wholes]
         rough_parts, rough_wholes = halve(parts).astype(np.int8), halve(wholes).astype(np.int8)
         placements, scores = refine(rough_parts, rough_wholes, proposals.placements, ROUGH_STEPS)
-        in_place = _is_partly_identical(rough_parts, rough_wholes)
+        boxes_apart = abs(self._boxes[proposals.parts] - self._boxes[proposals.wholes]).max(axis=1)
+        in_place = (boxes_apart <= FRAME_SLACK / 4) & _is_partly_identical(
+            rough_parts, rough_wholes
+        )
         kept = np.flatnonzero((scores >= ROUGH_CORRELATION) | in_place)
         placements, scores = refine(parts[kept], wholes[kept], placements[kept], CLOSE_STEPS)
         # A large caption drags both the alignment and the score, but leaves the rest as it was.
