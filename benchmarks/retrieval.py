@@ -64,7 +64,7 @@ def ablate(truth: dict[Path, str]) -> dict[str, tuple]:
 
     def measure(weights: dict[str, float]) -> tuple[float, float]:
         matrix = joined(described, weights)
-        mean, projection = spaces.fit_space(matrix, spaces.RECIPES["look"].dimensions)
+        mean, projection = spaces.fit_space(matrix, *spaces.RECIPES["look"][1:])
         vectors = unit(spaces.encode((matrix - mean) @ projection))
         return of_matrix(vectors @ vectors.T, truth)
 

@@ -30,7 +30,7 @@ def show_heading(title: str, detail: str) -> None:
 
 def show_swatch(rgb: RGB) -> None:
     for _ in range(3):
-        console.print(Text(" " * 14, style=f"on {to_hex(rgb)}"))
+        console.print(Text("█" * 14, style=to_hex(rgb)))
 
 
 def show_pictures(matches: Sequence[Match], lead: Path | None = None) -> None:

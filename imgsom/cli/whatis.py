@@ -73,8 +73,9 @@ def _ask(library: Library, thing: RGB | str, answer: Answer) -> None:
         if answer.certainty == "sure":
             return
     else:
-        typical = library.search(neuron=answer.neuron, k=_SHOWN_BESIDE)
-        dialogue.show_pictures(typical, lead=Path(thing))
+        picture = Path(thing).expanduser().resolve()
+        typical = library.search(neuron=answer.neuron, k=_SHOWN_BESIDE + 1)
+        dialogue.show_pictures([m for m in typical if m.path != picture][:_SHOWN_BESIDE], picture)
     prompt = "Another name? " if answer.certainty == "sure" else "What is it? "
     offer = answer.css_name if answer.name is None else answer.name
     if name := dialogue.ask_name(prompt, library.names(), offer, "Enter leaves it as it is"):

@@ -20,7 +20,7 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "look": Recipe(WEIGHTS["look"], 128),
+    "look": Recipe(WEIGHTS["look"], 128, whitening=0.1),
     "layout": Recipe(WEIGHTS["layout"], 64),
     "color": Recipe(WEIGHTS["color"], 64),
 }

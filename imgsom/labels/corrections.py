@@ -21,7 +21,7 @@ MOST_SAMPLES = 4000
 # neurons are not, so a node on the picture itself would win almost nothing but that picture.
 TOWARD_NEURON = 0.3
 # But it starts no nearer than lets it win this share of the neuron's other pictures.
-MOST_WON = 0.2
+MOST_WON = 0.1
 EPOCHS, RATE = 5, 0.05
 SAME_PICTURE = 0.6  # the `look` cosine from which an edited file keeps its labels
 

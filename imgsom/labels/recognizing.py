@@ -8,6 +8,7 @@ import numpy as np
 from imgsom.features.blocks import unit
 from imgsom.features.location import locate
 from imgsom.features.spaces import map_vectors, stacked
+from imgsom.labels.discriminant import likeliest
 from imgsom.records import Answer, Query, TrainedMap
 from imgsom.som.nearest import nearest
 from imgsom.store import labels, placements, vectors
@@ -38,8 +39,11 @@ def recognize(store: Store, trained: TrainedMap, query: Query) -> Answer:
     near_correction = corrected and distance < usual
     if not label or (location.misfits[0] > trained.far and not near_correction):
         return Answer(None, "unknown", neuron)
-    rival = distances.min(where=(node_labels != label) & (node_labels > 0), initial=np.inf)
-    is_sure = distance <= min(SURE_RATIO * rival, SURE_REACH * usual)
+    close = node_labels[(SURE_RATIO * distances < distance) & (node_labels > 0)]
+    rivals = np.setdiff1d(close, label)
+    if len(rivals) and not corrected and query.content_id is None:
+        label = likeliest(store, trained, location.vectors[0], np.append(label, rivals))
+    is_sure = not len(rivals) and distance <= SURE_REACH * usual
     return Answer(names[label], "sure" if is_sure else "maybe", neuron)
 
 
