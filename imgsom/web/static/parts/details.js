@@ -39,7 +39,7 @@ function whatis(picture, first) {
   function draw({ name, certainty }) {
     const known = name !== null && certainty !== "unknown";
     fill(words, certainty === "maybe" && faint("maybe "), known ? name : faint("Not known yet"));
-    fill(button, known ? "Correct" : "Name it");
+    fill(button, known ? "Correct it" : "Name it");
   }
   function edit() {
     editInPlace(button, { label: "What is it?" }, async (name) => {

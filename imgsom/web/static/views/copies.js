@@ -66,7 +66,7 @@ function group({ keep, why, copies, unchecked }) {
 
 function copyCard(copy, keep) {
   const badge = h("b.badge", {}, KINDS[copy.kind]);
-  const button = copy.kind !== "identical" && h("button", { onclick }, "Not copies");
+  const button = h("button", { onclick }, "Not copies");
   const element = card(copy, badge, copy.differences.join(", "), button);
   async function onclick() {
     await send("POST", "not-copies", { first: keep.id, second: copy.id });
