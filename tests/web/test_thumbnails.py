@@ -1,0 +1,42 @@
+import os
+import sys
+
+import pytest
+
+from imgsom.web.thumbnails import Thumbnails, as_jpeg
+
+
+def test_an_edited_file_is_never_shown_stale(client, photos, id_of):
+    address, path = f"pictures/{id_of('cat-1.jpg')}/jpeg/small", photos / "cat-1.jpg"
+    known = {"If-None-Match": client.get(address).headers["etag"]}
+    assert client.get(address, headers=known).status_code == 304
+    status = path.stat()
+    path.write_bytes((photos / "rocket-1.jpg").read_bytes().ljust(status.st_size))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert client.get(address, headers=known).content == as_jpeg(photos / "rocket-1.jpg", 320)
+
+
+def test_the_cache_stays_within_its_bound_across_runs(cache, photos):
+    for side in (100, 110):
+        thumbnails = Thumbnails(cache, capacity=40_000)
+        for path in photos.iterdir():
+            thumbnails.get(path, side)
+            assert 0 < sum(entry.stat().st_size for entry in cache.iterdir()) <= 40_000
+
+
+def test_a_second_request_comes_from_the_cache(cache, photos):
+    Thumbnails(cache).get(photos / "cat-1.jpg", 100)
+    (entry,) = cache.iterdir()
+    entry.write_bytes(b"kept")
+    assert Thumbnails(cache).get(photos / "cat-1.jpg", 100) == b"kept"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+def test_other_users_cannot_read_the_cache(cache, photos):
+    Thumbnails(cache).get(photos / "cat-1.jpg", 100)
+    assert [path.stat().st_mode & 0o077 for path in (cache, *cache.iterdir())] == [0, 0]
+
+
+def test_pictures_show_without_a_usable_cache(cache, photos):
+    cache.write_text("in the way")
+    assert Thumbnails(cache).get(photos / "cat-1.jpg", 100) == as_jpeg(photos / "cat-1.jpg", 100)
