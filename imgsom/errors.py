@@ -31,6 +31,10 @@ class LabelError(ImgsomError):
     """A name is unknown, or a sheet of labels cannot be applied."""
 
 
+class MapChangedError(LabelError):
+    """The map was trained again between showing a neuron and naming it."""
+
+
 class ClusterError(ImgsomError):
     """A Dask scheduler or one of its workers cannot do the job."""
 

@@ -99,7 +99,7 @@ def _walk(library: Library) -> None:
         except EOFError:
             break
         if answer and answer != BACK:
-            library.label(question.neuron, answer)
+            library.label(question.neuron, answer, seen=[match.id for match in question.pictures])
         at = max(at - 1, 0) if answer == BACK else at + 1
     cells = library.map(typical=0)
     named, total = sum(c.count for c in cells if c.label), sum(c.count for c in cells)

@@ -52,7 +52,7 @@ def _check_folders(store: Store, within: Path | None, against: Path | None) -> N
     if within is not None and within == against:
         raise UsageError(f"Cannot compare {within} against itself. Leave out --against.")
     for folder in (within, against):
-        if folder is not None and not files.count(store, folder):
+        if folder is not None and not files.has_any(store, folder):
             raise ImgsomError(
                 f"No indexed pictures in {folder}. Add them with: imgsom index FOLDER"
             )

@@ -81,7 +81,7 @@ def undo_move(store: Store, progress: Progress | None = None) -> MoveReport:
 def _check_target(store: Store, folder: Path) -> None:
     if os.path.lexists(folder) and not folder.is_dir():
         raise ImgsomError(f"{folder} is not a folder. Choose another for the copies.")
-    if files.count(store, folder):
+    if files.has_any(store, folder):
         raise ImgsomError(f"{folder} holds indexed pictures. Choose a new folder for the copies.")
 
 

@@ -1,6 +1,6 @@
 """`whatis` and `label`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from imgsom.color import RGB
-from imgsom.errors import LabelError
+from imgsom.errors import LabelError, MapChangedError
 from imgsom.features.blocks import FEATURE_VERSION
 from imgsom.indexing.lookup import absolute, indexed_content, look_up
 from imgsom.labels import colors, corrections, names, neurons, questions, recognizing
@@ -17,7 +17,7 @@ from imgsom.library.base import AnyPath, Base
 from imgsom.mapping.placing import place
 from imgsom.mapping.training import required_map, usable_map
 from imgsom.records import Answer, Label, Neuron, Question
-from imgsom.store import contents, labels
+from imgsom.store import contents, files, labels
 
 if TYPE_CHECKING:
     from imgsom.images.decode import Source
@@ -46,10 +46,19 @@ class Naming(Base):
             corrections.label_pictures(store, trained, given, name_free=True)
             return recognizing.recognize(store, trained, replace(query, content_id=id))
 
-    def label(self, neuron: tuple[int, int], name: str | None) -> None:
-        """Name a neuron, or with None take its name away."""
+    def label(self, neuron: tuple[int, int], name: str | None, seen: Iterable[int] = ()) -> None:
+        """Name a neuron, or with None take its name away.
+
+        `seen` is the ids of pictures that were shown for it. If training has moved them since,
+        nothing is named.
+        """
         with self._labeling():
             index = required_map(self._store).index(neuron)
+            rows = [row for id in seen for row in files.pictures(self._store, files.with_id(id))]
+            if any(row.neuron_id != index for row in rows):
+                raise MapChangedError(
+                    "The map was trained again, so nothing was named. Start over."
+                )
             id = 0 if name is None else names.label_id(self._store, name)
             neurons.name_neuron(self._store, index, id)
 
