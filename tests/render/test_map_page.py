@@ -1,4 +1,7 @@
+import base64
 import re
+
+from PIL import Image
 
 from imgsom.render import map_page as module
 from imgsom.render.map_page import map_page
@@ -12,6 +15,14 @@ def test_the_page_stands_alone_and_names_no_folder(imgsom, library, photos, tmp_
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
     assert tmp_path.name not in page
     assert photos.name not in page
+
+
+def test_a_comment_in_a_file_does_not_travel(library, photos):
+    Image.open(photos / "cat-1.jpg").save(photos / "cat-1.jpg", comment="my secret")
+    library.index()
+    page = map_page(library.map(typical=12))
+    assert "cat-1.jpg" in page
+    assert not any(b"my secret" in base64.b64decode(x) for x in re.findall('base64,(.*?)"', page))
 
 
 def test_names_stay_text(library, photos):

@@ -1,5 +1,9 @@
 // Talking to the server. The token lives in localStorage, which unlike a cookie is for one port.
 
+const INFO_FRESH_MILLISECONDS = 30_000;
+
+let lastInfo;
+
 export function adoptToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
   if (!given) return;
@@ -32,6 +36,14 @@ async function request(path, params, { headers, ...options }) {
 
 export async function get(path, params = {}, signal = undefined) {
   return (await request(path, params, { signal })).json();
+}
+
+/** Counting a large library takes a while, so the answer is not asked for again at every click. */
+export async function libraryInfo() {
+  if (!lastInfo || Date.now() - lastInfo.at > INFO_FRESH_MILLISECONDS) {
+    lastInfo = { info: await get("info"), at: Date.now() };
+  }
+  return lastInfo.info;
 }
 
 export async function send(method, path, data = {}) {

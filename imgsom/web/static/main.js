@@ -1,7 +1,7 @@
 // Shows the view that the address names. A view is async (params, signal) => element.
 
 import { current, redraw } from "./address.js";
-import { adoptToken, get } from "./api.js";
+import { adoptToken, libraryInfo } from "./api.js";
 import { complain, fill, h, notice } from "./dom.js";
 import { plural } from "./format.js";
 import { moveFocusByArrows } from "./parts/arrows.js";
@@ -47,7 +47,7 @@ async function show() {
   (left || main.querySelector("[autofocus]") || main).focus({ preventScroll: true });
   const heading = main.querySelector("h1")?.textContent;
   document.title = heading ? `${heading} · imgsom` : "imgsom";
-  get("info", {}, signal).then(showInfo, () => {}); // the view has shown any error already
+  libraryInfo().then(showInfo, () => {}); // the view has shown any error already
 }
 
 function failed(error) {

@@ -1,7 +1,7 @@
 // Pictures from outside the library. They stay in this tab's memory and nowhere else.
 
 import { link } from "../address.js";
-import { get, upload } from "../api.js";
+import { libraryInfo, upload } from "../api.js";
 import { bytes } from "../format.js";
 
 const pictures = new Map();
@@ -10,7 +10,7 @@ export const outsidePicture = (key) => pictures.get(key);
 
 export async function lookFor(file) {
   if (!file) return;
-  const { largest_upload: limit } = await get("info");
+  const { largest_upload: limit } = await libraryInfo();
   if (file.size > limit) throw new Error(`${file.name} is over ${bytes(limit)}. Shrink it first.`);
   const preview = await (await upload("preview", file)).blob();
   const key = crypto.randomUUID();

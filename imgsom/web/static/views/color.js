@@ -102,5 +102,6 @@ async function pictures(wishes, found, signal) {
   const matches = await get("search", { color }, signal);
   if (!matches.length) return notice("No picture has these colors", "Try fewer, or softer ones.");
   // Tiles that stay are moved and not made anew, so that they do not flicker.
-  return rows(matches.map((match) => found.querySelector(`[data-id="${match.id}"]`) ?? tile(match)));
+  const shown = ({ id }) => found.querySelector(`[data-id="${id}"]`);
+  return rows(matches.map((match) => shown(match) ?? tile(match)));
 }

@@ -7,6 +7,7 @@ import { bytes, dimensions, fileName, number, plural } from "../format.js";
 import { photo } from "../parts/pictures.js";
 
 const AT_ONCE = 30;
+const MOVE_COMMAND = "imgsom duplicates --move-to FOLDER";
 const KINDS = { identical: "Identical", edited: "Edited", unchecked: "Not checked" };
 
 export async function copiesView(_, signal) {
@@ -26,11 +27,12 @@ export async function copiesView(_, signal) {
 function searching({ stage, done, total }) {
   const bar = h("progress", total ? { value: done, max: total } : {});
   const text = total ? `${stage}: ${number(done)} of ${number(total)}` : stage;
-  return notice("Looking for copies", text, bar, faint("It goes on while you use the other views."));
+  return notice("Looking for copies", text, bar, faint("You can use the other views meanwhile."));
 }
 
 function again() {
-  return h("button", { onclick: () => send("POST", "copies/refresh").then(redraw) }, "Search again");
+  const onclick = () => send("POST", "copies/refresh").then(redraw);
+  return h("button", { onclick }, "Search again");
 }
 
 function found({ groups, spare_bytes: spare }) {
@@ -41,7 +43,7 @@ function found({ groups, spare_bytes: spare }) {
     h("h1", {}, "Copies"),
     faint(`${plural(groups.length, "group")} · ${bytes(spare)} to spare`),
     spacer(),
-    h("span.faint.hint", {}, "To set them aside: ", h("code", {}, "imgsom duplicates --move-to FOLDER")),
+    h("span.faint.hint", {}, "To set them aside: ", h("code", {}, MOVE_COMMAND)),
     again(),
   );
   return [bar, h("div.groups", {}, inPortions(groups, group))];

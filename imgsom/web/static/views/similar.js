@@ -1,7 +1,7 @@
 // A picture beside those most like it. It is indexed (`id`) or was dropped here (`outside`).
 
 import { link, record } from "../address.js";
-import { get, upload } from "../api.js";
+import { get, libraryInfo, upload } from "../api.js";
 import { faint, fill, h, notice, spacer } from "../dom.js";
 import { bytes } from "../format.js";
 import { details } from "../parts/details.js";
@@ -29,14 +29,15 @@ export async function similarView(params, signal) {
   const [subject, matches, { model }] = await Promise.all([
     outside ? outsideDetails(outside) : details(state.id, enlarge, signal),
     findMatches(state, signal),
-    get("info", {}, signal),
+    libraryInfo(),
   ]);
   return h("div.similar", {}, subject, results(state, matches, model ? WITH_MODEL : PLAIN, signal));
 }
 
 async function findMatches({ id, outside, by, like, unlike }, signal) {
   if (id) return (await get("similar", { by, like: [id, ...like], unlike }, signal)).matches;
-  const response = await upload("similar", outsidePicture(outside).file, { by, like, unlike }, signal);
+  const { file } = outsidePicture(outside);
+  const response = await upload("similar", file, { by, like, unlike }, signal);
   return (await response.json()).matches;
 }
 
