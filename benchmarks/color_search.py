@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.palettes import INDEX_SIDE, print_table
+from benchmarks.measuring import print_table
+from benchmarks.palettes import INDEX_SIDE
 from imgsom.features.palette import stored_palette
 from imgsom.images.decode import decode
 from imgsom.search.colors import color_scorer, parse_wishes

@@ -6,14 +6,11 @@ The programs take turns, and each figure is a median. The files are in the page 
 """
 
 import argparse
-import sys
 import tempfile
 from pathlib import Path
 
 from benchmarks.libraries import add_library_options, camera_library, web_library
-from benchmarks.measuring import CZKAWKA, IMGSOM, Cost, median_cost, print_table, run
-
-PEER = [sys.executable, "-m", "benchmarks.peers"]
+from benchmarks.measuring import CZKAWKA, IMGSOM, PEER, Cost, median_cost, print_table, run
 
 
 def cold(command: list, **environment: str) -> Cost:

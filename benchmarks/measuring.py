@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 IMGSOM = [sys.executable, "-m", "imgsom"]
+PEER = [sys.executable, "-m", "benchmarks.peers"]
 START_UP = [sys.executable, "-c", "import numpy, sqlalchemy, typer"]
 CZKAWKA = [
     sys.executable,

@@ -17,6 +17,7 @@ import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measuring import print_table
 from imgsom.color import parse_color, to_oklab
 from imgsom.features.palette import stored_palette
 from imgsom.features.quantize import picture_palette
@@ -37,12 +38,6 @@ def photos_in(folders: Iterable[Path], most: int | None = None) -> list[Path]:
         raise SystemExit("No pictures found.")
     count = min(most or len(paths), len(paths))
     return [paths[i * len(paths) // count] for i in range(count)]
-
-
-def print_table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    print(f"\n{title}\n")
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 def errors(picture: Picture, colors: np.ndarray) -> np.ndarray:

@@ -17,7 +17,8 @@ from scipy.spatial import KDTree
 
 from benchmarks import paper_figures as figures
 from benchmarks.color_search import stored_palettes
-from benchmarks.palettes import errors, photos_in, print_table
+from benchmarks.measuring import print_table
+from benchmarks.palettes import errors, photos_in
 from imgsom import som
 from imgsom.features.color_map import PaperSettings, color_map
 from imgsom.features.quantize import collection_palette, picture_palette, rebuilt

@@ -17,7 +17,7 @@ from PIL import Image
 from benchmarks.measuring import ground_truth, print_table
 from imgsom import Library, features
 from imgsom.features import spaces
-from imgsom.features.blocks import WEIGHTS, WORKING_SIDE, joined, unit
+from imgsom.features.blocks import WEIGHTS, WORKING_SIDE, unit
 from imgsom.images.decode import decode
 
 
@@ -63,7 +63,7 @@ def ablate(truth: dict[Path, str]) -> dict[str, tuple]:
     described = spaces.stacked(*(features.describe(decode(p, WORKING_SIDE)) for p in truth))
 
     def measure(weights: dict[str, float]) -> tuple[float, float]:
-        matrix = joined(described, weights)
+        matrix = described.joined(weights)
         mean, projection = spaces.fit_space(matrix, *spaces.RECIPES["look"][1:])
         vectors = unit(spaces.encode((matrix - mean) @ projection))
         return of_matrix(vectors @ vectors.T, truth)

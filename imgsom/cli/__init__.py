@@ -1,5 +1,7 @@
 """The command line: each command parses, calls one `Library` method and shows the result."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -8,8 +10,7 @@ from imgsom.errors import ImgsomError, UsageError
 
 def main() -> None:
     """The one place where errors, Ctrl-C and a closed pipe become an exit status."""
-    # Our matrices are small, and starting BLAS's threads takes longer than a query.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _tune_process()
     try:
         from imgsom.cli.app import app
 
@@ -20,6 +21,18 @@ def main() -> None:
         _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _tune_process() -> None:
+    """Settings that suit a short command, and that a library has no right to make."""
+    # Our matrices are small, and starting BLAS's threads takes longer than a query.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Searching them costs a third of the start-up,
+    # and as much again at exit.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    # A decoding thread needs the GIL for microseconds, and should not wait 5 ms for it.
+    sys.setswitchinterval(0.001)
 
 
 def _fail(message: str, status: int) -> None:

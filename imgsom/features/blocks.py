@@ -52,10 +52,21 @@ _PALETTE_BITS = 4
 _PALETTE_REACH = 0.06  # in Oklab
 
 
-def joined(descriptions: Description, weights: Mapping[str, float]) -> np.ndarray:
-    """The weighted blocks side by side: (pictures, numbers) float32."""
-    parts = [np.float32(weight) * _block(descriptions, name) for name, weight in weights.items()]
-    return np.concatenate(parts, axis=1)
+class Blocks(dict[str, np.ndarray]):
+    """Each block of some descriptions as (pictures, numbers) float32, made when first asked for."""
+
+    def __init__(self, descriptions: Description) -> None:
+        self.descriptions = descriptions
+
+    def __missing__(self, name: str) -> np.ndarray:
+        self[name] = _block(self.descriptions, name)
+        return self[name]
+
+    def joined(self, weights: Mapping[str, float]) -> np.ndarray:
+        """The weighted blocks side by side."""
+        matrix = np.concatenate([self[name] for name in weights], axis=1)
+        matrix *= np.repeat(np.float32([*weights.values()]), [self[n].shape[1] for n in weights])
+        return matrix
 
 
 def _block(descriptions: Description, name: str) -> np.ndarray:
@@ -65,7 +76,7 @@ def _block(descriptions: Description, name: str) -> np.ndarray:
         return _palette_colors(descriptions.palette)
     if name == "subject":
         return unit(descriptions.subject)
-    return descriptions.histograms[:, HISTOGRAM_SLICES[name]] / np.float32(255)
+    return descriptions.histograms[:, HISTOGRAM_SLICES[name]] * np.float32(1 / 255)
 
 
 def _sub_images(generation5: np.ndarray) -> np.ndarray:
@@ -103,4 +114,9 @@ def _nearness_to_anchors() -> np.ndarray:
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Rows scaled to length 1, as float32. Zero rows stay zero."""
     floats = vectors.astype(np.float32)
-    return floats / np.maximum(np.linalg.norm(floats, axis=-1, keepdims=True), 1e-12)
+    floats /= np.maximum(lengths(floats), 1e-12)[..., None]
+    return floats
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.vecdot(vectors, vectors))

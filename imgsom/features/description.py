@@ -15,7 +15,7 @@ from imgsom.images.picture import Picture
 from imgsom.records import Description
 
 if TYPE_CHECKING:
-    from imgsom.features.subject import Encoder
+    from imgsom.features.encoder import Encoder
 
 _NO_SUBJECT = np.empty(0, np.int8)
 
@@ -30,6 +30,6 @@ def describe(picture: Picture, encoder: "Encoder | None" = None) -> Description:
         generation5=generation5(pixels, edges=edges).astype("<f2"),
         histograms=look_histograms(pixels, edges),
         palette=stored_palette(pixels, opaque),
-        fingerprint=fingerprint(pixels),
+        fingerprint=fingerprint(edges.gray),
         subject=_NO_SUBJECT if encoder is None else encode(encoder.encode(picture)),
     )

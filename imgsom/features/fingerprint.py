@@ -19,9 +19,9 @@ BLENDED_LINES = 0.015
 TEXT_HEIGHT = 0.12
 
 
-def fingerprint(pixels: np.ndarray) -> np.ndarray:
-    """Reduce (side, side, 3) uint8 pixels to `FINGERPRINT_BYTES` bytes."""
-    gray = _luma(np.require(pixels, np.uint8, ["C", "W"]))
+def fingerprint(gray: np.ndarray) -> np.ndarray:
+    """Reduce a (side, side) uint8 gray picture to `FINGERPRINT_BYTES` bytes."""
+    gray = np.require(gray, np.uint8, ["C", "W"])
     box = content_box(gray)
     packed = np.empty(FINGERPRINT_BYTES, np.uint8)
     _shrink(gray, *box, packed)
@@ -74,16 +74,6 @@ def _border_lines(
         elif others > STRAIGHT_EDGE * length and line - last_plain <= BLENDED_LINES * lines + 1:
             return line + 1
     return 0
-
-
-@kernel
-def _luma(pixels: np.ndarray) -> np.ndarray:
-    height, width, _ = pixels.shape
-    gray = np.empty((height, width), np.uint8)
-    for y in range(height):
-        for x in range(width):
-            gray[y, x] = (77 * pixels[y, x, 0] + 150 * pixels[y, x, 1] + 29 * pixels[y, x, 2]) >> 8
-    return gray
 
 
 @kernel

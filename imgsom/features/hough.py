@@ -1,25 +1,31 @@
 """The Hough transform, cut down to finding the one strongest line in each of several boxes."""
 
+from functools import cache
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from imgsom.features.edges import Edges
 from imgsom.jit import kernel
 
 EDGE_THRESHOLD = 128
-SPREAD = 9
+SPREAD = 6
 NO_LINE = -1
 
-# Over a short line, neighboring angles get the same votes. A slightly heavier vote along the
-# gradient settles such ties, so that a vertical line comes out as 0° and not 179°.
 _VOTE = 64
-_LONGEST_SIDE = 500  # more would overflow the 16-bit votes
+_LONGEST_SIDE = 400  # more would overflow the votes, or their places
+_FRACTION = 13  # bits
+_CHUNK = 256
 
-_RADIANS = np.deg2rad(np.arange(180))
-_COS, _SIN = (np.round(f(_RADIANS) * 2**16).astype(np.int64) for f in (np.cos, np.sin))
+# The angles run on for a quarter turn at both ends, so that no pixel's votes have to wrap.
+_THETA = np.arange(-90, 270) % 180
+_TABLE = np.array(
+    [_THETA, *(np.round(f(np.deg2rad(_THETA)) * 2**_FRACTION) for f in (np.cos, np.sin))], np.int32
+)
 
 
 def strongest_lines(
-    edges: Edges, boxes: np.ndarray, *, threshold: int = EDGE_THRESHOLD, spread: int = SPREAD
+    edges: Edges, boxes: ArrayLike, *, threshold: int = EDGE_THRESHOLD, spread: int = SPREAD
 ) -> np.ndarray:
     """Find the line ρ = x·cos θ + y·sin θ with the most edge pixels in each box.
 
@@ -27,56 +33,84 @@ def strongest_lines(
     `NO_LINE`, and ρ in pixels from the box's top left corner. A pixel votes for the angles within
     `spread` degrees of its gradient; 90 gives the classic transform.
     """
-    height, width = edges.strength.shape
-    if max(height, width) > _LONGEST_SIDE:
+    _, strength, direction = edges
+    if max(strength.shape) > _LONGEST_SIDE:
         raise ValueError(f"Shrink the picture to {_LONGEST_SIDE} pixels a side or fewer")
-    boxes = np.array(boxes, np.int64)
-    if (
-        boxes.min() < 0
-        or (boxes > (height, width) * 2).any()
-        or (boxes[:, :2] >= boxes[:, 2:]).any()
-    ):
-        raise ValueError("Each box must lie inside the picture and hold a pixel")
-    spread = min(spread, 90)
-    votes = np.empty(180 * (2 * (height + width) + 1), np.uint16)
+    boxes = np.array(boxes, np.int64).reshape(-1, 4)
     lines = np.empty((len(boxes), 2), np.int64)
-    _vote(edges.strength, edges.direction, boxes, threshold, spread, _COS, _SIN, votes, lines)
+    if not _find_lines(strength, direction, boxes, threshold, _fan(spread), _TABLE, lines):
+        raise ValueError("Each box must lie inside the picture and hold a pixel")
     return lines
 
 
+@cache
+def _fan(spread: int) -> tuple[int, ...]:
+    """A pixel's votes, from one side to the other. As a tuple, their loop is unrolled.
+
+    Over a short line, neighboring angles get the same votes. A slightly heavier one along the
+    gradient settles such ties, so that a vertical line comes out as 0° and not 179°.
+    """
+    turns = range(-min(spread, 90), min(spread, 89) + 1) if spread > 0 else [0]
+    return tuple(_VOTE + (turn == 0) for turn in turns)
+
+
 @kernel
-def _vote(
+def _find_lines(
     strength: np.ndarray,
     direction: np.ndarray,
     boxes: np.ndarray,
     threshold: int,
-    spread: int,
-    cos: np.ndarray,
-    sin: np.ndarray,
-    votes: np.ndarray,
+    fan: tuple[int, ...],
+    table: np.ndarray,
     lines: np.ndarray,
-) -> None:
+) -> bool:
+    thetas, cos, sin = table[0], table[1], table[2]
+    votes = np.empty(180 * (2 * strength.shape[1] + strength.shape[0]) + _CHUNK, np.uint16)
+    columns, starts = np.empty(strength.shape[1], np.int32), np.empty(len(thetas), np.int32)
     for box in range(len(boxes)):
-        top, left = boxes[box, 0], boxes[box, 1]
-        height, width = boxes[box, 2] - top, boxes[box, 3] - left
-        distances = 2 * width + height  # ρ runs from −width to width + height
-        for cell in range(180 * distances):
+        top, left, bottom, right = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
+        if not (0 <= top < bottom <= strength.shape[0] and 0 <= left < right <= strength.shape[1]):
+            return False
+        width = right - left
+        distances = 2 * width + bottom - top  # ρ runs from −width to width + height
+        chunks = 180 * distances // _CHUNK + 1
+        for cell in range(chunks * _CHUNK):
             votes[cell] = 0
+        # In fixed point, the cell that each angle gives the first pixel of the current row.
+        for angle in range(len(starts)):
+            starts[angle] = (2 * (thetas[angle] * distances + width) + 1) << _FRACTION - 1
 
-        most, peak = 0, np.int64(0)
-        for y in range(height):
-            for x in range(width):
-                if strength[top + y, left + x] < threshold:
-                    continue
-                normal = np.int64(direction[top + y, left + x])
-                for turned in range(normal - spread, normal + min(spread, 89) + 1):
-                    theta = np.uint8(turned + 180 * (turned < 0) - 180 * (turned >= 180))
-                    rho = (x * cos[theta] + y * sin[theta] + 2**15) >> 16
-                    at = np.uint32(theta * distances + width + rho)
-                    count = votes[at] + _VOTE + (turned == normal)
-                    votes[at] = count
-                    if count > most:
-                        most, peak = count, np.int64(at)
+        for y in range(top, bottom):
+            strengths, directions = strength[y, left:right], direction[y, left:right]
+            count = np.uint64(0)
+            for x in range(width):  # without a branch, which would be guessed wrong all the time
+                columns[count] = x
+                count += np.uint64(strengths[x] >= threshold)
+            for edge in range(count):
+                x = columns[edge]
+                first = np.uint64(directions[np.uint64(x)] + 90 - len(fan) // 2)
+                for step in range(len(fan)):
+                    at = first + np.uint64(step)
+                    votes[np.uint64((starts[at] + x * cos[at]) >> _FRACTION)] += fan[step]
+            for angle in range(len(starts)):
+                starts[angle] += sin[angle]
 
+        most, peak = _peak(votes, chunks)
         lines[box, 0] = peak // distances if most else NO_LINE
         lines[box, 1] = peak % distances - width if most else 0
+    return True
+
+
+@kernel
+def _peak(votes: np.ndarray, chunks: int) -> tuple[int, int]:
+    """The highest count and its first place. A maximum vectorizes; its position does not."""
+    most, place = 0, 0
+    for start in range(0, chunks * _CHUNK, _CHUNK):
+        highest = np.uint16(0)
+        for cell in range(_CHUNK):
+            highest = max(highest, votes[np.uint64(start + cell)])
+        if highest > most:
+            most, place = int(highest), start
+    while votes[place] != most:
+        place += 1
+    return most, place

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.features.blocks import unit
+from imgsom.features.blocks import Blocks, unit
 from imgsom.features.spaces import DESCRIPTORS, GENERATION5, Projected, map_vectors, project
-from imgsom.records import Description, TrainedMap
+from imgsom.records import TrainedMap
 from imgsom.som.nearest import nearest
 
 
@@ -21,11 +21,9 @@ class Location(NamedTuple):
     projected: Mapping[str, Projected]
 
 
-def locate(descriptions: Description, trained: TrainedMap) -> Location:
+def locate(blocks: Blocks, trained: TrainedMap) -> Location:
     descriptor = trained.training.features
-    projected = {
-        name: project(descriptions, name, trained.spaces) for name in DESCRIPTORS[descriptor]
-    }
+    projected = {name: project(blocks, name, trained.spaces) for name in DESCRIPTORS[descriptor]}
     vectors = map_vectors(descriptor, lambda name: projected[name].codes)
     neurons, distances = nearest(vectors, trained.weights)
     if descriptor == GENERATION5:

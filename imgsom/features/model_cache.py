@@ -2,13 +2,11 @@
 
 import hashlib
 import logging
-import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
+from imgsom.cache import cache_folder
 from imgsom.errors import ModelError
 
 REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
@@ -22,11 +20,6 @@ _PATIENCE_SECONDS = 10
 _PREFIX = f"mobilenet-{RECIPE}-"
 
 logger = logging.getLogger(__name__)
-
-
-def cache_folder() -> Path:
-    chosen = os.environ.get("IMGSOM_CACHE")
-    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("imgsom", False)
 
 
 def cached_mobilenet() -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsom.errors import ModelError, UsageError
-from imgsom.features.blocks import WEIGHTS, joined, unit
+from imgsom.features.blocks import WEIGHTS, Blocks, lengths, unit
 from imgsom.records import Description, Space
 
 GENERATION5 = "generation5"
@@ -68,12 +68,14 @@ def is_available(descriptor: str, spaces: Mapping[str, Space]) -> bool:
     return "subject" in spaces or "subject" not in DESCRIPTORS[descriptor]
 
 
-def fit_spaces(sample: Description) -> dict[str, Space]:
+def fit_spaces(sample: Blocks) -> dict[str, Space]:
     """Fit every space that the sample has numbers for."""
+    seen = sample.descriptions.subject.any(axis=1)  # by the model
     spaces = {}
-    for name, recipe in (RECIPES | MODEL_RECIPES if sample.subject.any() else RECIPES).items():
-        matrix = joined(sample, recipe.blocks)
-        spaces[name] = fit_space(matrix[matrix.any(axis=1)], recipe.dimensions, recipe.whitening)
+    for name, recipe in (RECIPES | MODEL_RECIPES if seen.any() else RECIPES).items():
+        matrix = sample.joined(recipe.blocks)
+        matrix = matrix[seen] if name == "subject" else matrix
+        spaces[name] = fit_space(matrix, recipe.dimensions, recipe.whitening)
     return spaces
 
 
@@ -83,18 +85,19 @@ def fit_space(matrix: np.ndarray, dimensions: int, whitening: float = 0) -> Spac
     dimensions = min(dimensions, width)
     mean = matrix.sum(axis=0) / np.float32(count + _BLANK_PICTURES)
     centered = matrix - mean
-    scatter = centered.T @ centered
+    variance = np.vdot(centered, centered)
     random = np.random.default_rng(0)
     basis = random.standard_normal((width, dimensions), np.float32)
     for _ in range(_POWER_STEPS):
         # The small term keeps the directions that the rows leave open random.
-        basis = np.linalg.qr(scatter @ basis + 1e-5 * scatter.trace() * basis)[0]
+        basis = np.linalg.qr(centered.T @ (centered @ basis) + 1e-5 * variance * basis)[0]
     if count < dimensions:
         # Those stand for all the open directions, so that a picture unlike the few known ones
         # keeps its length and does not seem to match one.
         basis[:, count:] *= np.sqrt((width - count) / max(dimensions - count, dimensions / 2))
     elif whitening:
-        variances, axes = np.linalg.eigh(basis.T @ scatter @ basis)
+        coordinates = centered @ basis
+        variances, axes = np.linalg.eigh(coordinates.T @ coordinates)
         variances = np.maximum(variances, 0.02 * variances.mean())
         gains = variances ** (-whitening / 2)
         basis = basis @ axes * gains * np.sqrt(variances.sum() / (variances * gains**2).sum())
@@ -103,18 +106,19 @@ def fit_space(matrix: np.ndarray, dimensions: int, whitening: float = 0) -> Spac
     return Space(mean, basis @ rotation)
 
 
-def project(descriptions: Description, name: str, spaces: Mapping[str, Space]) -> Projected:
+def project(blocks: Blocks, name: str, spaces: Mapping[str, Space]) -> Projected:
     if name == GENERATION5:
-        length = np.linalg.norm(descriptions.generation5.astype(np.float32), axis=1)
-        return Projected(descriptions.generation5, length, length)
+        length = lengths(blocks.descriptions.generation5.astype(np.float32))
+        return Projected(blocks.descriptions.generation5, length, length)
     mean, projection = spaces[name]
-    matrix = joined(descriptions, (RECIPES | MODEL_RECIPES)[name].blocks)
-    centered = np.zeros((len(matrix), len(mean)), np.float32)
-    if matrix.shape[1]:  # a picture that the model has not seen stays at zero
-        np.subtract(matrix, mean, out=centered, where=matrix.any(axis=1, keepdims=True))
+    centered = blocks.joined((RECIPES | MODEL_RECIPES)[name].blocks)
+    if name == "subject":  # a picture that the model has not seen stays at zero
+        seen = centered.any(axis=1, keepdims=True)
+        centered = (centered - mean if seen.any() else np.zeros_like(mean)) * seen
+    else:
+        centered -= mean
     vectors = centered @ projection
-    lengths = np.linalg.norm(vectors, axis=1), np.linalg.norm(centered, axis=1)
-    return Projected(encode(vectors), *lengths)
+    return Projected(encode(vectors), lengths(vectors), lengths(centered))
 
 
 def encode(vectors: np.ndarray) -> np.ndarray:
@@ -131,6 +135,6 @@ def map_vectors(descriptor: str, codes: Callable[[str], np.ndarray]) -> np.ndarr
     return np.concatenate([unit(codes(name)) * share**0.5 for name, share in shares], axis=1)
 
 
-def stacked(*descriptions: Description) -> Description:
-    """Single descriptions as one with a row for each."""
-    return Description(*map(np.stack, zip(*descriptions, strict=True)))
+def stacked(*descriptions: Description) -> Blocks:
+    """The blocks of single descriptions, a row for each."""
+    return Blocks(Description(*map(np.stack, zip(*descriptions, strict=True))))

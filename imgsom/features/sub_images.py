@@ -27,7 +27,7 @@ def generation5(
     boxes = sub_image_boxes(*pixels.shape[:2], overlap)
     lines = strongest_lines(edges or sobel(pixels), boxes)
     numbers = np.empty((len(boxes), 8), np.float32)
-    _measure(pixels, boxes, lines, numbers)
+    _measure(pixels.reshape(len(pixels), -1), boxes, lines, numbers)
     return np.concatenate([numbers[-1, :6], numbers[:-1].ravel(), numbers[-1, 6:]])
 
 
@@ -67,24 +67,27 @@ def line_segments(pixels: np.ndarray) -> list[tuple[float, float, float, float]]
 
 
 @kernel
-def _measure(pixels: np.ndarray, boxes: np.ndarray, lines: np.ndarray, out: np.ndarray) -> None:
+def _measure(rows: np.ndarray, boxes: np.ndarray, lines: np.ndarray, out: np.ndarray) -> None:
+    """Boxes side by side share their rows, so those are summed once, down whole columns."""
+    totals, squares = np.empty(rows.shape[1], np.int32), np.empty(rows.shape[1], np.int32)
     for box in range(len(boxes)):
         top, left, bottom, right = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
-        red = green = blue = red_squares = green_squares = blue_squares = np.int64(0)
-        for y in range(top, bottom):
-            row = pixels[y, left:right]
-            for x in range(len(row)):
-                r, g, b = np.int64(row[x, 0]), np.int64(row[x, 1]), np.int64(row[x, 2])
-                red, red_squares = red + r, red_squares + r * r
-                green, green_squares = green + g, green_squares + g * g
-                blue, blue_squares = blue + b, blue_squares + b * b
+        if box == 0 or top != boxes[box - 1, 0] or bottom != boxes[box - 1, 2]:
+            for at in range(len(totals)):
+                totals[at] = squares[at] = 0
+            for y in range(top, bottom):
+                row = rows[y]
+                for at in range(len(totals)):
+                    totals[at] += row[at]
+                    squares[at] += row[at] * row[at]
 
         count = (bottom - top) * (right - left)
-        totals, squares = (red, green, blue), (red_squares, green_squares, blue_squares)
         for channel in range(3):
-            spread = squares[channel] * count - totals[channel] * totals[channel]
-            out[box, channel] = totals[channel] / (255 * count)
-            out[box, 3 + channel] = np.sqrt(spread) / (255 * count)
+            total = square = 0
+            for at in range(3 * left + channel, 3 * right, 3):
+                total, square = total + totals[at], square + squares[at]
+            out[box, channel] = total / (255 * count)
+            out[box, 3 + channel] = np.sqrt(square * count - total * total) / (255 * count)
 
         theta = lines[box, 0]
         out[box, 6] = np.sin(theta * np.pi / 180) if theta >= 0 else 0

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from imgsom.errors import ModelError, UsageError
 from imgsom.features import model_cache
-from imgsom.features.encoder import USUAL_SIZE, Encoder, import_runtime
 
-__all__ = ["MOBILENET", "Encoder", "ModelSpec", "load_encoder", "resolve_model"]
+if TYPE_CHECKING:
+    from imgsom.features.encoder import Encoder
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -47,10 +48,10 @@ class ModelSpec:
 
 
 MOBILENET = ModelSpec(
-    "mobilenet", model_cache.WEIGHTS_SHA256, USUAL_SIZE, IMAGENET_MEAN, IMAGENET_STD, 1280
+    "mobilenet", model_cache.WEIGHTS_SHA256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280
 )
 
-_encoders: dict[ModelSpec, Encoder] = {}
+_encoders: dict[ModelSpec, "Encoder"] = {}
 _loading = threading.Lock()
 
 
@@ -66,6 +67,8 @@ def resolve_model(
     `mean` and `std` hold one number or three, on a scale of 0 to 1; the default is ImageNet's.
     `size` matters to a model that takes any size, and is then 224 by default.
     """
+    from imgsom.features.encoder import Encoder  # loads Pillow, which queries do not need
+
     if size is not None and not 1 <= size <= LARGEST_SIZE:
         raise UsageError(f"A model's input size goes from 1 to {LARGEST_SIZE}, not {size}.")
     mean, std = _per_channel(mean, IMAGENET_MEAN), _per_channel(std, IMAGENET_STD)
@@ -86,11 +89,14 @@ def resolve_model(
     return spec
 
 
-def load_encoder(spec: ModelSpec) -> Encoder:
+def load_encoder(spec: ModelSpec) -> "Encoder":
     """The encoder that `spec` describes, loaded once in each process."""
+    from imgsom.features.encoder import Encoder, import_runtime
+
     with _loading:
         if spec not in _encoders:
             with _needs_extra():
+                import_runtime()  # fail for want of it before anything is downloaded
                 _encoders[spec] = Encoder(spec.name, _model(spec), spec.size, spec.mean, spec.std)
         return _encoders[spec]
 
@@ -103,8 +109,6 @@ def _model(spec: ModelSpec) -> bytes | str:
             f"The model {spec.name} has changed since the pictures were indexed. "
             "Describe them again with: imgsom index --model MODEL"
         )
-    # Fail for want of the runtime before anything is downloaded.
-    import_runtime()
     return model_cache.cached_mobilenet() if is_mobilenet else spec.name
 
 

@@ -19,7 +19,6 @@ _TO_UPRIGHT = {
 }
 _SIDEWAYS = frozenset({5, 6, 7, 8})
 _WITHOUT_ALPHA = {"RGBA": "RGB", "LA": "L"}
-_SQUARE_FILTER = Image.Resampling.BILINEAR
 
 _WHITE, _CHARCOAL = (255, 255, 255), (64, 64, 64)
 # Art that is on average less than this many levels darker than white would vanish on white.
@@ -45,8 +44,9 @@ class Picture:
 
     def square(self, side: int) -> np.ndarray:
         """The picture squashed to (side, side, 3) uint8, C-contiguous and writable."""
-        pixels = bytearray(self.image.resize((side, side), _SQUARE_FILTER).tobytes())
-        return np.ndarray((side, side, 3), np.uint8, pixels)
+        from imgsom.images.resample import to_square  # loads numba, which thumbnails do not need
+
+        return to_square(self.image, side)
 
 
 def finish(

@@ -12,7 +12,7 @@ import imgsom
 from imgsom.errors import ClusterError
 from imgsom.features.blocks import FEATURE_VERSION
 from imgsom.features.subject import ModelSpec
-from imgsom.indexing.reading import Reading
+from imgsom.indexing.reading import Reading, load_kernels
 from imgsom.indexing.workers import Job, Workers
 
 CONNECT_SECONDS = 5
@@ -73,6 +73,7 @@ def _run_on_worker(
     worker = get_worker().address
     if release != _RELEASE:  # it joined after the check at the start
         raise _wrong_release(worker, _RELEASE, release)
+    load_kernels()
     return worker, job(paths, model)
 
 

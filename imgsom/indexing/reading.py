@@ -1,9 +1,12 @@
 """A worker's job: from paths to hashes and descriptions. It never sees the database."""
 
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from imgsom import features
 from imgsom.errors import PictureError
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
     from io import BufferedReader
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
+
+_kernels_loaded = threading.Event()
 
 
 class Reading(NamedTuple):
@@ -33,11 +38,25 @@ class Reading(NamedTuple):
 
 
 def hash_files(paths: Sequence[bytes], model: ModelSpec | None) -> list[Reading]:
-    return [_read(path, model, describing=False) for path in paths]
+    return [_read(path, model, decoding=False)[0] for path in paths]
 
 
 def describe_files(paths: Sequence[bytes], model: ModelSpec | None) -> list[Reading]:
-    return [_read(path, model, describing=True) for path in paths]
+    decoded: Iterable = (_read(path, model, decoding=True) for path in paths)
+    if not _kernels_loaded.is_set():
+        decoded = list(decoded)  # loading takes half a second, in which decoding can go on
+    return [
+        reading._replace(content=content_of(picture, reading.hash, reading.stamp.size, model))
+        if picture
+        else reading
+        for reading, picture in decoded
+    ]
+
+
+def load_kernels() -> None:
+    if not _kernels_loaded.is_set():
+        features.describe(decode(np.zeros((1, 1, 3), np.uint8)))
+        _kernels_loaded.set()
 
 
 def open_picture(source: Source, model: ModelSpec | None, name: str = "") -> Picture:
@@ -51,19 +70,19 @@ def content_of(picture: Picture, hash: str, size: int, model: ModelSpec | None) 
     return Content(hash, size, facts, features.describe(picture, encoder))
 
 
-def _read(path: bytes, model: ModelSpec | None, describing: bool) -> Reading:
-    status = None
+def _read(path: bytes, model: ModelSpec | None, decoding: bool) -> tuple[Reading, Picture | None]:
+    status, picture = None, None
     try:
         with open_steady(path) as (file, status):
-            if not describing:
-                return Reading(stamp_of(status), inode_of(status), hash_stream(file))
-            picture, hash = _decode_and_hash(file, status.st_size, model, os.fsdecode(path))
+            if decoding:
+                picture, hash = _decode_and_hash(file, status.st_size, model, os.fsdecode(path))
+            else:
+                hash = hash_stream(file)
     except PictureError as error:
         if error.passing or status is None:
-            return Reading(problem=error.reason, unreachable=status is None)
-        return Reading(stamp_of(status), inode_of(status), problem=error.reason)
-    content = content_of(picture, hash, status.st_size, model)
-    return Reading(stamp_of(status), inode_of(status), hash, content)
+            return Reading(problem=error.reason, unreachable=status is None), None
+        return Reading(stamp_of(status), inode_of(status), problem=error.reason), None
+    return Reading(stamp_of(status), inode_of(status), hash), picture
 
 
 def _decode_and_hash(

@@ -63,7 +63,9 @@ def index(
         writer = Writer(store, plan, model, follow)
         writer.failures |= found.failed
         unknown = _link_known(store, plan.tasks, current, workers, writer, progress)
-        batches = workers.run(reading.describe_files, unknown, model)
+        batches = workers.run(
+            reading.describe_files, unknown, model, meanwhile=reading.load_kernels
+        )
         for results in _counted(batches, "Describing pictures", len(unknown), progress):
             writer.add(results)
         writer.finish()

@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ from imgsom.indexing.reading import Reading
 
 Job = Callable[[Sequence[bytes], ModelSpec | None], list[Reading]]
 
-BATCH_FILES = 16
-BATCH_BYTES = 4 << 20
-BATCHES_PER_WORKER = 24  # enough to keep the workers busy while the writer commits
+BATCH_FILES = 32
+BATCH_BYTES = 40 << 20
+BATCHES_PER_WORKER = 12  # enough to keep the workers busy while the writer commits
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,21 @@ class Workers:
     collect: Callable[[Future, list[bytes]], list[Reading]] = lambda future, _: future.result()
 
     def run(
-        self, job: Job, tasks: Iterable[Task], model: ModelSpec | None
+        self,
+        job: Job,
+        tasks: Sequence[Task],
+        model: ModelSpec | None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> Iterator[list[tuple[Task, Reading]]]:
         """Yield each batch's readings in the order of `tasks`, so that runs are repeatable."""
         window: deque[tuple[list[Task], Future]] = deque()
-        batches = _batches(tasks)
+        batches = _batches(tasks, self.count)
         while True:
             while len(window) < BATCHES_PER_WORKER * self.count and (batch := next(batches, None)):
                 window.append((batch, self.submit(job, [task.path for task in batch], model)))
             if not window:
                 return
+            meanwhile()
             batch, future = window.popleft()
             readings = self.collect(future, [task.path for task in batch])
             yield list(zip(batch, readings, strict=True))
@@ -48,20 +53,20 @@ def local_workers(count: int | None) -> Iterator[Workers]:
     try:
         yield Workers(count, pool.submit)
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+def _batches(tasks: Sequence[Task], workers: int) -> Iterator[list[Task]]:
+    """They shrink toward the end, so that the workers finish together."""
     batch, size = [], 0
-    for task in tasks:
+    for done, task in enumerate(tasks, 1):
         batch.append(task)
         size += task.size
-        if len(batch) == BATCH_FILES or size >= BATCH_BYTES:
+        fair_share = (len(tasks) - done) / (2 * workers)
+        if len(batch) >= min(BATCH_FILES, fair_share) or size >= BATCH_BYTES:
             yield batch
             batch, size = [], 0
-    if batch:
-        yield batch

@@ -6,7 +6,7 @@ import numpy as np
 
 from imgsom.errors import DatabaseError
 from imgsom.features import spaces
-from imgsom.features.blocks import FEATURE_VERSION
+from imgsom.features.blocks import FEATURE_VERSION, Blocks
 from imgsom.features.location import locate
 from imgsom.mapping import fitting
 from imgsom.mapping.placing import place
@@ -15,7 +15,7 @@ from imgsom.store import contents, maps, placements, settings, vectors
 from imgsom.store.database import Store
 
 DEFAULT = Training((7, 7), "look", "kohonen", 0, 0, 0)
-SAMPLE = 4096  # or 20 a neuron if that is more: a larger one changes little
+SAMPLE = 3072  # or 20 a neuron if that is more: a larger one changes little
 MUCH_CHANGE = 0.5  # pictures added and gone since training, as a share of those there then
 # A small library fits its own map too well to show the misfit of an ordinary photo.
 LEAST_FAR = 1.5
@@ -43,7 +43,7 @@ def train(
         raise DatabaseError(NO_PICTURES.format(store.path))
 
     drawn = np.random.default_rng(0).permutation(live)[: max(SAMPLE, 20 * size[0] * size[1])]
-    sample = contents.read_descriptions(store, np.sort(drawn))
+    sample = Blocks(contents.read_descriptions(store, np.sort(drawn)))
     fitted = spaces.fit_spaces(sample)
     chosen = features or (previous.chosen_features if previous else None)
     usable = features or (chosen if chosen and spaces.is_available(chosen, fitted) else None)

@@ -10,8 +10,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
+from imgsom.cache import cache_folder
 from imgsom.errors import ImgsomError
-from imgsom.features.model_cache import cache_folder
 from imgsom.library import Library
 from imgsom.web import copies, finding, naming, pictures
 from imgsom.web.guard import Guard

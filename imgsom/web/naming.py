@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Response
 
 from imgsom.text import parse_neuron
 from imgsom.web.parameters import MOST_EXAMPLES, Id, Shared
-from imgsom.web.replies import failure, reply
+from imgsom.web.replies import reply
 
 router = APIRouter()
 
@@ -35,11 +35,8 @@ def name_neuron(
 ) -> Response:
     """`seen` is the pictures that the user took the neuron by. Training may have moved them."""
     place = parse_neuron(neuron)
-    with library._store.writing():  # so that no training comes between the check and the name
-        if any(library.picture(id).neuron != place for id in seen):
-            return failure(409, "The map was trained again, so nothing was named. Reload the page.")
-        library.label(place, name or None)
-        return reply({"label": library.question(place).label})
+    library.label(place, name or None, seen)
+    return reply({"label": library.question(place).label})
 
 
 @router.put("/pictures/{id}/name")

@@ -6,10 +6,10 @@ from typing import Any
 
 from starlette.responses import Response
 
-from imgsom.errors import DatabaseError, ImgsomError, PictureError, UsageError
+from imgsom.errors import DatabaseError, ImgsomError, MapChangedError, PictureError, UsageError
 from imgsom.text import printable
 
-_STATUSES = {UsageError: 400, PictureError: 422, DatabaseError: 503}
+_STATUSES = {UsageError: 400, MapChangedError: 409, PictureError: 422, DatabaseError: 503}
 
 
 def reply(result: object, status: int = 200) -> Response:

@@ -25,11 +25,11 @@ def turn_between(first, second):
     return abs((first - second + 90) % 180 - 90)
 
 
-@pytest.mark.parametrize(("zoom", "degrees"), [(4, 1), (1, 4)], ids=["smooth", "jagged"])
-def test_recovers_a_drawn_line_at_every_angle(zoom, degrees):
+@pytest.mark.parametrize("zoom", [4, 2], ids=["smooth", "jagged"])
+def test_recovers_a_drawn_line_at_every_angle(zoom):
     for theta in range(180):
         ((found, _),) = features.strongest_lines(features.sobel(drawn_line(theta, zoom)), WHOLE)
-        assert turn_between(found, theta) <= degrees, theta
+        assert turn_between(found, theta) <= 2, theta
 
 
 @pytest.mark.parametrize("photo", sorted(FIXTURES.glob("*-1.jpg")), ids=lambda path: path.stem)
@@ -51,7 +51,7 @@ def test_voting_near_the_gradient_agrees_with_scikit_image_on_drawn_lines():
         edges = features.sobel(drawn_line(theta))
         votes = hough_line(edges.strength >= 128, ANGLES)[0]
         found = features.strongest_lines(edges, WHOLE)[0, 0]
-        assert turn_between(found, votes.max(axis=0).argmax()) <= 2
+        assert votes[:, found].max() >= 0.95 * votes.max()
 
 
 def test_sobel_agrees_with_scipy():

@@ -112,7 +112,7 @@ def test_threads_share_an_encoder_that_tells_subjects_apart(mobilenet):
 def test_a_cached_model_needs_no_network_and_a_spoiled_one_is_not_used(
     mobilenet, offline, tmp_path
 ):
-    from imgsom.features.model_cache import cache_folder
+    from imgsom.cache import cache_folder
 
     (tmp_path / "cache").mkdir()
     for path in cache_folder().glob("*.onnx"):

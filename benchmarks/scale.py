@@ -1,0 +1,201 @@
+"""Every command at 1,000, 100,000 and 1,000,000 pictures: command line, `Library` and web API.
+
+    python -m benchmarks.scale --web FOLDER... --work DIR [--sizes N...] [--only PART...]
+
+Up to 100,000, real files are indexed. A larger index is the 100,000 filled up with perturbed real
+descriptions whose files do not exist. DIR needs about 15 GB, and keeps the indexes between runs.
+"""
+
+import argparse
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import faiss
+import httpx
+import numpy as np
+
+from benchmarks.libraries import SHARD, add_library_options, inflate, web_library
+from benchmarks.measuring import (
+    IMGSOM,
+    PEER,
+    START_UP,
+    Cost,
+    median_cost,
+    print_table,
+    run,
+    seconds_of,
+)
+from benchmarks.web import serving
+from imgsom import Library
+from imgsom.features import spaces
+from imgsom.features.blocks import WEIGHTS, Blocks, unit
+from imgsom.indexing.lookup import indexed_content
+from imgsom.store import contents, maps, placements
+
+MOST_FILES = 100_000
+REPEATS = 5
+
+
+def thrice(*command: object) -> Cost:
+    return median_cost(run(*command) for _ in range(3))
+
+
+def shown(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
+
+
+def build(shards: list[Path], work: Path, sizes: list[int], anew: bool) -> Iterator[list]:
+    for size in sizes:
+        database = work / f"{size}.db"
+        if database.exists() and not anew:
+            continue
+        database.unlink(missing_ok=True)
+        if size > MOST_FILES:
+            inflate(work / f"{MOST_FILES}.db", database, size)
+            cells = ["", "", ""]
+        else:
+            folders = shards[: size // SHARD]
+            first = run(*IMGSOM, "index", *folders, "--db", database)
+            again, walk = (
+                thrice(*IMGSOM, "index", "--db", database),
+                thrice(*PEER, "walk", *folders),
+            )
+            cells = [f"{shown(first)}, {size / first.seconds:,.0f}/s", shown(again), shown(walk)]
+        yield [f"{size:,}", *cells, f"{database.stat().st_size / size:,.0f}"]
+
+
+def command_line(database: Path, query: Path, outside: Path) -> dict[str, str]:
+    """Each command takes turns with the bare start-up, and is given as a multiple of it."""
+    commands = {
+        "similar": ["similar", query],
+        "similar, outside file": ["similar", outside],
+        "similar --by generation5": ["similar", query, "--by", "generation5"],
+        "whatis": ["whatis", query],
+        "whatis COLOR": ["whatis", "0,0,128"],
+        "label --neuron": ["label", "--neuron", "3,3", "middle"],
+        "label --list": ["label", "--list"],
+        "search -k 20": ["search", "-k", 20],
+        "search --label -k 20": ["search", "--label", "middle", "-k", 20],
+        "search --color": ["search", "--color", "teal:60% orange:20%"],
+        "search --outliers": ["search", "--outliers"],
+        "info": ["info"],
+        "map": ["map"],
+        "palette": ["palette"],
+        "palette IMAGE": ["palette", query],
+        "features": ["features", query],
+    }
+    results = {}
+    for name, arguments in commands.items():
+        pairs = [
+            (run(*IMGSOM, *arguments, "--db", database), run(*START_UP)) for _ in range(REPEATS)
+        ]
+        cost, start_up = map(median_cost, zip(*pairs, strict=True))
+        results[name] = f"{cost.seconds / start_up.seconds:.2f}×, {shown(cost)}"
+    many = run(*IMGSOM, "similar", *sorted(query.parents[1].glob("00[01]/*")), "--db", database)
+    return results | {"similar, 1,000 queries": shown(many)}
+
+
+def upkeep(database: Path, new: Path) -> dict[str, str]:
+    rounds = [
+        [run(*IMGSOM, command, new, "--db", database) for command in ("index", "forget")]
+        for _ in range(3)
+    ]
+    adding, forgetting = map(median_cost, zip(*rounds, strict=True))
+    training = run(*IMGSOM, "train", "--db", database)
+    return {
+        "index, 100 more": shown(adding),
+        "forget them": shown(forgetting),
+        "train": shown(training),
+    }
+
+
+def in_process(database: Path, query: Path) -> dict[str, str]:
+    def milliseconds(call: Callable[[], object]) -> str:
+        return f"{1000 * seconds_of(call, 15):.1f}"
+
+    with Library(database) as library, serving(database) as url, httpx.Client() as client:
+        address, id = urlsplit(url), library.search(k=1)[0].id
+
+        def fetch(path: str) -> None:
+            client.get(f"http://{address.netloc}/api/{path}&{address.fragment}").raise_for_status()
+
+        calls = {
+            "similar": (partial(library.similar, query), f"similar?like={id}&k=10"),
+            "whatis": (partial(library.whatis, query), f"pictures/{id}?"),
+            "search(color)": (partial(library.search, color="teal"), "search?color=teal&k=20"),
+            "search(neuron)": (partial(library.search, neuron=(3, 3), k=60), "search?neuron=3,3"),
+            "map": (library.map, "map?"),
+            "info": (library.info, "info?"),
+        }
+        return {
+            name: f"{milliseconds(call)} / {milliseconds(partial(fetch, path))}"
+            for name, (call, path) in calls.items()
+        }
+
+
+def beside_faiss(database: Path, queries: list[Path]) -> dict[str, str]:
+    """faiss gets the float vectors, from before they are rounded to bytes."""
+    with Library(database) as library:
+        store = library._store
+        mean, projection = maps.read(store).spaces["look"]
+        ids = np.flatnonzero(placements.live(store))
+        index = faiss.IndexFlatIP(spaces.RECIPES["look"].dimensions)
+        for chunk in np.array_split(ids, len(ids) // 8192 + 1):
+            matrix = Blocks(contents.read_descriptions(store, chunk)).joined(WEIGHTS["look"])
+            index.add(unit((matrix - mean) @ projection))
+
+        def row_of(path: Path) -> int:
+            return int(ids.searchsorted(indexed_content(store, path)))
+
+        ours, theirs, agreement = [], [], []
+        for query in queries:
+            vector = index.reconstruct(row_of(query))[None]
+            start = time.perf_counter()
+            matches = library.similar(query)
+            middle = time.perf_counter()
+            nearest = index.search(vector, 11)[1][0]
+            ours.append(middle - start)
+            theirs.append(time.perf_counter() - middle)
+            agreement.append(np.isin([row_of(match.path) for match in matches], nearest).mean())
+    return {
+        "Library.similar, ms": f"{1000 * np.median(ours):.1f}",
+        "faiss IndexFlatIP, ms": f"{1000 * np.median(theirs):.1f}",
+        "Agreement of the top ten": f"{np.mean(agreement):.3f}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_library_options(parser, camera=False)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000, 1_000_000])
+    parts = ["index", "cli", "upkeep", "library", "faiss"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    work, sizes = arguments.work.resolve(), arguments.sizes
+    *shards, spare = web_library(arguments.web, work, min(max(sizes), MOST_FILES) + SHARD)
+    new, queries = work / "new", sorted(shards[0].iterdir())
+    new.mkdir(exist_ok=True)
+    for path in sorted(spare.iterdir())[:100]:
+        shutil.copy(path, new)
+
+    header = ["Pictures", "index", "index, unchanged", "scandir and stat", "Bytes a picture"]
+    print_table("Indexing", header, build(shards, work, sizes, anew="index" in arguments.only))
+    measures = {
+        "cli": ("Whole process", partial(command_line, query=queries[0], outside=spare / "0.jpg")),
+        "upkeep": ("Upkeep, whole process", partial(upkeep, new=new)),
+        "library": ("Library / web API, ms", partial(in_process, query=queries[0])),
+        "faiss": ("Exact search", partial(beside_faiss, queries=queries[:200])),
+    }
+    for part, (title, measure) in measures.items():
+        if part in arguments.only:
+            columns = [measure(work / f"{size}.db") for size in sizes]
+            rows = [[name, *(column[name] for column in columns)] for name in columns[0]]
+            print_table(title, ["", *(f"{size:,}" for size in sizes)], rows)
+
+
+if __name__ == "__main__":
+    main()
