@@ -37,7 +37,7 @@ from imgsom.indexing.lookup import indexed_content
 from imgsom.store import contents, maps, placements
 
 MOST_FILES = 100_000
-REPEATS = 5
+REPEATS = 3
 
 
 def thrice(*command: object) -> Cost:

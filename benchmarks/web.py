@@ -42,7 +42,9 @@ def serving(database: Path) -> Iterator[str]:
     command = [*IMGSOM, "serve", "--no-open", "--db", database]
     with tempfile.TemporaryDirectory() as cache:
         options = {"env": os.environ | {"IMGSOM_CACHE": cache}, "text": True}
-        with subprocess.Popen(command, stdout=subprocess.PIPE, **options) as server:
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options
+        ) as server:
             try:
                 yield server.stdout.readline().strip()
             finally:

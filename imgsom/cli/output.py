@@ -21,7 +21,7 @@ Row = Mapping[str, Any]
 def show(
     format: str,
     data: object,
-    rows: Sequence[Row],
+    rows: Iterable[Row],
     columns: Sequence[str],
     paths: Iterable[Path] = (),
     null: bool = False,
@@ -34,7 +34,7 @@ def show(
     elif format == "paths" or null:
         print_paths(paths, null)
     else:
-        print_table(rows, columns)
+        print_table(list(rows), columns)
 
 
 def print_json(data: object) -> None:

@@ -54,8 +54,8 @@ def search(
             outliers=outliers,
             k=k,
         )
-    rows = [output.as_row(match) for match in found]
     columns = _TABLE_COLUMNS if format == "table" else _COLUMNS
-    output.show(format, rows, rows, columns, (match.path for match in found), null)
+    paths = (match.path for match in found)
+    output.show(format, found.matches, map(output.as_row, found), columns, paths, null)
     if not found and format == "table":
         note("No picture was found.")

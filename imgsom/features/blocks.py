@@ -65,7 +65,9 @@ class Blocks(dict[str, np.ndarray]):
     def joined(self, weights: Mapping[str, float]) -> np.ndarray:
         """The weighted blocks side by side."""
         matrix = np.concatenate([self[name] for name in weights], axis=1)
-        matrix *= np.repeat(np.float32([*weights.values()]), [self[n].shape[1] for n in weights])
+        matrix *= np.repeat(
+            np.array([*weights.values()], "f4"), [self[n].shape[1] for n in weights]
+        )
         return matrix
 
 

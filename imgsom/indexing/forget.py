@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from imgsom.errors import FolderError, UsageError
 from imgsom.records import ForgetReport
 from imgsom.store import contents, files, folders, placements, vectors
@@ -20,7 +22,7 @@ def forget(store: Store, paths: Sequence[Path], only_missing: bool) -> ForgetRep
             ]
         else:
             reports = [_forget_path(store, path) for path in _outermost(paths)]
-        purged = contents.purge(store)
+        purged = contents.purge(store, np.flatnonzero(~placements.live(store)))
         placements.erase(store, purged)
         vectors.erase(store, purged)
     return ForgetReport(sum(r.files for r in reports), sum(r.folders for r in reports))

@@ -16,9 +16,10 @@ def given_roots(
 ) -> dict[bytes, KnownFolder]:
     """The given folders, or else all known ones. New excludes replace the remembered ones."""
     by_path = {folder.path: folder for folder in known if folder.given}
+    spellings = {path.lower(): path for path in by_path}
     chosen: dict[bytes, KnownFolder] = {}
     for path in map(os.fsencode, given) if given else list(by_path):
-        path = _known_spelling(path, [*by_path, *chosen])
+        path = _known_spelling(path, spellings.setdefault(path.lower(), path))
         if not os.path.isdir(path) and not any(_overlap(path, old.path) for old in known):
             problem = "is not a folder" if os.path.exists(path) else "does not exist"
             raise FolderError(f"{os.fsdecode(path)} {problem}. Give a folder of pictures.")
@@ -33,7 +34,8 @@ def with_known(
     given: dict[bytes, KnownFolder], known: Sequence[KnownFolder], everything: bool
 ) -> list[KnownFolder]:
     """Add the known folders inside the given ones, or with `everything` all of them."""
-    others = {f.path: f for f in known if f.given and (everything or is_inside(f.path, given))}
+    prefixes = as_prefixes(given)
+    others = {f.path: f for f in known if f.given and (everything or f.path.startswith(prefixes))}
     return sorted((others | given).values())
 
 
@@ -70,9 +72,7 @@ def _overlap(path: bytes, known: bytes) -> bool:
     return path == known or is_inside(known, [path])
 
 
-def _known_spelling(path: bytes, known: Iterable[bytes]) -> bytes:
+def _known_spelling(path: bytes, known: bytes) -> bytes:
     """Resolving links does not settle letter case, on the disks that ignore it."""
-    for other in known:
-        if other.lower() == path.lower() and os.path.isdir(other) and os.path.isdir(path):
-            return other if os.path.samefile(other, path) else path
-    return path
+    both_exist = os.path.isdir(known) and os.path.isdir(path)
+    return known if both_exist and os.path.samefile(known, path) else path

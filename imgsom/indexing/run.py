@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from imgsom.errors import FolderError
 from imgsom.features.blocks import FEATURE_VERSION
 from imgsom.features.subject import ModelSpec, load_encoder
-from imgsom.images.scan import Scan, as_prefixes, is_inside, scan
+from imgsom.images.scan import Scan, as_prefixes, scan
 from imgsom.indexing import reading, roots
 from imgsom.indexing.model import adopt_model, identity, stored_model
 from imgsom.indexing.plan import Plan, Task, make_plan
@@ -45,7 +45,8 @@ def index(
     rules = {folder.path: folder.excludes for folder in (*known, *chosen)}
     found = scan(paths, rules, lambda count: progress("Finding pictures", count, None))
     chosen = _worth_keeping(chosen, known, found, store)
-    gateways = {folder.path for folder in known if is_inside(folder.path, paths)}
+    prefixes = as_prefixes(paths)
+    watched = {*paths, *(folder.path for folder in known if folder.path.startswith(prefixes))}
 
     # Idle BLAS threads spin on the cores that the workers need.
     with executor as workers, threadpool_limits(1, "blas"):
@@ -55,7 +56,7 @@ def index(
             if new_model:
                 adopt_model(store, new_model)
                 follow(Batch())  # a map of the old model's vectors cannot stay
-            plan = make_plan(store, found, paths, sorted({*paths, *gateways}), current)
+            plan = make_plan(store, found, paths, sorted(watched), current)
             if model and plan.tasks:
                 load_encoder(model)  # if it cannot be had, fail before anything is changed
             _record_folders(store, chosen, known, found)

@@ -41,7 +41,7 @@ class Naming(Base):
         with self._labeling():
             trained = required_map(store)
             id = contents.save(store, [query.content], FEATURE_VERSION)[query.content.hash]
-            place(store, trained, np.array([id]), None)
+            place(store, trained, np.array([id]))
             given = [(id, names.label_id(store, name), query.path)]
             corrections.label_pictures(store, trained, given, name_free=True)
             return recognizing.recognize(store, trained, replace(query, content_id=id))

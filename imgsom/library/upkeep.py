@@ -87,7 +87,7 @@ class Upkeep(Base):
         """Keep the map and the labels in step with `index`, so that any commit can be queried."""
         store = self._store
         if trained := training.usable_map(store):
-            place(store, trained, batch.described, None)
+            place(store, trained, batch.described)
         elif training.can_train(store):
             trained = training.train(store, stand_in=not batch.last)
             self._carry_names(trained)

@@ -67,10 +67,11 @@ def train(
     )
     trained = replace(trained, far=_far(locate(sample, trained).misfits))
 
-    vectors.clear(store)
+    is_packed = usable_map(store) is not None and placements.rows(store, every)["placed"].all()
+    vectors.clear_spaces(store)
     placements.clear(store)
     maps.replace(store, trained)
-    place(store, trained, every, progress)
+    place(store, trained, every, progress, only_spaces=bool(is_packed))
     return trained
 
 

@@ -1,7 +1,10 @@
 """The nearest pictures to one or several examples, by exact search over all of them."""
 
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import simsimd
@@ -14,6 +17,7 @@ from imgsom.store import placements, vectors
 from imgsom.store.database import Store
 
 AVERSION = 0.5  # how far the examples to avoid push, against the pull of the others
+_ROWS_AT_ONCE = 1 << 17
 
 
 def find_similar(
@@ -73,11 +77,11 @@ def _cosines(
         target -= AVERSION * unit(unlike).mean(axis=0)
     code = spaces.encode(target)
     library = vectors.read(store, name)
-    scores = np.empty((1, len(library)), np.float32)
-    simsimd.cdist(code, library, "dot", out=scores)
-    scores *= store.cached(("inverse lengths", name), lambda: _inverse_lengths(library))
+    scales = store.cached(("inverse lengths", name), lambda: _inverse_lengths(library))
+    scores = _compare(code, library, "dot")
+    scores *= scales
     scores *= share * _inverse_lengths(code)
-    return scores[0]
+    return scores
 
 
 def _closeness(
@@ -88,9 +92,21 @@ def _closeness(
     if len(unlike):
         target += AVERSION * (target - unlike.mean(axis=0, dtype=np.float32))
     library = vectors.read(store, name)
-    squares = np.empty((1, len(library)), np.float32)
-    simsimd.cdist(target.astype(library.dtype), library, "sqeuclidean", out=squares)
-    return share / (1 + np.sqrt(squares[0]))
+    return share / (1 + np.sqrt(_compare(target.astype(library.dtype), library, "sqeuclidean")))
+
+
+def _compare(one: np.ndarray, library: np.ndarray, metric: Any) -> np.ndarray:
+    """One row against all. One core cannot use all of the memory's bandwidth, so several share."""
+    results = np.empty((1, len(library)), np.float32)
+
+    def compare(start: int) -> None:
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        simsimd.cdist(one, library[rows], metric, out=results[:, rows])
+
+    starts = range(0, len(library), _ROWS_AT_ONCE)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list((pool.map if len(starts) > 1 else map)(compare, starts))
+    return results[0]
 
 
 def _inverse_lengths(codes: np.ndarray) -> np.ndarray:

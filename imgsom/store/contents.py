@@ -112,14 +112,15 @@ def clear_subjects(store: Store) -> None:
     store.change(delete(subjects))
 
 
-def purge(store: Store) -> np.ndarray:
-    """Delete the contents that no file and no label refers to, and return their ids."""
+def purge(store: Store, candidates: np.ndarray) -> np.ndarray:
+    """Delete those of some contents that no file and no label refers to, and return their ids."""
     unused = [
         ~exists().where(table.c.content_id == contents.c.id)
         for table in (files, schema.picture_labels, schema.examples)
     ]
+    query = select(contents.c.id).where(among(contents.c.id, candidates), *unused)
     with store.writing():
-        ids = np.array([id for (id,) in store.rows(select(contents.c.id).where(*unused))], int)
+        ids = np.array([id for (id,) in store.rows(query)], int)
         store.change(delete(contents).where(among(contents.c.id, ids)))
         return ids
 

@@ -62,8 +62,11 @@ def prune(store: Store) -> None:
 
 
 def of_neurons(store: Store) -> np.ndarray:
-    query = select(func.coalesce(neurons.c.label_id, 0)).order_by(neurons.c.id)
-    return store.cached("neuron labels", lambda: np.array([id for (id,) in store.rows(query)]))
+    def load() -> np.ndarray:
+        rows = store.rows(select(neurons.c.label_id).order_by(neurons.c.id))
+        return np.array([id or 0 for (id,) in rows], int)
+
+    return store.cached("neuron labels", load)
 
 
 def set_neurons(store: Store, by_index: Mapping[int, int]) -> None:
@@ -88,6 +91,8 @@ def drop_examples(store: Store, label: int, content_ids: np.ndarray) -> None:
 def of_pictures(store: Store, content_ids: Iterable[int] | None = None) -> dict[int, int]:
     """The labels that were given to single contents: to these, or to any."""
     query = select(picture_labels.c.content_id, picture_labels.c.label_id)
+    if not store.cached("any picture label", lambda: store.rows(query.limit(1))):
+        return {}
     if content_ids is not None:
         query = query.where(among(picture_labels.c.content_id, content_ids))
     return store.pairs(query)

@@ -23,17 +23,17 @@ def write(store: Store, ids: np.ndarray, kind: str, values: np.ndarray) -> None:
 
 
 def erase(store: Store, ids: np.ndarray) -> None:
-    for kind in _kinds(store):
+    for kind in (*_FIXED_ROWS, *_spaces(store)):
         write(store, ids, kind, np.zeros(len(ids), _row(store, kind)))
 
 
-def clear(store: Store) -> None:
-    blocks.clear(store, _kinds(store))
+def clear_spaces(store: Store) -> None:
+    blocks.clear(store, _spaces(store))
 
 
-def _kinds(store: Store) -> list[str]:
+def _spaces(store: Store) -> list[str]:
     trained = maps.read(store)
-    return [*_FIXED_ROWS, *trained.spaces] if trained else []
+    return list(trained.spaces) if trained else []
 
 
 def _row(store: Store, kind: str) -> np.dtype:

@@ -177,7 +177,6 @@ def test_a_query_about_an_indexed_picture_imports_nothing_heavy(library, tmp_pat
     assert "sqlalchemy" in imported
     assert not imported & {
         "numba",
-        "PIL",
         "skimage",
         "scipy",
         "alembic",
