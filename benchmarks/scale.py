@@ -44,6 +44,12 @@ def thrice(*command: object) -> Cost:
     return median_cost(run(*command) for _ in range(3))
 
 
+def timed(call: Callable, *arguments: object) -> tuple[float, object]:
+    start = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - start, result
+
+
 def shown(cost: Cost) -> str:
     return f"{cost.seconds:.2f} s, {cost.megabytes:.0f} MB"
 
@@ -151,16 +157,14 @@ def beside_faiss(database: Path, queries: list[Path]) -> dict[str, str]:
         def row_of(path: Path) -> int:
             return int(ids.searchsorted(indexed_content(store, path)))
 
-        ours, theirs, agreement = [], [], []
-        for query in queries:
-            vector = index.reconstruct(row_of(query))[None]
-            start = time.perf_counter()
-            matches = library.similar(query)
-            middle = time.perf_counter()
-            nearest = index.search(vector, 11)[1][0]
-            ours.append(middle - start)
-            theirs.append(time.perf_counter() - middle)
-            agreement.append(np.isin([row_of(match.path) for match in matches], nearest).mean())
+        # One after the other, since faiss's idle threads would spin on our cores.
+        ours, found = zip(*(timed(library.similar, query) for query in queries), strict=True)
+        vectors = [index.reconstruct(row_of(query))[None] for query in queries]
+        theirs, nearest = zip(*(timed(index.search, vector, 11) for vector in vectors), strict=True)
+        agreement = [
+            np.isin([row_of(match.path) for match in matches], rows).mean()
+            for matches, (_, rows) in zip(found, nearest, strict=True)
+        ]
     return {
         "Library.similar, ms": f"{1000 * np.median(ours):.1f}",
         "faiss IndexFlatIP, ms": f"{1000 * np.median(theirs):.1f}",

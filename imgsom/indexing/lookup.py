@@ -73,7 +73,10 @@ def _is_as_indexed(path: Path, row: Row) -> bool:
 
 
 def _stored(store: Store, content_id: int | None) -> Content | None:
-    return contents.read_one(store, content_id, FEATURE_VERSION) if content_id else None
+    """The content, if its description is all that a picture would get now."""
+    content = contents.read_one(store, content_id, FEATURE_VERSION) if content_id else None
+    lacks_subject = content and not len(content.description.subject) and stored_model(store)
+    return None if lacks_subject else content
 
 
 def _from_memory(store: Store, source: "Source") -> Query:

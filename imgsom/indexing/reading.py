@@ -1,9 +1,11 @@
 """A worker's job: from paths to hashes and descriptions. It never sees the database."""
 
+import math
 import os
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from io import BufferedReader
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
+MOST_PIXELS_AHEAD = 5_000_000
 
 _kernels_loaded = threading.Event()
 
@@ -37,19 +40,24 @@ class Reading(NamedTuple):
     """The file could not even be opened."""
 
 
-def hash_files(paths: Sequence[bytes], model: ModelSpec | None) -> list[Reading]:
+def hash_files(paths: Iterable[bytes], model: ModelSpec | None) -> list[Reading]:
     return [_read(path, model, decoding=False)[0] for path in paths]
 
 
-def describe_files(paths: Sequence[bytes], model: ModelSpec | None) -> list[Reading]:
-    decoded: Iterable = (_read(path, model, decoding=True) for path in paths)
-    if not _kernels_loaded.is_set():
-        decoded = list(decoded)  # loading takes half a second, in which decoding can go on
+def describe_files(paths: Iterable[bytes], model: ModelSpec | None) -> list[Reading]:
+    decoded = (_read(path, model, decoding=True) for path in paths)
+    # Loading the kernels takes half a second, in which decoding can go on.
+    ahead, pixels = [], 0
+    while (
+        not _kernels_loaded.is_set() and pixels < MOST_PIXELS_AHEAD and (one := next(decoded, None))
+    ):
+        ahead.append(one)
+        pixels += math.prod(one[1].image.size) if one[1] else 0
     return [
         reading._replace(content=content_of(picture, reading.hash, reading.stamp.size, model))
-        if picture
+        if picture and reading.stamp
         else reading
-        for reading, picture in decoded
+        for reading, picture in chain(ahead, decoded)
     ]
 
 

@@ -38,9 +38,9 @@ def index(
     named = roots.given_roots(given, excludes, known)
     new_model = resolve_model() if resolve_model else None
     model = new_model or (stored_model(store) if exists else None)
-    # A new model's vectors are of no use until every picture has one.
-    everything = exists and model is not None and not _map_has(store, model)
-    chosen = roots.with_known(named, known, everything)
+    chosen = roots.with_known(
+        named, known, everything=exists and _all_need_describing(store, model)
+    )
     paths = [folder.path for folder in chosen]
     rules = {folder.path: folder.excludes for folder in (*known, *chosen)}
     found = scan(paths, rules, lambda count: progress("Finding pictures", count, None))
@@ -75,9 +75,12 @@ def index(
     return _report(store, paths, found, plan, writer)
 
 
-def _map_has(store: Store, model: ModelSpec) -> bool:
-    trained = maps.read(store)
-    return trained is not None and trained.model == identity(model)
+def _all_need_describing(store: Store, model: ModelSpec | None) -> bool:
+    """New features or a new model are of no use until every folder's pictures have them."""
+    if (trained := maps.read(store)) is None:
+        return False
+    has_model = model is None or trained.model == identity(model)
+    return trained.feature_version != FEATURE_VERSION or not has_model
 
 
 def _worth_keeping(

@@ -1,17 +1,19 @@
 """Spreading batches of files over an executor, with a bound on the work in flight."""
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 
 from imgsom.features.subject import ModelSpec
 from imgsom.indexing.plan import Task
 from imgsom.indexing.reading import Reading
 
-Job = Callable[[Sequence[bytes], ModelSpec | None], list[Reading]]
+Job = Callable[[Iterable[bytes], ModelSpec | None], list[Reading]]
 
 BATCH_FILES = 32
 BATCH_BYTES = 40 << 20
@@ -49,11 +51,17 @@ class Workers:
 def local_workers(count: int | None) -> Iterator[Workers]:
     """Threads, since decoding and the kernels all release the GIL."""
     count = count or usable_cores()
-    pool = ThreadPoolExecutor(count, "imgsom")
+    pool, stopping = ThreadPoolExecutor(count, "imgsom"), threading.Event()
+
+    def submit(job: Job, paths: list[bytes], model: ModelSpec | None) -> Future:
+        # After Ctrl-C, a batch ends with the file that it is at.
+        return pool.submit(job, takewhile(lambda _: not stopping.is_set(), paths), model)
+
     try:
-        yield Workers(count, pool.submit)
+        yield Workers(count, submit)
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+        stopping.set()
+        pool.shutdown(cancel_futures=True)
 
 
 def usable_cores() -> int:

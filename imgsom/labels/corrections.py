@@ -53,6 +53,12 @@ def follow_edits(store: Store, edits: Iterable[tuple[int, int]]) -> None:
         before, after = unit(vectors.rows(store, np.array([old, new]), "look"))
         if before @ after >= SAME_PICTURE:
             labels.hand_down(store, old, new)
+            own = labels.of_pictures(store, [old, new])
+            if (
+                own.get(old) == own.get(new)
+                and not placements.rows(store, np.array([old]))["files"]
+            ):
+                labels.drop_picture(store, old)
 
 
 def learn_borders(store: Store, trained: TrainedMap) -> None:

@@ -21,6 +21,7 @@ from imgsom.store.database import Store
 from imgsom.text import parse_neuron
 
 MOST_NAMED_ERRORS = 5
+NO_FILE = Path("(no file)")  # for a picture that was taught as an image or an array
 
 
 def list_labels(store: Store, trained: TrainedMap | None) -> list[Label]:
@@ -35,7 +36,7 @@ def list_labels(store: Store, trained: TrainedMap | None) -> list[Label]:
     return [
         *(Label(name, neuron, hash=hashes.get(id)) for name, neuron, id in (*on_neurons, *lost)),
         *(
-            Label(name_of[id], path=files.as_path(path) if path else None, hash=hash)
+            Label(name_of[id], path=files.as_path(path) if path else NO_FILE, hash=hash)
             for id, hash, path in labels.list_pictures(store)
         ),
         *(Label(name, color=to_hex(rgb)) for rgb, name in stored_colors.taught(store).items()),
@@ -47,9 +48,11 @@ class Import:
     """A sheet's rows, all checked before any is applied."""
 
     store: Store
-    trained: Callable[[], TrainedMap]
     sheet: Path
+    trained: Callable[[], TrainedMap]
     content_at: Callable[[Path], int | None]
+    take_in: Callable[[Path], int]
+    """Stores a picture that is not indexed, and gives its content id."""
     on_neurons: dict[int, str] = field(default_factory=dict)
     on_pictures: dict[int, str] = field(default_factory=dict)
     on_colors: dict[RGB, str] = field(default_factory=dict)
@@ -76,6 +79,8 @@ class Import:
     def _check(self, row: SheetRow, content: int | None, bases: list[Path]) -> None:
         name = names.clean(row.label)
         if row.path:
+            if row.hash and not content and os.path.isfile(row.path):  # taught from outside
+                content = self.take_in(Path(row.path))
             content, path = (content, Path(row.path)) if content else self._find(row.path, bases)
             _claim(self.on_pictures, content, name, row.path)
             self.paths[content] = path

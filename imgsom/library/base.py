@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from imgsom.errors import UsageError
+from imgsom.indexing.lookup import stored_path
 from imgsom.labels.recognizing import names_of
 from imgsom.mapping.training import required_map
 from imgsom.records import Match, Namer, TrainedMap
@@ -42,6 +43,9 @@ class Base:
         with self._store.reading():
             yield required_map(self._store)
 
+    def _folder(self, path: AnyPath | None) -> Path | None:
+        return None if path is None else stored_path(self._store, path)
+
     def _namer(self, trained: TrainedMap) -> Namer:
         return partial(names_of, self._store, trained)
 
@@ -50,12 +54,7 @@ class Base:
 
 
 def resolved(path: AnyPath) -> Path:
-    """The one spelling under which folders are stored."""
     return Path(os.path.realpath(os.path.expanduser(path)))
-
-
-def optional_folder(path: AnyPath | None) -> Path | None:
-    return None if path is None else resolved(path)
 
 
 def check_count(name: str, value: int | None, least: int = 1) -> None:

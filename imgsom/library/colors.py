@@ -6,7 +6,7 @@ import numpy as np
 
 from imgsom.errors import UsageError
 from imgsom.labels import names, recognizing
-from imgsom.library.base import AnyPath, Base, optional_folder
+from imgsom.library.base import AnyPath, Base
 from imgsom.records import Palette
 from imgsom.search import ranking
 from imgsom.store import vectors
@@ -43,7 +43,7 @@ class Palettes(Base):
             return quantize.picture_palette(decode(image), size or (4, 4), rule, seed, paper)
         store = self._store
         with self._reading() as trained:
-            chosen = ranking.eligible(store, optional_folder(within))
+            chosen = ranking.eligible(store, self._folder(within))
             if label is not None:
                 chosen = chosen & recognizing.having(store, trained, names.known_id(store, label))
             entries = vectors.rows(store, np.flatnonzero(chosen), vectors.PALETTES)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport
 from imgsom.indexing.lookup import stored_path
-from imgsom.library.base import AnyPath, Base, optional_folder, resolved
+from imgsom.library.base import AnyPath, Base, resolved
 from imgsom.records import Progress
 
 
@@ -19,7 +19,7 @@ class Copies(Base):
         """Groups of copies, each with its keeper. With `against`, the keepers are all in there."""
         from imgsom.duplicates.find import find_copies
 
-        folders = optional_folder(within), optional_folder(against)
+        folders = self._folder(within), self._folder(against)
         return find_copies(self._store, *folders, series, progress)
 
     def not_copies(self, first: AnyPath, second: AnyPath) -> None:

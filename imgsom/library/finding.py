@@ -9,7 +9,7 @@ from imgsom.errors import ImgsomError, UsageError
 from imgsom.features.blocks import WORKING_SIDE
 from imgsom.indexing.lookup import as_file, look_up
 from imgsom.labels import colors, names, recognizing
-from imgsom.library.base import AnyPath, Base, check_count, optional_folder
+from imgsom.library.base import AnyPath, Base, check_count
 from imgsom.mapping import cells
 from imgsom.records import Cell, Features, Match
 from imgsom.render.gallery import Gallery, Similar
@@ -50,8 +50,17 @@ class Finding(Base):
         with self._reading() as trained:
             answer = recognizing.recognize(store, trained, like[0])
             neuron = trained.index(answer.neuron) if same_neuron else None
-            options = {"k": k, "by": by, "neuron": neuron, "within": optional_folder(within)}
-            matches = find_similar(store, trained, self._namer(trained), like, avoid, **options)  # type: ignore[arg-type]
+            matches = find_similar(
+                store,
+                trained,
+                self._namer(trained),
+                like,
+                avoid,
+                k,
+                by,
+                neuron,
+                self._folder(within),
+            )
         return Similar(matches, like[0].path, answer.neuron, answer.name)
 
     def search(
@@ -79,7 +88,7 @@ class Finding(Base):
             raise UsageError("Rank by color or as outliers, not both.")
         k = k or (RANKED_RESULTS if by_color or outliers else None)
         with self._reading() as trained:
-            folder = optional_folder(within)
+            folder = self._folder(within)
             page = listing.Listing(store, trained, self._namer(trained), folder, k, offset)
             if not (by_color or outliers) and label is None and neuron is None:
                 return Gallery(page.by_path())

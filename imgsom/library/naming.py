@@ -16,8 +16,8 @@ from imgsom.labels import colors, corrections, names, neurons, questions, recogn
 from imgsom.library.base import AnyPath, Base
 from imgsom.mapping.placing import place
 from imgsom.mapping.training import required_map, usable_map
-from imgsom.records import Answer, Label, Neuron, Question
-from imgsom.store import contents, files, labels
+from imgsom.records import Answer, Label, Neuron, Query, Question
+from imgsom.store import contents, files, labels, maps
 
 if TYPE_CHECKING:
     from imgsom.images.decode import Source
@@ -40,8 +40,7 @@ class Naming(Base):
                 return recognizing.recognize(store, trained, query)
         with self._labeling():
             trained = required_map(store)
-            id = contents.save(store, [query.content], FEATURE_VERSION)[query.content.hash]
-            place(store, trained, np.array([id]))
+            id = self._keep(query)
             given = [(id, names.label_id(store, name), query.path)]
             corrections.label_pictures(store, trained, given, name_free=True)
             return recognizing.recognize(store, trained, replace(query, content_id=id))
@@ -67,7 +66,7 @@ class Naming(Base):
         from imgsom.labels.exchange import list_labels
 
         with self._store.reading():
-            return list_labels(self._store, usable_map(self._store))
+            return list_labels(self._store, maps.read(self._store))
 
     def names(self) -> list[str]:
         return sorted(labels.names(self._store).values(), key=str.casefold)
@@ -80,8 +79,13 @@ class Naming(Base):
         store, path = self._store, absolute(sheet)
         rows = read_sheet(path)
         with self._labeling():
-            content_at = partial(indexed_content, store)
-            return Import(store, partial(required_map, store), path, content_at).run(rows)
+            return Import(
+                store,
+                path,
+                trained=partial(required_map, store),
+                content_at=partial(indexed_content, store),
+                take_in=lambda outside: self._keep(look_up(store, outside)),
+            ).run(rows)
 
     def rename_label(self, old: str, new: str) -> None:
         with self._labeling():
@@ -115,6 +119,12 @@ class Naming(Base):
     def color_map(self) -> list[tuple[RGB, str | None]]:
         """The nodes of the one-dimensional color map, in order, with their names."""
         return [(node.rgb, node.name) for node in colors.nodes(self._store)]
+
+    def _keep(self, query: Query) -> int:
+        """Store a picture's content, so that it can have a label though it has no indexed file."""
+        id = contents.save(self._store, [query.content], FEATURE_VERSION)[query.content.hash]
+        place(self._store, required_map(self._store), np.array([id]))
+        return id
 
     def _whatis_color(self, rgb: RGB, name: str | None) -> Answer:
         colors.ensure_map(self._store)

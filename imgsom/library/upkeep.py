@@ -49,12 +49,14 @@ class Upkeep(Base):
         check_count("The number of workers", workers)
         if not model and (model_size or model_mean or model_std):
             raise UsageError("A model's size, mean and std go with --model.")
-        settings = {"size": model_size, "mean": model_mean, "std": model_std}
+        resolve = partial(
+            resolve_model, str(model), size=model_size, mean=model_mean, std=model_std
+        )
         return run.index(
             self._store,
             [resolved(folder) for folder in folders],
             [exclude] if isinstance(exclude, str) else exclude,
-            partial(resolve_model, str(model), **settings) if model else None,  # type: ignore[arg-type]
+            resolve if model else None,
             cluster.cluster_workers(scheduler) if scheduler else local_workers(workers),
             partial(self._follow, progress=progress),
             progress or quiet,

@@ -26,7 +26,6 @@ def find_similar(
     namer: Namer,
     like: Sequence[Query],
     unlike: Sequence[Query],
-    *,
     k: int,
     by: str | None,
     neuron: int | None,

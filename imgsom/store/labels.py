@@ -121,14 +121,12 @@ def list_pictures(store: Store) -> Sequence[Row]:
     return store.rows(query.order_by(path))
 
 
-def hand_down(store: Store, old: int, new: int) -> int:
+def hand_down(store: Store, old: int, new: int) -> None:
     """Give an edited picture's labels to its new content as well."""
-    copied = 0
     for table in (picture_labels, examples):
         rows = store.rows(select(table).where(table.c.content_id == old))
         heirs = [row._asdict() | {"content_id": new} for row in rows]
-        copied += store.change(insert(table).prefix_with("OR IGNORE"), heirs)
-    return copied
+        store.change(insert(table).prefix_with("OR IGNORE"), heirs)
 
 
 def read_prototypes(store: Store) -> tuple[np.ndarray, np.ndarray]:

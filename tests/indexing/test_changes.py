@@ -67,6 +67,7 @@ def test_a_retouched_file_keeps_its_label_but_another_picture_does_not_inherit_i
     Image.open(photos / "cat-1.jpg").save(photos / "cat-1.jpg", quality=60)
     library.index(photos)
     assert library.whatis(photos / "cat-1.jpg").name == "Chelsea"
+    assert [label.label for label in library.labels() if label.path] == ["Chelsea", "cat"]
     Image.open(photos / "brick-1.jpg").save(photos / "cat-1.jpg", quality=60)
     library.index(photos)
     assert library.whatis(photos / "cat-1.jpg").name is None

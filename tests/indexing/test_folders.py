@@ -131,6 +131,7 @@ def test_a_subfolder_emptied_by_moving_its_pictures_is_not_offline(library, phot
 def test_a_linked_folder_can_go_offline_on_its_own(library, photos, tmp_path):
     (photos / "nas").symlink_to(save_crops(tmp_path / "nas", 3))
     assert library.index().added == 3
+    assert len(library.search(within=photos / "nas")) == 3
     shutil.rmtree(tmp_path / "nas")
     assert [item.path for item in library.index().offline] == [photos / "nas"]
     assert len(library.search()) == FIXTURE_COUNT + 3

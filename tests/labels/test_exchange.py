@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+from PIL import Image
 
 from imgsom import Library
 from imgsom.errors import LabelError
@@ -17,6 +18,8 @@ def own_labels(library):
 def test_a_list_round_trips_into_a_fresh_index(library, photos, imgsom, tmp_path):
     for name, path in zip(ODD_NAMES, sorted(photos.iterdir()), strict=False):
         library.whatis(path, teach=name)
+    Image.new("RGB", (9, 9), "teal").save(tmp_path / "outside.png")
+    library.whatis(tmp_path / "outside.png", teach="swatch")
     library.whatis((1, 2, 3), teach="ink")
     library.label(library.similar(photos / "cat-1.jpg").neuron, "cat")
     listed = imgsom("label", "--list", "--format", "csv").stdout
