@@ -36,10 +36,10 @@ def measure(title: str, folders: list[Path]) -> list:
     with tempfile.TemporaryDirectory() as scratch:
         database = Path(scratch, "index.db")
         indexing = run(*IMGSOM, "index", *folders, "--db", database)
-        first, again = (run(*IMGSOM, "duplicates", "--db", database) for _ in range(2))
+        first = run(*IMGSOM, "duplicates", "--db", database)
         with Library(database) as library:
             copies = sum(len(group.copies) for group in library.duplicates())
-    times = (round(cost.seconds, 1) for cost in (indexing, first, again))
+    times = (round(cost.seconds, 1) for cost in (indexing, first))
     return [title, *map(str, times), f"{first.megabytes:.0f}", f"{copies:,}"]
 
 
@@ -58,7 +58,7 @@ def main() -> None:
             folder = crowd(shard / "0.jpg", work / f"{kind}-{count}", count, kind == "re-saved")
             libraries[f"{count:,} {kind} copies of one"] = [folder]
     measure("This compiles the kernels", [shard])
-    header = ["Library", "index, s", "duplicates, s", "again, s", "Peak MB", "Copies found"]
+    header = ["Library", "index, s", "duplicates, s", "Peak MB", "Copies found"]
     print_table("Copies", header, (measure(*library) for library in libraries.items()))
 
     camera = camera_library(arguments.camera, work, 300)

@@ -14,7 +14,7 @@ import numpy as np
 from minisom import MiniSom
 
 from benchmarks.measuring import ground_truth, print_table, seconds_of
-from imgsom import Library, features
+from imgsom import Library, features, som
 from imgsom.features import spaces
 from imgsom.features.blocks import WORKING_SIDE
 from imgsom.images.decode import decode
@@ -56,7 +56,15 @@ def beside_minisom(truth: dict[Path, str]) -> list[list]:
     steps = sum(phase.epochs for phase in ours.phases) * len(vectors)
     seconds = seconds_of(lambda: fit_map(vectors, (7, 7), "look"))
     errors = ours.topographic_error(vectors), ours.quantization_error(vectors)
-    rows = [["imgsom", purity(ours.predict(vectors).tolist(), groups), *errors, seconds, "1.0×"]]
+    rows = [
+        [
+            "imgsom, the default map",
+            purity(ours.predict(vectors).tolist(), groups),
+            *errors,
+            seconds,
+            "1.0×",
+        ]
+    ]
 
     def minisom(sigma: float) -> MiniSom:
         peer = MiniSom(7, 7, vectors.shape[1], sigma=sigma, random_seed=0)
@@ -64,6 +72,13 @@ def beside_minisom(truth: dict[Path, str]) -> list[list]:
         peer.train(vectors, steps, random_order=True)
         return peer
 
+    # MiniSom's default radius starts at 1 and falls to a third, which gives up the map's order.
+    narrow = som.Phase(steps // len(vectors), rate=(0.5, 0), radius=(1, 1 / 3))
+    alike = som.SOM(phases=[narrow], shuffle=True, start="samples")
+    taken = seconds_of(lambda: alike.fit(vectors))
+    errors = alike.topographic_error(vectors), alike.quantization_error(vectors)
+    pure = purity(alike.predict(vectors).tolist(), groups)
+    rows.append(["imgsom.som.SOM, σ = 1", pure, *errors, taken, f"{taken / seconds:.1f}×"])
     for sigma in (1, 2):
         peer, taken = minisom(sigma), seconds_of(lambda sigma=sigma: minisom(sigma), 3)
         pure = purity([peer.winner(vector) for vector in vectors], groups)
