@@ -1,8 +1,7 @@
-"""The connection to one index: opening it safely, transactions, and errors in plain words."""
+"""The connection to one index: transactions, and a cache that knows when it is stale."""
 
 import json
 import os
-import sqlite3
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -10,44 +9,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Executable,
-    NullPool,
-    Row,
-    Table,
-    create_engine,
-    func,
-    select,
-)
+from sqlalchemy import ColumnElement, Connection, Executable, Row, Table, func, select
 from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import DBAPIError
 
 from imgsom.errors import DatabaseError
-from imgsom.store import schema
+from imgsom.store.opening import explained, open_index
 
 Value = TypeVar("Value")
-
-WAIT_SECONDS = 30
-
-_FOREIGN = "{path} is not an imgsom index. Choose another file with --db."
-_EXPLANATIONS = {
-    sqlite3.SQLITE_BUSY: "Another program is writing to {path}. Try again when it has finished.",
-    sqlite3.SQLITE_FULL: "The disk of {path} is full. Make room, then run the command again.",
-    sqlite3.SQLITE_IOERR: "The disk of {path} is full or failing. Check it, then try again.",
-    sqlite3.SQLITE_READONLY: "{path} is read-only. To change it, copy it to a writable folder.",
-    sqlite3.SQLITE_CANTOPEN: "Cannot open or write {path}. Check its folder and permissions.",
-    sqlite3.SQLITE_CORRUPT: "{path} is damaged. Restore a backup, or index into a new file.",
-    sqlite3.SQLITE_NOTADB: _FOREIGN,
-}
 
 
 class Store:
     """One index file, opened on first use. The other modules of this package take it first.
 
-    It keeps SQLite's rollback journal, which unlike WAL works on network drives and in read-only
-    folders. Threads take turns on one connection: overlapping readers would starve a writer.
+    Threads take turns on one connection, since overlapping readers would starve a writer.
     """
 
     def __init__(self, path: Path) -> None:
@@ -60,13 +34,13 @@ class Store:
 
     def exists(self) -> bool:
         """Whether there is an index. A file that is something else raises `DatabaseError`."""
-        with self._lock, self._explained():
-            return self._connection is not None or (self.path.exists() and self._open(create=False))
+        with self._lock:
+            self._connection = self._connection or open_index(self.path, create=False)
+            return self._connection is not None
 
     def create(self) -> None:
-        with self._lock, self._explained():
-            if not self.exists():
-                self._open(create=True)
+        with self._lock:
+            self._connection = self._connection or open_index(self.path, create=True)
 
     def is_writable(self) -> bool:
         return os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
@@ -129,7 +103,7 @@ class Store:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self._lock:
-            if self._connection is None and not self.exists():
+            if not self.exists():
                 raise DatabaseError(
                     f"No index at {self.path}. Create one with: imgsom index FOLDER"
                 )
@@ -140,7 +114,7 @@ class Store:
                 return
             try:
                 self._in_transaction = True
-                with self._explained(), connection.begin():
+                with explained(self.path), connection.begin():
                     connection.exec_driver_sql(begin)
                     version = connection.exec_driver_sql("PRAGMA data_version").scalar()
                     if version != self._cached_version:
@@ -152,72 +126,6 @@ class Store:
                 raise
             finally:
                 self._in_transaction = False
-
-    def _open(self, create: bool) -> bool:
-        engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
-        connection = engine.connect()
-        try:
-            revision = self._revision(connection)
-            if revision is None and not create:
-                return False
-            if revision != schema.REVISION:
-                self._migrate(connection)
-            connection.rollback()
-            self._connection = connection
-            return True
-        finally:
-            if self._connection is None:
-                connection.close()
-
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self.path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        connection.execute("PRAGMA foreign_keys = ON")
-        # Large pages waste little around 2 KB rows. This only affects a new file.
-        connection.execute("PRAGMA page_size = 32768")
-        # Spilling to the file would lock readers out for the rest of a long transaction.
-        connection.execute("PRAGMA cache_spill = OFF")
-        return connection
-
-    def _revision(self, connection: Connection) -> str | None:
-        """The schema's revision, or None if the file is empty, as after a kill during creation."""
-        ask = connection.exec_driver_sql
-        if not ask("SELECT count(*) FROM sqlite_master").scalar():
-            if self.path.stat().st_size:
-                raise DatabaseError(_FOREIGN.format(path=self.path))
-            return None
-        if ask("PRAGMA application_id").scalar() != schema.APPLICATION_ID:
-            raise DatabaseError(_FOREIGN.format(path=self.path))
-        return ask("SELECT version_num FROM alembic_version").scalar()
-
-    def _migrate(self, connection: Connection) -> None:
-        from imgsom.store import migrate
-
-        # With foreign keys on, rebuilding a table would delete the rows that refer to it.
-        connection.exec_driver_sql("PRAGMA foreign_keys = OFF")
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-        revision = self._revision(connection)  # another program may have been first
-        if revision is not None and revision != schema.REVISION:
-            if not migrate.is_known(revision):
-                raise DatabaseError(
-                    f"{self.path} is from a newer imgsom. Upgrade imgsom to use it."
-                )
-            migrate.back_up(self.path, revision)
-        migrate.upgrade(connection)
-        connection.exec_driver_sql(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        connection.commit()
-        connection.exec_driver_sql("PRAGMA foreign_keys = ON")
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, sqlite3.Error) as error:
-            code = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF
-            if code not in _EXPLANATIONS:
-                raise
-            raise DatabaseError(_EXPLANATIONS[code].format(path=self.path)) from error
 
 
 def among(column: ColumnElement, values: Iterable[int | str] | np.ndarray) -> ColumnElement[bool]:

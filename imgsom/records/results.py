@@ -1,22 +1,16 @@
-"""The results that `Library` returns, and the records that the packages pass to each other."""
+"""What `Library` returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-
-from imgsom.errors import UsageError
 
 Progress = Callable[[str, int, int | None], None]
 """Called with what is being done, how many are done, and how many there are if that is known."""
 
 Certainty = Literal["sure", "maybe", "unknown"]
-
-
-Namer = Callable[[np.ndarray], list[str | None]]
-"""Gives the label of each content id."""
 
 
 class Neuron(NamedTuple):
@@ -93,13 +87,6 @@ class Cell:
     """The main colors of its typical pictures, as hex."""
     gap: float
     """The mean distance to the neurons around it: high at the borders between groups."""
-
-
-class Members(NamedTuple):
-    """The content ids of one neuron, the most typical first."""
-
-    ids: np.ndarray
-    distances: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -179,92 +166,3 @@ class Info:
     labels: int
     model: str | None
     map: Training | None
-
-
-class Stamp(NamedTuple):
-    """What tells, without reading a file, that it is as it was."""
-
-    size: int
-    modified: float
-    changed: float
-
-
-@dataclass(frozen=True, slots=True)
-class Facts:
-    """What a picture's header says."""
-
-    width: int
-    height: int
-    format: str
-    taken_at: str | None
-    has_metadata: bool
-    damaged: bool
-
-
-class Description(NamedTuple):
-    """The numbers that stand for one picture, or, with a leading axis on each, for several."""
-
-    generation5: np.ndarray
-    histograms: np.ndarray
-    palette: np.ndarray
-    fingerprint: np.ndarray
-    subject: np.ndarray
-    """Empty without a model, and all zero where the model has not seen the picture."""
-
-
-class Content(NamedTuple):
-    """What a file's bytes show, whatever the file is called."""
-
-    hash: str
-    size: int
-    facts: Facts
-    description: Description
-
-
-@dataclass(frozen=True)
-class Query:
-    """A picture that is asked about, indexed or not."""
-
-    path: Path | None
-    content: Content
-    content_id: int | None = None
-    file_id: int | None = None
-
-
-class Space(NamedTuple):
-    """A linear map from a description's blocks to a short vector, fitted to one library."""
-
-    mean: np.ndarray
-    projection: np.ndarray
-
-
-@dataclass(frozen=True)
-class TrainedMap:
-    training: Training
-    weights: np.ndarray
-    spaces: dict[str, Space]
-    chosen_features: str | None
-    """What the user asked for. Without that, the features follow the index's model."""
-    feature_version: int
-    model: str | None
-    """The identity of the model behind the subject space."""
-    pictures: int
-    """How many it was trained for; 0 if it only stands in until `index` ends."""
-    last_content_id: int
-    far: float
-    """The misfit beyond which a picture is like nothing in the library."""
-
-    def neuron(self, index: Any) -> Neuron:
-        return Neuron(*divmod(int(index), self.training.size[1]))
-
-    def index(self, neuron: tuple[int, int]) -> int:
-        return neuron_index(neuron, self.training.size)
-
-
-def neuron_index(neuron: tuple[int, int], size: tuple[int, int]) -> int:
-    (row, col), (rows, cols) = neuron, size
-    if not (0 <= row < rows and 0 <= col < cols):
-        raise UsageError(
-            f"There is no neuron {row},{col}. They go from 0,0 to {rows - 1},{cols - 1}."
-        )
-    return row * cols + col

@@ -1,0 +1,53 @@
+"""Plain data that several packages share."""
+
+from imgsom.records.maps import Members, Namer, Space, TrainedMap, neuron_index
+from imgsom.records.pictures import Content, Description, Facts, Query, Stamp
+from imgsom.records.results import (
+    Answer,
+    Cell,
+    Certainty,
+    Features,
+    Folder,
+    ForgetReport,
+    IndexReport,
+    Info,
+    Label,
+    Match,
+    Neuron,
+    Palette,
+    Progress,
+    Question,
+    Skipped,
+    Swatch,
+    Training,
+)
+
+__all__ = [
+    "Answer",
+    "Cell",
+    "Certainty",
+    "Content",
+    "Description",
+    "Facts",
+    "Features",
+    "Folder",
+    "ForgetReport",
+    "IndexReport",
+    "Info",
+    "Label",
+    "Match",
+    "Members",
+    "Namer",
+    "Neuron",
+    "Palette",
+    "Progress",
+    "Query",
+    "Question",
+    "Skipped",
+    "Space",
+    "Stamp",
+    "Swatch",
+    "TrainedMap",
+    "Training",
+    "neuron_index",
+]
