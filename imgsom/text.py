@@ -13,6 +13,8 @@ _TO_PICTURES = {code: 0x2400 + code for code in range(0x20)}
 _FROM_PICTURES = {picture: code for code, picture in _TO_PICTURES.items()}
 _NEURON = re.compile(r"\s*[\[(]?\s*([0-9]{1,4})\s*[,;. ]\s*([0-9]{1,4})\s*[\])]?\s*")
 
+NO_NEURON = "none"  # in a list of labels, for a name that has lost its neuron
+
 
 def printable(text: str | os.PathLike[str]) -> str:
     r"""Spell out what a terminal would obey or choke on: an escape code becomes `\x1b`."""

@@ -10,7 +10,7 @@ from imgsom.cli.notices import is_interactive, note
 from imgsom.cli.options import Database, PlainFormat, PlainFormatOption
 from imgsom.errors import UsageError
 from imgsom.library import Library
-from imgsom.text import parse_neuron, plural
+from imgsom.text import NO_NEURON, parse_neuron, plural
 
 BACK = "<"
 _HINT = f"Enter skips · Tab completes · {BACK} goes back · Ctrl-D quits · answers are saved at once"
@@ -74,9 +74,9 @@ def label(
 def _list(library: Library, format: str) -> None:
     rows = [output.as_row(item) for item in library.labels()]
     data = [{key: value for key, value in row.items() if value is not None} for row in rows]
-    for item in data:
-        if item.keys().isdisjoint(["path", "color"]):
-            item.setdefault("neuron", None)
+    for item, row in zip(data, rows, strict=True):
+        if item.keys().isdisjoint(["neuron", "path", "color"]):
+            item["neuron"], row["neuron"] = None, NO_NEURON
     output.show(format, data, rows, _COLUMNS[:-1] if format == "table" else _COLUMNS)
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 from imgsom.errors import ModelError
 from imgsom.images.picture import Picture
+from imgsom.images.resample import resampled
 
 USUAL_SIZE = 224
 MOST_DIMENSIONS = 8192
@@ -61,9 +62,10 @@ class Encoder:
         return self._encode(picture.image)
 
     def _encode(self, image: Image.Image) -> np.ndarray:
-        planes = np.asarray(image.resize(self._size, Image.Resampling.BICUBIC)).transpose(2, 0, 1)
+        planes = resampled(image, self._size).transpose(2, 0, 1)
         if self._dtype != "u1":  # A model that takes bytes normalizes them itself.
-            planes = np.ascontiguousarray(planes) * self._scale - self._shift
+            planes = np.multiply(planes, self._scale, order="C")
+            planes -= self._shift
         pixels = planes if self._channels_first else planes.transpose(1, 2, 0)
         batch = np.ascontiguousarray(pixels[None], self._dtype)
         try:

@@ -44,9 +44,9 @@ class Picture:
 
     def square(self, side: int) -> np.ndarray:
         """The picture squashed to (side, side, 3) uint8, C-contiguous and writable."""
-        from imgsom.images.resample import to_square  # loads numba, which thumbnails do not need
+        from imgsom.images.resample import resampled  # loads numba, which thumbnails do not need
 
-        return to_square(self.image, side)
+        return resampled(self.image, (side, side))
 
 
 def finish(

@@ -1,4 +1,4 @@
-"""Resizing to a small square. This is Pillow's bilinear filter, in a third of its time."""
+"""Resizing to a small array. This is Pillow's bilinear filter, in a third of its time."""
 
 from functools import lru_cache
 
@@ -10,13 +10,13 @@ from imgsom.jit import kernel
 _HALVES = 0x0080_0080_0080_0080
 
 
-def to_square(image: Image.Image, side: int) -> np.ndarray:
-    """An RGB image as (side, side, 3) uint8."""
+def resampled(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
+    """An RGB image at a new width and height, as (height, width, 3) uint8."""
     width, height = image.size
     padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(height, 4 * width)
-    square = np.empty((side, side, 3), np.uint8)
-    _resample(padded, *_filter(height, side), *_filter(width, side), square)
-    return square
+    pixels = np.empty((size[1], size[0], 3), np.uint8)
+    _resample(padded, *_filter(height, size[1]), *_filter(width, size[0]), pixels)
+    return pixels
 
 
 @lru_cache(maxsize=256)
@@ -42,12 +42,13 @@ def _resample(
     row_weights: np.ndarray,
     first_columns: np.ndarray,
     column_weights: np.ndarray,
-    square: np.ndarray,
+    pixels: np.ndarray,
 ) -> None:
+    height, width, _ = pixels.shape
     # A pixel's four 16-bit channels fill one 64-bit word, so one multiplication weighs them all.
-    line, narrow = np.empty(padded.shape[1], np.uint16), np.empty(4 * len(square), np.uint16)
+    line, narrow = np.empty(padded.shape[1], np.uint16), np.empty(4 * width, np.uint16)
     line_pixels, narrow_pixels = line.view(np.uint64), narrow.view(np.uint64)
-    for y in range(len(square)):
+    for y in range(height):
         for at in range(len(line)):
             line[at] = 128
         for tap in range(row_weights.shape[1]):
@@ -56,13 +57,13 @@ def _resample(
                 line[at] += weight * row[at]
         for at in range(len(line)):
             line[at] >>= 8
-        for x in range(len(square)):
+        for x in range(width):
             narrow_pixels[x] = _HALVES
         for tap in range(column_weights.shape[1]):
-            for x in range(len(square)):
+            for x in range(width):
                 narrow_pixels[x] += (
                     column_weights[x, tap] * line_pixels[np.uint64(first_columns[x] + tap)]
                 )
-        for x in range(len(square)):
+        for x in range(width):
             for channel in range(3):
-                square[y, x, channel] = narrow[4 * x + channel] >> 8
+                pixels[y, x, channel] = narrow[4 * x + channel] >> 8

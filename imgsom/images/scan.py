@@ -123,13 +123,16 @@ class _Walk:
                 continue
             if self.is_excluded and self.is_excluded(entry.path):
                 self.result.excluded.append(entry.path)
-            elif entry.is_symlink():
-                if not _is_junk(name):
-                    self.links.append(entry.path)
-            elif not entry.is_dir():
+            elif entry.is_file(follow_symlinks=False):
                 self._note_file(entry.path, name)
-            elif not _is_junk(name):
+            elif _is_junk(name):
+                continue
+            elif entry.is_symlink():
+                self.links.append(entry.path)
+            elif entry.is_dir():
                 subfolders.append(name)
+            else:
+                self._note_file(entry.path, name)  # a pipe or a device, to be skipped by name
         return subfolders
 
     def _note_file(self, path: bytes, name: bytes) -> None:

@@ -18,7 +18,7 @@ from imgsom.records import Label, TrainedMap
 from imgsom.store import colors as stored_colors
 from imgsom.store import contents, files, folders, labels, placements
 from imgsom.store.database import Store
-from imgsom.text import parse_neuron
+from imgsom.text import NO_NEURON, parse_neuron
 
 MOST_NAMED_ERRORS = 5
 NO_FILE = Path("(no file)")  # for a picture that was taught as an image or an array
@@ -56,7 +56,7 @@ class Import:
     on_neurons: dict[int, str] = field(default_factory=dict)
     on_pictures: dict[int, str] = field(default_factory=dict)
     on_colors: dict[RGB, str] = field(default_factory=dict)
-    homeless: list[tuple[int, str]] = field(default_factory=list)
+    homeless: list[tuple[int | None, str]] = field(default_factory=list)
     paths: dict[int, Path] = field(default_factory=dict)
 
     def run(self, rows: Sequence[SheetRow]) -> int:
@@ -86,8 +86,10 @@ class Import:
             self.paths[content] = path
         elif row.color:
             _claim(self.on_colors, parse_color(row.color), name, row.color)
+        elif row.neuron == NO_NEURON:
+            self.homeless.append((content, name))
         elif content:
-            self._follow(content, name, had_neuron=bool(row.neuron))
+            self._follow(content, name)
         elif row.neuron and not row.hash:
             _claim(
                 self.on_neurons, self.trained().index(parse_neuron(row.neuron)), name, row.neuron
@@ -97,10 +99,10 @@ class Import:
         else:
             raise LabelError(f"{name!r} has no path, neuron or color")
 
-    def _follow(self, content: int, name: str, had_neuron: bool) -> None:
+    def _follow(self, content: int, name: str) -> None:
         """The map may have been trained since the list was made: its pictures say where to go."""
         neuron = int(placements.rows(self.store, np.array([content]))["neuron"][0])
-        if not had_neuron or self.on_neurons.setdefault(neuron, name) != name:
+        if self.on_neurons.setdefault(neuron, name) != name:
             self.homeless.append((content, name))
 
     def _find(self, cell: str, bases: list[Path]) -> tuple[int, Path]:
@@ -122,7 +124,9 @@ class Import:
         for neuron, name in self.on_neurons.items():
             neurons.name_neuron(store, neuron, ids[name])
         for content, name in self.homeless:
-            labels.add_examples(store, names.label_id(store, name), np.array([content]), 0)
+            label = names.label_id(store, name)
+            if content and label not in labels.in_use(store):
+                labels.add_examples(store, label, np.array([content]), 0)
         if self.on_pictures:
             given = [(id, ids[name], self.paths[id]) for id, name in self.on_pictures.items()]
             label_pictures(store, self.trained(), given, name_free=not self.on_neurons)

@@ -56,10 +56,14 @@ def carry_over(store: Store) -> None:
 
 
 def without_neuron(store: Store) -> dict[int, int]:
-    """The labels that were given to a neuron and have none now, each with one of its contents."""
+    """The labels that were given to a neuron and have none now, each with one of its contents.
+
+    That is 0 if the neuron had no pictures.
+    """
     examples = labels.read_examples(store)
     lost = examples[~np.isin(examples["label"], labels.of_neurons(store))]
-    return dict(zip(lost["label"].tolist(), lost["content"].tolist(), strict=True))
+    bare = dict.fromkeys(labels.names(store).keys() - labels.in_use(store), 0)
+    return bare | dict(zip(lost["label"].tolist(), lost["content"].tolist(), strict=True))
 
 
 def evenly(ids: np.ndarray, count: int) -> np.ndarray:

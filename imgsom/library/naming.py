@@ -129,9 +129,8 @@ class Naming(Base):
     def _whatis_color(self, rgb: RGB, name: str | None) -> Answer:
         colors.ensure_map(self._store)
         if name is not None:
-            with self._store.writing():
+            with self._labeling():
                 colors.teach(self._store, rgb, name)
-                labels.prune(self._store)
         with self._store.reading():
             return colors.recognize(self._store, rgb)
 
@@ -139,7 +138,9 @@ class Naming(Base):
     def _labeling(self) -> Iterator[None]:
         """One transaction, after which the borders agree with the labels again."""
         with self._store.writing():
+            used = labels.in_use(self._store)
             yield
-            labels.prune(self._store)
+            for replaced_everywhere in used - labels.in_use(self._store):
+                labels.remove(self._store, replaced_everywhere)
             if trained := usable_map(self._store):
                 corrections.learn_borders(self._store, trained)

@@ -94,11 +94,13 @@ def has_any(store: Store, folder: Path | bytes) -> bool:
     return store.value(select(files.c.id).where(inside(folder)).limit(1)) is not None
 
 
-def known(store: Store, folder: bytes, current: ColumnElement[bool]) -> Sequence[Row]:
+def known(store: Store, folder: bytes, current: ColumnElement[bool]) -> Sequence[tuple]:
     """Path, size, modified, changed, id, content id and whether its description is `current`."""
     c = files.c
     query = select(c.path, c.size, c.modified, c.changed, c.id, c.content_id, current)
-    return store.rows(query.outerjoin(contents).where(inside(folder)))
+    with store.reading() as connection:
+        result = connection.execute(query.outerjoin(contents).where(inside(folder)))
+        return result.cursor.fetchall()  # bare tuples, in half the time
 
 
 def paths(store: Store, at: Path | None) -> Sequence[Row]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import Row, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import Row, bindparam, delete, func, insert, select, union, update
 
 from imgsom.store.database import Store, among
 from imgsom.store.maps import from_blob, to_blob
@@ -55,10 +55,10 @@ def remove(store: Store, id: int) -> None:
     store.change(delete(labels).where(labels.c.id == id))
 
 
-def prune(store: Store) -> None:
-    """Drop the names that the user has replaced everywhere."""
-    unused = [~exists().where(table.c.label_id == labels.c.id) for table in (*_USERS_WORK, neurons)]
-    store.change(delete(labels).where(*unused))
+def in_use(store: Store) -> set[int]:
+    """The labels that are on a neuron, a picture or a color, or that have examples."""
+    columns = (select(table.c.label_id) for table in (*_USERS_WORK, neurons))
+    return {id for (id,) in store.rows(union(*columns)) if id}
 
 
 def of_neurons(store: Store) -> np.ndarray:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from imgsom.errors import ModelError, UsageError
 from imgsom.features.subject import MOBILENET, ModelSpec, load_encoder, resolve_model
@@ -93,7 +94,10 @@ def averaging_model(path, axes="2, 3", takes="float[N, 3, H, W] x"):
 
 @needs_extra
 def test_the_assembled_graph_agrees_with_timm(mobilenet):
-    vector = mobilenet.encode(decode(FIXTURES / "cat-1.jpg"))
+    as_timm_saw_it = decode(FIXTURES / "cat-1.jpg").image.resize(
+        (224, 224), Image.Resampling.BICUBIC
+    )
+    vector = mobilenet.encode(decode(as_timm_saw_it))
     assert (vector.shape, vector.dtype) == ((MOBILENET.dimensions,), np.float32)
     assert vector[::40] == pytest.approx(np.array(TIMM_REFERENCE.split(), float), abs=5e-4)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from imgsom.images.resample import to_square
+from imgsom.images.resample import resampled
 from tests.support import FIXTURES
 
 
@@ -11,5 +11,5 @@ from tests.support import FIXTURES
 )
 def test_agrees_with_pillows_bilinear_filter(size):
     image = Image.open(FIXTURES / "astronaut-1.jpg").resize(size)
-    expected = np.array(image.resize((128, 128), Image.Resampling.BILINEAR), int)
-    assert np.abs(to_square(image, 128) - expected).max() <= 1
+    expected = np.array(image.resize((128, 100), Image.Resampling.BILINEAR), int)
+    assert np.abs(resampled(image, (128, 100)) - expected).max() <= 1

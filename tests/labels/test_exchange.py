@@ -84,3 +84,17 @@ def test_what_is_no_sheet_gets_a_message(library, photos, tmp_path):
     for path in (photos / "cat-1.jpg", tmp_path / "other.csv", tmp_path / "none.csv", photos):
         with pytest.raises(LabelError, match=path.name):
             library.import_labels(path)
+
+
+def test_names_without_a_neuron_are_kept_and_round_trip(library, photos, imgsom, tmp_path):
+    cells = library.map()
+    library.label(next(cell.neuron for cell in cells if not cell.count), "on an empty neuron")
+    for name, neuron in zip(("winner", "loser"), library.questions(), strict=False):
+        library.label(neuron, name)
+    assert "on an empty neuron" in library.train(size=(1, 1)).names_without_neuron
+    library.whatis("red", teach="red")
+    (tmp_path / "labels.csv").write_text(imgsom("label", "--list", "--format", "csv").stdout)
+    with Library(tmp_path / "fresh.db") as fresh:
+        fresh.index(photos)
+        fresh.import_labels(tmp_path / "labels.csv")
+        assert fresh.names() == library.names() == ["loser", "on an empty neuron", "red", "winner"]
