@@ -43,7 +43,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve,
 }
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name, short_help=str(command.__doc__).partition("\n")[0])(command)
 
 
 def _show_version(wanted: bool) -> None:

@@ -22,7 +22,7 @@ _NAMES = [
 
 
 def features(
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", readable=False)],
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE", readable=False)],
     db: Database = None,
     format: PlainFormatOption = PlainFormat.table,
 ) -> None:

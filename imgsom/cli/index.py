@@ -19,9 +19,7 @@ _COUNTS = ("added", "changed", "moved", "unchanged", "missing")
 
 
 def index(
-    folders: Annotated[
-        list[Path] | None, typer.Argument(metavar="FOLDER...", readable=False)
-    ] = None,
+    folders: Annotated[list[Path] | None, typer.Argument(metavar="FOLDER", readable=False)] = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Leave out matching names or paths. Remembered."),
@@ -77,7 +75,7 @@ def index(
 
 
 def forget(
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH...", readable=False)] = None,
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", readable=False)] = None,
     missing: Annotated[
         bool, typer.Option("--missing", help="Only what is gone from disk, offline folders too.")
     ] = False,

@@ -22,7 +22,7 @@ _FORMS = (
 
 
 def label(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME]...")] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME")] = None,
     neuron: Annotated[str | None, typer.Option(metavar="R,C", help="Name this neuron.")] = None,
     listing: Annotated[bool, typer.Option("--list", help="List every name.")] = False,
     sheet: Annotated[

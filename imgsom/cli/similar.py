@@ -15,7 +15,7 @@ from imgsom.render.gallery import Similar
 
 
 def similar(
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", readable=False)],
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE", readable=False)],
     k: Annotated[int, typer.Option("-k", min=1, help="How many matches.")] = 10,
     by: Annotated[
         str | None,

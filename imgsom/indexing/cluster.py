@@ -28,8 +28,12 @@ def cluster_workers(address: str) -> Iterator[Workers]:
     with _connect(address) as client:
         threads = _count_threads(client, address)
         _check_versions(client)
-        # The scheduler runs a lost worker's batches again elsewhere.
-        submit = partial(client.submit, _run_on_worker, _RELEASE, pure=False)
+
+        def submit(job: Job, paths: list[bytes], model: ModelSpec | None) -> Future:
+            # The scheduler runs a lost worker's batches again elsewhere.
+            with _explained(address):
+                return client.submit(_run_on_worker, _RELEASE, job, paths, model, pure=False)
+
         yield Workers(threads, submit, partial(_collect, address=address))
 
 
@@ -39,7 +43,8 @@ def _connect(address: str) -> Any:
     except ImportError as error:
         message = "A cluster needs Dask. In your clone of imgsom, run: pip install '.[cluster]'"
         raise ClusterError(message) from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # they log tracebacks of what we explain
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -79,15 +84,8 @@ def _run_on_worker(
 
 def _collect(future: Future, paths: list[bytes], address: str) -> list[Reading]:
     """A file that a worker cannot reach, but we can, is the cluster's fault and not the file's."""
-    from distributed import KilledWorker
-
-    try:
+    with _explained(address):
         worker, readings = future.result()
-    except (CancelledError, KilledWorker, OSError, ImportError) as error:
-        raise ClusterError(
-            f"The cluster at {address} stopped working ({type(error).__name__}). "
-            "Check it, then run index again to go on."
-        ) from error
     for path, reading in zip(paths, readings, strict=True):
         if reading.unreachable and os.path.isfile(path) and os.access(path, os.R_OK):
             raise ClusterError(
@@ -95,6 +93,20 @@ def _collect(future: Future, paths: list[bytes], address: str) -> list[Reading]:
                 "Give every worker the folder at the same path."
             )
     return readings
+
+
+@contextmanager
+def _explained(address: str) -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+
+    try:
+        yield
+    except (CancelledError, ClosedClientError, KilledWorker, OSError, ImportError) as error:
+        raise ClusterError(
+            f"The cluster at {address} stopped working ({type(error).__name__}). "
+            "Check it, then run index again to go on."
+        ) from error
 
 
 def _wrong_release(worker: str, theirs: str, ours: str) -> ClusterError:
