@@ -85,7 +85,7 @@ METHODS: dict[str, Callable[[Path], Pairs]] = {
 
 
 def distinct_photos(folders: list[Path], count: int, random: Random) -> list[Path]:
-    """Public sets hold a few photos twice. Those that PDQ can tell are left out."""
+    """Public sets hold a few near-identical shots. Those that PDQ matches are left out."""
     paths = [path for folder in folders for path in pictures(folder)]
     random.shuffle(paths)
     paths = paths[: count + count // 10]
