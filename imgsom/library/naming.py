@@ -129,18 +129,24 @@ class Naming(Base):
     def _whatis_color(self, rgb: RGB, name: str | None) -> Answer:
         colors.ensure_map(self._store)
         if name is not None:
-            with self._labeling():
+            with self._changing_names():
                 colors.teach(self._store, rgb, name)
         with self._store.reading():
             return colors.recognize(self._store, rgb)
 
     @contextmanager
-    def _labeling(self) -> Iterator[None]:
-        """One transaction, after which the borders agree with the labels again."""
+    def _changing_names(self) -> Iterator[None]:
+        """One transaction, after which a name that was replaced everywhere is gone."""
         with self._store.writing():
             used = labels.in_use(self._store)
             yield
-            for replaced_everywhere in used - labels.in_use(self._store):
-                labels.remove(self._store, replaced_everywhere)
+            for replaced in used - labels.in_use(self._store):
+                labels.remove(self._store, replaced)
+
+    @contextmanager
+    def _labeling(self) -> Iterator[None]:
+        """The same for pictures' names, whose borders must then agree with them again."""
+        with self._changing_names():
+            yield
             if trained := usable_map(self._store):
                 corrections.learn_borders(self._store, trained)
