@@ -6,13 +6,12 @@
 """
 
 import argparse
-import csv
 import time
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measuring import print_table
+from benchmarks.measuring import ground_truth, print_table
 from benchmarks.palettes import INDEX_SIDE
 from imgsom.features.palette import stored_palette
 from imgsom.images.decode import decode
@@ -53,10 +52,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
-    with (arguments.folder / "groundtruth.csv").open(encoding="utf-8", newline="") as file:
-        truth = list(csv.DictReader(file))
-    palettes = stored_palettes([arguments.folder / row["path"] for row in truth])
-    accuracy(palettes, np.array([row["group"] for row in truth]))
+    truth = ground_truth(arguments.folder)
+    palettes = stored_palettes(list(truth))
+    accuracy(palettes, np.array(list(truth.values())))
     if arguments.speed:
         speed(palettes)
 

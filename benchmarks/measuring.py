@@ -27,7 +27,7 @@ class Cost(NamedTuple):
 
 
 def ground_truth(folder: Path) -> dict[Path, str]:
-    with (folder / "groundtruth.csv").open(newline="") as file:
+    with (folder / "groundtruth.csv").open(encoding="utf-8", newline="") as file:
         return {(folder / row["path"]).resolve(): row["group"] for row in csv.DictReader(file)}
 
 

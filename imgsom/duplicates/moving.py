@@ -14,6 +14,7 @@ from imgsom.duplicates.records import CopyGroup, Move, MovePlan, MoveReport, Pic
 from imgsom.duplicates.relocate import relocate, unfinished
 from imgsom.errors import ImgsomError, PictureError
 from imgsom.images.content import hash_file
+from imgsom.images.scan import outermost
 from imgsom.records import Progress, Skipped
 from imgsom.store import copies, files, folders
 from imgsom.store.database import Store
@@ -85,13 +86,12 @@ def _check_target(store: Store, folder: Path) -> None:
         raise ImgsomError(f"{folder} holds indexed pictures. Choose a new folder for the copies.")
 
 
-def _roots(store: Store) -> list[Path]:
+def _roots(store: Store) -> set[Path]:
     """The outermost indexed folders."""
-    given = {as_path(folder.path) for folder in folders.read(store) if folder.given}
-    return [root for root in given if given.isdisjoint(root.parents)]
+    return outermost(as_path(folder.path) for folder in folders.read(store) if folder.given)
 
 
-def _relative(path: Path, roots: list[Path]) -> Path:
+def _relative(path: Path, roots: set[Path]) -> Path:
     """The path inside its indexed folder, after that folder's name if there are several."""
     root = next((root for root in roots if root in path.parents), Path(path.anchor))
     return path.relative_to(root.parent if len(roots) > 1 else root)

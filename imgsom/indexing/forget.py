@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from imgsom.errors import FolderError, UsageError
+from imgsom.images.scan import outermost
 from imgsom.records import ForgetReport
 from imgsom.store import contents, files, folders, placements, vectors
 from imgsom.store.database import Store
@@ -17,20 +18,14 @@ def forget(store: Store, paths: Sequence[Path], only_missing: bool) -> ForgetRep
         raise UsageError("Name the files or folders to forget, or use --missing.")
     with store.writing():
         if only_missing:
-            reports = [_forget_missing(store, path) for path in paths] or [
-                _forget_missing(store, None)
-            ]
+            places: Sequence[Path | None] = paths or (None,)
+            reports = [_forget_missing(store, at) for at in places]
         else:
-            reports = [_forget_path(store, path) for path in _outermost(paths)]
+            reports = [_forget_path(store, path) for path in outermost(paths)]
         purged = contents.purge(store, np.flatnonzero(~placements.live(store)))
         placements.erase(store, purged)
         vectors.erase(store, purged)
     return ForgetReport(sum(r.files for r in reports), sum(r.folders for r in reports))
-
-
-def _outermost(paths: Sequence[Path]) -> set[Path]:
-    given = set(paths)
-    return {path for path in given if given.isdisjoint(path.parents)}
 
 
 def _forget_path(store: Store, path: Path) -> ForgetReport:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement
 
-from imgsom.images.scan import Found, Scan, as_prefixes
+from imgsom.images.scan import Found, Scan, as_prefixes, outermost
 from imgsom.indexing import roots
 from imgsom.store import files
 from imgsom.store.database import Store
@@ -51,9 +51,8 @@ def make_plan(
     current: ColumnElement[bool],
 ) -> Plan:
     """`watched` folders can go offline; `current` tells the contents that need no describing."""
-    rows = {
-        row[0]: row for top in roots.outermost(folders) for row in files.known(store, top, current)
-    }
+    tops = outermost(map(files.as_path, folders))
+    rows = {row[0]: row for top in tops for row in files.known(store, top, current)}
     plan = Plan()
     unread = []
     for file in found.files:

@@ -4,7 +4,6 @@ import math
 import os
 import threading
 from collections.abc import Iterable
-from dataclasses import fields
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,7 +15,7 @@ from imgsom.features.blocks import WORKING_SIDE
 from imgsom.features.subject import ModelSpec, load_encoder
 from imgsom.images.content import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
 from imgsom.images.decode import Picture, Source, decode
-from imgsom.records import Content, Facts, Stamp
+from imgsom.records import FACT_NAMES, Content, Facts, Stamp
 
 if TYPE_CHECKING:
     from io import BufferedReader
@@ -73,7 +72,7 @@ def open_picture(source: Source, model: ModelSpec | None, name: str = "") -> Pic
 
 
 def content_of(picture: Picture, hash: str, size: int, model: ModelSpec | None) -> Content:
-    facts = Facts(*(getattr(picture, name) for name in _FACTS))
+    facts = Facts(*(getattr(picture, name) for name in FACT_NAMES))
     encoder = load_encoder(model) if model else None
     return Content(hash, size, facts, features.describe(picture, encoder))
 
@@ -100,6 +99,3 @@ def _decode_and_hash(
         return open_picture(file, model, name), hash_stream(file)
     data = file.read(size)
     return open_picture(data, model, name), hash_bytes(data)
-
-
-_FACTS = [field.name for field in fields(Facts)]

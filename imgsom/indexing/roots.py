@@ -39,12 +39,6 @@ def with_known(
     return sorted((others | given).values())
 
 
-def outermost(folders: Iterable[bytes]) -> list[bytes]:
-    folders = list(folders)
-    prefixes = as_prefixes(folders)
-    return [folder for folder in folders if not folder.startswith(prefixes) or _is_top(folder)]
-
-
 def offline_folders(found: Scan, watched: Iterable[bytes]) -> dict[bytes, str]:
     """Folders that cannot be listed, and the `watched` ones that are missing or have no pictures.
 
@@ -61,10 +55,6 @@ def offline_folders(found: Scan, watched: Iterable[bytes]) -> dict[bytes, str]:
         ):
             offline.setdefault(folder, EMPTY)
     return offline
-
-
-def _is_top(folder: bytes) -> bool:
-    return os.path.dirname(folder) == folder
 
 
 def _overlap(path: bytes, known: bytes) -> bool:

@@ -1,7 +1,7 @@
 """Plain data that several packages share."""
 
 from imgsom.records.maps import Members, Namer, Space, TrainedMap, neuron_index
-from imgsom.records.pictures import Content, Description, Facts, Query, Stamp
+from imgsom.records.pictures import FACT_NAMES, Content, Description, Facts, Query, Stamp
 from imgsom.records.results import (
     Answer,
     Cell,
@@ -23,6 +23,7 @@ from imgsom.records.results import (
 )
 
 __all__ = [
+    "FACT_NAMES",
     "Answer",
     "Cell",
     "Certainty",

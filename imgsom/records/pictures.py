@@ -1,6 +1,6 @@
 """What is known of a file and of the picture in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +25,9 @@ class Facts:
     taken_at: str | None
     has_metadata: bool
     damaged: bool
+
+
+FACT_NAMES = tuple(field.name for field in fields(Facts))
 
 
 class Description(NamedTuple):

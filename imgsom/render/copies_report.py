@@ -1,7 +1,5 @@
 """One HTML file that shows groups of copies side by side. It needs no other file and no script."""
 
-import base64
-import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from imgsom.errors import PictureError
 from imgsom.images.decode import thumbnail
+from imgsom.render.gallery import data_uri
 from imgsom.text import printable
 
 THUMBNAIL_SIDE = 320
@@ -80,13 +79,11 @@ def _figure(tile: Tile) -> str:
 
 
 def _picture(path: Path) -> str:
-    buffer = io.BytesIO()
     try:
-        thumbnail(path, THUMBNAIL_SIDE).save(buffer, "JPEG", quality=80)
+        source = data_uri(thumbnail(path, THUMBNAIL_SIDE), quality=80)
     except PictureError:
         return "Cannot be shown"
-    data = base64.b64encode(buffer.getvalue()).decode()
-    return f'<img alt="{escape(printable(path.name))}" src="data:image/jpeg;base64,{data}">'
+    return f'<img alt="{escape(printable(path.name))}" src="{source}">'
 
 
 def _more(count: int, things: str) -> str:

@@ -55,9 +55,9 @@ class Similar(Gallery):
     label: str | None
 
 
-def data_uri(image: "Image.Image") -> str:
+def data_uri(image: "Image.Image", quality: int = 82) -> str:
     buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=82)
+    image.save(buffer, "JPEG", quality=quality)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 

@@ -2,19 +2,17 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 
 import numpy as np
 from numpy.typing import DTypeLike
 from sqlalchemy import ColumnElement, and_, bindparam, delete, exists, func, select
 
 from imgsom.color import PALETTE_ENTRY
-from imgsom.records import Content, Description, Facts
+from imgsom.records import FACT_NAMES, Content, Description, Facts
 from imgsom.store import schema
 from imgsom.store.database import Store, among
 from imgsom.store.schema import contents, descriptions, files, palettes, subjects
 
-_FACTS = [field.name for field in fields(Facts)]
 _DTYPES: tuple[DTypeLike, ...] = ("<f2", "u1", PALETTE_ENTRY, "u1", "i1")  # as in `Description`
 
 
@@ -58,7 +56,7 @@ def save(store: Store, new: Sequence[Content], feature_version: int) -> dict[str
     distinct = {content.hash: content for content in new}
     rows = [
         {"hash": hash, "size": size, "feature_version": feature_version}
-        | {name: getattr(facts, name) for name in _FACTS}
+        | {name: getattr(facts, name) for name in FACT_NAMES}
         for hash, size, facts, _ in distinct.values()
     ]
     with store.writing():
@@ -89,7 +87,7 @@ def read_one(store: Store, id: int, feature_version: int) -> Content | None:
         return None
     row = rows[0]
     arrays = (np.frombuffer(blob or b"", dtype) for blob, dtype in zip(row, _DTYPES, strict=False))
-    facts = Facts(*(getattr(row, name) for name in _FACTS))
+    facts = Facts(*(getattr(row, name) for name in FACT_NAMES))
     return Content(row.hash, row.size, facts, Description(*arrays))
 
 

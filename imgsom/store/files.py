@@ -94,7 +94,7 @@ def has_any(store: Store, folder: Path | bytes) -> bool:
     return store.value(select(files.c.id).where(inside(folder)).limit(1)) is not None
 
 
-def known(store: Store, folder: bytes, current: ColumnElement[bool]) -> Sequence[tuple]:
+def known(store: Store, folder: Path, current: ColumnElement[bool]) -> Sequence[tuple]:
     """Path, size, modified, changed, id, content id and whether its description is `current`."""
     c = files.c
     query = select(c.path, c.size, c.modified, c.changed, c.id, c.content_id, current)
