@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.measuring import ground_truth, print_table
 from benchmarks.palettes import INDEX_SIDE
-from imgsom.features.palette import stored_palette
 from imgsom.images.decode import decode
-from imgsom.search.colors import color_scorer, parse_wishes
+from imgsom.palettes.stored import stored_palette
+from imgsom.palettes.wishes import color_scorer, parse_wishes
 
 CHUNK, CHUNKS = 15_625, 64
 

@@ -19,10 +19,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measuring import print_table
 from imgsom.color import parse_color, to_oklab
-from imgsom.features.palette import stored_palette
-from imgsom.features.quantize import picture_palette
 from imgsom.images.decode import Picture, decode
 from imgsom.images.formats import READABLE_EXTENSIONS
+from imgsom.palettes.quantize import picture_palette
+from imgsom.palettes.stored import stored_palette
 from imgsom.som.nearest import nearest
 
 PATCH_SHARE = 0.002

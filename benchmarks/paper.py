@@ -20,9 +20,9 @@ from benchmarks.color_search import stored_palettes
 from benchmarks.measuring import print_table
 from benchmarks.palettes import errors, photos_in
 from imgsom import som
-from imgsom.features.color_map import PaperSettings, color_map
-from imgsom.features.quantize import collection_palette, picture_palette, rebuilt
 from imgsom.images.decode import decode
+from imgsom.palettes.quantize import collection_palette, picture_palette, rebuilt
+from imgsom.palettes.training import PaperSettings, color_map
 from imgsom.records import Palette
 
 RULES = {"Conventional": "kohonen", "MFD-SOM": "mfd"}

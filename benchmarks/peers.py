@@ -40,8 +40,8 @@ def inference(paths: list[Path]) -> None:
     """Decoding, and MobileNet on ONNX Runtime with one thread a core."""
     import numpy as np
 
-    from imgsom.features.encoder import import_runtime
-    from imgsom.features.model_cache import cached_mobilenet
+    from imgsom.models.encoder import import_runtime
+    from imgsom.models.model_cache import cached_mobilenet
 
     onnxruntime = import_runtime()
     options = onnxruntime.SessionOptions()

@@ -24,7 +24,7 @@ from imgsom.library import Library
 from imgsom.records import Palette
 
 if TYPE_CHECKING:
-    from imgsom.features.color_map import PaperSettings
+    from imgsom.palettes.training import PaperSettings
 
 _PAPER_SIZE = (11, 11)
 
@@ -88,7 +88,7 @@ def palette(
 
 
 def _settings(paper: bool, **options: Any) -> "PaperSettings | None":
-    from imgsom.features.color_map import PaperSettings
+    from imgsom.palettes.training import PaperSettings
 
     given = {name: value for name, value in options.items() if value is not None}
     return PaperSettings(**given) if paper or given else None
@@ -127,8 +127,8 @@ def _save(result: Palette, path: Path, name: str) -> None:
 
 
 def _save_rebuilt(result: Palette, image: Path, path: Path) -> None:
-    from imgsom.features.quantize import rebuilt
     from imgsom.images.decode import decode
+    from imgsom.palettes.quantize import rebuilt
 
     save_picture(rebuilt(decode(image), result), path)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from imgsom.errors import UsageError
-from imgsom.images.content import hash_file
+from imgsom.identity import hash_file
 from imgsom.store import contents, copies, files
 from imgsom.store.database import Store
 

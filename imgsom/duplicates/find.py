@@ -1,7 +1,6 @@
 """Finding copies: propose pairs, screen them by thumbnail, and check the rest in the files."""
 
 import logging
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from imgsom.features.blocks import FEATURE_VERSION
 from imgsom.records import Progress
 from imgsom.store import copies, files
 from imgsom.store.database import Store
+from imgsom.system import usable_cores
 
 MOST_THREADS = 8  # each may hold two decoded pictures
 
@@ -40,7 +40,7 @@ def find_copies(
         log.info("Pictures indexed by another version are left out. Renew them with: imgsom index")
     progress = progress or (lambda *_: None)
     catalog = Catalog(store, copies.Scope(within, against))
-    threads = min(MOST_THREADS, os.cpu_count() or 1)
+    threads = min(MOST_THREADS, usable_cores())
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         search, judge = LinkSearch(catalog, pool, progress), Judge(store, catalog, pool, progress)
         grouping = Grouping(catalog, search, judge)

@@ -10,7 +10,7 @@ from sqlalchemy import Row
 
 from imgsom.duplicates.relocate import unfinished
 from imgsom.errors import DatabaseError, PictureError
-from imgsom.images.content import hash_file, inode_of, stamp_of
+from imgsom.identity import hash_file, inode_of, stamp_of
 from imgsom.store import contents, copies, files
 from imgsom.store.database import Store
 from imgsom.store.files import as_path

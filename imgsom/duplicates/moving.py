@@ -13,8 +13,7 @@ from imgsom.duplicates import journal
 from imgsom.duplicates.records import CopyGroup, Move, MovePlan, MoveReport, PictureFile
 from imgsom.duplicates.relocate import relocate, unfinished
 from imgsom.errors import ImgsomError, PictureError
-from imgsom.images.content import hash_file
-from imgsom.images.scan import outermost
+from imgsom.identity import hash_file, outermost
 from imgsom.records import Progress, Skipped
 from imgsom.store import copies, files, folders
 from imgsom.store.database import Store

@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from imgsom.images.content import hash_bytes, hash_file
+from imgsom.identity import hash_bytes, hash_file
 
 
 def relocate(source: Path, target: Path) -> None:

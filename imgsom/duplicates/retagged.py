@@ -4,7 +4,7 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from imgsom.images.content import open_steady
+from imgsom.identity import open_steady
 from imgsom.images.jpeg import read_header
 
 END_MARKER = b"\xff\xd9"

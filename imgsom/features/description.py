@@ -8,14 +8,16 @@ from imgsom.features.blocks import WORKING_SIDE
 from imgsom.features.edges import sobel
 from imgsom.features.fingerprint import fingerprint
 from imgsom.features.histograms import look_histograms
-from imgsom.features.palette import stored_palette
 from imgsom.features.spaces import encode
 from imgsom.features.sub_images import generation5
 from imgsom.images.picture import Picture
+from imgsom.palettes.stored import stored_palette
 from imgsom.records import Description
 
 if TYPE_CHECKING:
-    from imgsom.features.encoder import Encoder
+    from imgsom.models.encoder import Encoder
+
+__all__ = ["describe", "stored_palette"]
 
 _NO_SUBJECT = np.empty(0, np.int8)
 

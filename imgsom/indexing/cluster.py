@@ -11,9 +11,9 @@ from typing import Any
 import imgsom
 from imgsom.errors import ClusterError
 from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.features.subject import ModelSpec
 from imgsom.indexing.reading import Reading, load_kernels
 from imgsom.indexing.workers import Job, Workers
+from imgsom.models import ModelSpec
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from imgsom.errors import FolderError, UsageError
-from imgsom.images.scan import outermost
+from imgsom.identity import outermost
 from imgsom.records import ForgetReport
 from imgsom.store import contents, files, folders, placements, vectors
 from imgsom.store.database import Store

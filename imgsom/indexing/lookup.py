@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import Row
 
 from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.images.content import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
+from imgsom.identity import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
 from imgsom.indexing.model import stored_model
 from imgsom.records import Content, Query
 from imgsom.store import contents, files

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from imgsom.features.subject import ModelSpec
+from imgsom.models import ModelSpec
 from imgsom.store import contents, settings
 from imgsom.store.database import Store
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement
 
-from imgsom.images.scan import Found, Scan, as_prefixes, outermost
+from imgsom.identity import outermost
 from imgsom.indexing import roots
+from imgsom.indexing.scan import Found, Scan, as_prefixes
 from imgsom.store import files
 from imgsom.store.database import Store
 

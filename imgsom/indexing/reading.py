@@ -12,9 +12,9 @@ import numpy as np
 from imgsom import features
 from imgsom.errors import PictureError
 from imgsom.features.blocks import WORKING_SIDE
-from imgsom.features.subject import ModelSpec, load_encoder
-from imgsom.images.content import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
+from imgsom.identity import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
 from imgsom.images.decode import Picture, Source, decode
+from imgsom.models import ModelSpec, load_encoder
 from imgsom.records import FACT_NAMES, Content, Facts, Stamp
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from imgsom.errors import FolderError
-from imgsom.images.scan import Scan, as_prefixes, is_inside
+from imgsom.indexing.scan import Scan, as_prefixes, is_inside
 from imgsom.store.folders import KnownFolder
 
 EMPTY = "it has no pictures now"

@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from imgsom.errors import FolderError
 from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.features.subject import ModelSpec, load_encoder
-from imgsom.images.scan import Scan, as_prefixes, scan
 from imgsom.indexing import reading, roots
 from imgsom.indexing.model import adopt_model, identity, stored_model
 from imgsom.indexing.plan import Plan, Task, make_plan
+from imgsom.indexing.scan import Scan, as_prefixes, scan
 from imgsom.indexing.workers import Workers
 from imgsom.indexing.writer import Batch, Writer
+from imgsom.models import ModelSpec, load_encoder
 from imgsom.records import IndexReport, Progress, Skipped
 from imgsom.store import contents, files, folders, maps
 from imgsom.store.database import Store

@@ -1,6 +1,5 @@
 """Spreading batches of files over an executor, with a bound on the work in flight."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,9 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 
-from imgsom.features.subject import ModelSpec
 from imgsom.indexing.plan import Task
 from imgsom.indexing.reading import Reading
+from imgsom.models import ModelSpec
+from imgsom.system import usable_cores
 
 Job = Callable[[Iterable[bytes], ModelSpec | None], list[Reading]]
 
@@ -62,10 +62,6 @@ def local_workers(count: int | None) -> Iterator[Workers]:
     finally:
         stopping.set()
         pool.shutdown(cancel_futures=True)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _batches(tasks: Sequence[Task], workers: int) -> Iterator[list[Task]]:

@@ -9,10 +9,10 @@ import numpy as np
 
 from imgsom.errors import DatabaseError
 from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.features.subject import ModelSpec
 from imgsom.indexing.model import stored_model
 from imgsom.indexing.plan import Known, Plan, Task
 from imgsom.indexing.reading import Reading
+from imgsom.models import ModelSpec
 from imgsom.store import contents, files
 from imgsom.store.database import Store
 

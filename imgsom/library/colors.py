@@ -12,8 +12,8 @@ from imgsom.search import ranking
 from imgsom.store import vectors
 
 if TYPE_CHECKING:
-    from imgsom.features.color_map import PaperSettings
     from imgsom.images.decode import Source
+    from imgsom.palettes.training import PaperSettings
 
 
 class Palettes(Base):
@@ -32,8 +32,8 @@ class Palettes(Base):
 
         With `paper`, the plain rule runs at those settings, and nothing refines its result.
         """
-        from imgsom.features import quantize  # loads numba
         from imgsom.images.decode import decode
+        from imgsom.palettes import quantize  # loads numba
 
         if image is not None:
             if label is not None or within is not None:

@@ -11,10 +11,10 @@ from imgsom.indexing.lookup import as_file, look_up
 from imgsom.labels import colors, names, recognizing
 from imgsom.library.base import AnyPath, Base, check_count
 from imgsom.mapping import cells
+from imgsom.palettes.wishes import color_scorer, parse_wishes
 from imgsom.records import Cell, Features, Match
 from imgsom.render.gallery import Gallery, Similar
 from imgsom.search import listing, ranking
-from imgsom.search.colors import color_scorer, parse_wishes
 from imgsom.search.similar import find_similar
 from imgsom.store import files
 

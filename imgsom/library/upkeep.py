@@ -7,7 +7,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from imgsom.errors import UsageError
-from imgsom.features.subject import resolve_model
 from imgsom.indexing.forget import forget
 from imgsom.indexing.lookup import stored_path
 from imgsom.indexing.summary import summarize
@@ -15,6 +14,7 @@ from imgsom.labels import corrections, neurons
 from imgsom.library.base import AnyPath, Base, check_count, quiet, resolved
 from imgsom.mapping import training
 from imgsom.mapping.placing import place
+from imgsom.models import resolve_model
 from imgsom.records import ForgetReport, IndexReport, Info, Progress, TrainedMap, Training
 from imgsom.store import labels
 from imgsom.text import plural

@@ -1,6 +1,5 @@
 """The nearest pictures to one or several examples, by exact search over all of them."""
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +14,7 @@ from imgsom.records import Match, Namer, Query, TrainedMap
 from imgsom.search import ranking
 from imgsom.store import placements, vectors
 from imgsom.store.database import Store
+from imgsom.system import usable_cores
 
 AVERSION = 0.5  # how far the examples to avoid push, against the pull of the others
 _ROWS_AT_ONCE = 1 << 17
@@ -103,7 +103,7 @@ def _compare(one: np.ndarray, library: np.ndarray, metric: Any) -> np.ndarray:
         simsimd.cdist(one, library[rows], metric, out=results[:, rows])
 
     starts = range(0, len(library), _ROWS_AT_ONCE)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         list((pool.map if len(starts) > 1 else map)(compare, starts))
     return results[0]
 

@@ -10,9 +10,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from imgsom.cache import cache_folder
 from imgsom.errors import ImgsomError
 from imgsom.library import Library
+from imgsom.system import cache_folder
 from imgsom.web import copies, finding, naming, pictures
 from imgsom.web.guard import Guard
 from imgsom.web.replies import explained, failure

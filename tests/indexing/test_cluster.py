@@ -22,7 +22,7 @@ OTHER_VERSION = "import imgsom; imgsom.__version__ = '0.0.1'"
 # Stands for a machine that has not mounted the folder.
 NO_FOLDER = """
 import os
-from imgsom.images import content
+from imgsom import identity as content
 content._without_waiting = lambda path, flags: os.open(b"/not/mounted" + path, flags)
 """
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from imgsom import models as subject
 from imgsom.errors import ModelError
-from imgsom.features import subject
 from tests.support import FIXTURE_COUNT, FIXTURES, group, save_crops
 
 onnx = pytest.importorskip("onnx")

@@ -3,9 +3,10 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BufferedReader
+from pathlib import Path
 
 import xxhash
 
@@ -67,3 +68,9 @@ def _check_unchanged(path: AnyPath, file: BufferedReader, before: os.stat_result
 def _without_waiting(path: str, flags: int) -> int:
     """Opening a named pipe would otherwise wait for a writer."""
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+
+
+def outermost(paths: Iterable[Path]) -> set[Path]:
+    """The paths that lie inside none of the others."""
+    given = set(paths)
+    return {path for path in given if given.isdisjoint(path.parents)}

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from imgsom.errors import ModelError, UsageError
-from imgsom.features import model_cache
+from imgsom.models import model_cache
 
 if TYPE_CHECKING:
-    from imgsom.features.encoder import Encoder
+    from imgsom.models.encoder import Encoder
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -67,7 +67,7 @@ def resolve_model(
     `mean` and `std` hold one number or three, on a scale of 0 to 1; the default is ImageNet's.
     `size` matters to a model that takes any size, and is then 224 by default.
     """
-    from imgsom.features.encoder import Encoder  # loads Pillow, which queries do not need
+    from imgsom.models.encoder import Encoder  # loads Pillow, which queries do not need
 
     if size is not None and not 1 <= size <= LARGEST_SIZE:
         raise UsageError(f"A model's input size goes from 1 to {LARGEST_SIZE}, not {size}.")
@@ -91,7 +91,7 @@ def resolve_model(
 
 def load_encoder(spec: ModelSpec) -> "Encoder":
     """The encoder that `spec` describes, loaded once in each process."""
-    from imgsom.features.encoder import Encoder, import_runtime
+    from imgsom.models.encoder import Encoder, import_runtime
 
     with _loading:
         if spec not in _encoders:

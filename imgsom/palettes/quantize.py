@@ -8,11 +8,11 @@ from PIL import Image
 
 from imgsom.color import css_name, to_hex
 from imgsom.errors import ImgsomError
-from imgsom.features import color_cloud
-from imgsom.features.color_map import PaperSettings, color_map, node_count
-from imgsom.features.lloyd import match
-from imgsom.features.refine import refined
 from imgsom.images.picture import Picture
+from imgsom.jit import summing_kernel
+from imgsom.palettes.cloud import at_most, distinct, evenly_drawn, spread_out
+from imgsom.palettes.lloyd import match, settle
+from imgsom.palettes.training import PaperSettings, color_map, node_count
 from imgsom.records import Palette, Swatch
 
 OPAQUE = 128  # the least alpha of a pixel that counts
@@ -42,13 +42,13 @@ def picture_palette(
         log.info("The file ends early. These are the colors of the part that could be read.")
     codes, counts = np.unique(_visible(picture), return_counts=True)
     rgb = _unpacked(codes)
-    cloud = color_cloud.distinct(rgb, counts)
+    cloud = distinct(rgb, counts)
     if paper:
-        samples = color_cloud.evenly_drawn(cloud, int(counts.sum().clip(*PAPER_SAMPLES)))
+        samples = evenly_drawn(cloud, int(counts.sum().clip(*PAPER_SAMPLES)))
         weights = color_map(shape, rule, seed, paper).fit(samples).weights_
     else:
         points = max(COARSE_POINTS, COARSE_POINTS_PER_NODE * node_count(shape))
-        coarse = color_cloud.at_most(points, rgb, counts)
+        coarse = at_most(points, rgb, counts)
         trained = _quick_map(coarse, shape, rule, seed)
         weights = refined(trained, coarse, cloud, np.random.default_rng(seed))
     swatches, grid, squared_error = _measure(cloud, weights, shape)
@@ -74,9 +74,7 @@ def collection_palette(
         raise ImgsomError("There are no pictures to take colors from. Widen the choice.")
     drawn = np.random.default_rng(seed).choice(np.flatnonzero(shares), COLLECTION_SAMPLES)
     weights = untrained.fit(rgb[drawn] / 255).weights_
-    swatches, grid, _ = _measure(
-        color_cloud.at_most(COLLECTION_POINTS, rgb, shares), weights, shape
-    )
+    swatches, grid, _ = _measure(at_most(COLLECTION_POINTS, rgb, shares), weights, shape)
     return Palette(swatches, None, grid)
 
 
@@ -85,7 +83,7 @@ def rebuilt(picture: Picture, palette: Palette) -> Image.Image:
     colors = np.unique(_packed(palette.grid))
     pixels = _packed(picture.image)
     codes = np.unique(pixels)
-    cloud = color_cloud.distinct(_unpacked(codes), np.ones(len(codes)))
+    cloud = distinct(_unpacked(codes), np.ones(len(codes)))
     replacements = np.zeros(1 << 24, "<u4")
     replacements[codes] = colors[match(cloud, _as_weights(colors))[0]]
     image = Image.frombytes("RGB", picture.image.size, replacements[pixels].data, "raw", "RGBX")
@@ -97,8 +95,8 @@ def rebuilt(picture: Picture, palette: Palette) -> Image.Image:
 def _quick_map(cloud: np.ndarray, shape: tuple[int, int], rule: str, seed: int) -> np.ndarray:
     nodes = node_count(shape)
     settings = PaperSettings(QUICK_EPOCHS, QUICK_RATE, radius=max(shape) / 2)
-    untrained = color_map(shape, rule, seed, settings, color_cloud.spread_out(cloud, nodes))
-    return untrained.fit(color_cloud.evenly_drawn(cloud, SAMPLES_PER_NODE * nodes)).weights_
+    untrained = color_map(shape, rule, seed, settings, spread_out(cloud, nodes))
+    return untrained.fit(evenly_drawn(cloud, SAMPLES_PER_NODE * nodes)).weights_
 
 
 def _measure(
@@ -138,3 +136,59 @@ def _unpacked(codes: np.ndarray) -> np.ndarray:
 
 def _as_weights(codes: np.ndarray) -> np.ndarray:
     return (_unpacked(codes) / 255).astype(np.float32)
+
+
+LLOYD_STEPS = 4
+BREATHS = (0.3, 0.2, 0.14, 0.1, 0.06, 0.03)  # the part of the nodes that each one may move
+NUDGE = 0.001  # parts a node from its copy
+MOST_ACCENTS, NODES_PER_ACCENT = 2, 8
+
+
+def refined(
+    trained: np.ndarray, coarse: np.ndarray, fine: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """Better weights (nodes, 3), laid out like `trained`. Most work is on the `coarse` cloud."""
+    nodes = len(trained)
+    if fine.shape[1] <= nodes:
+        return _arranged(np.resize(fine[:3].T, (nodes, 3)), trained)
+    weights = trained.copy()
+    settle(coarse, weights, nodes, LLOYD_STEPS, 0)
+    for depth in BREATHS:
+        weights = _breathe(coarse, weights, math.ceil(depth * nodes), random)
+    settle(fine, weights, nodes, LLOYD_STEPS, min(MOST_ACCENTS, nodes // NODES_PER_ACCENT))
+    return _arranged(weights, trained)
+
+
+def _breathe(
+    cloud: np.ndarray, weights: np.ndarray, depth: int, random: np.random.Generator
+) -> np.ndarray:
+    """Split the nodes with the most error, then merge as many, as in breathing k-means.
+
+    Lloyd steps alone cannot carry a spare node across the color cube to where it is needed.
+    """
+    owners, errors = match(cloud, weights)
+    worst = np.argsort(-np.bincount(owners, errors, len(weights)), kind="stable")[:depth]
+    copies = weights[worst] + NUDGE * random.standard_normal((depth, 3), np.float32)
+    grown = np.concatenate([weights, copies])
+    settle(cloud, grown, len(grown), LLOYD_STEPS - 1, 0)
+    settle(cloud, grown, len(weights), LLOYD_STEPS, 0)
+    merged = grown[: len(weights)]
+    return merged if match(cloud, merged)[1].sum() < errors.sum() else weights
+
+
+@summing_kernel
+def _arranged(colors: np.ndarray, trained: np.ndarray) -> np.ndarray:
+    """Swap `colors` in place until no swap brings two of them nearer to the map's own."""
+    swapped = True
+    while swapped:
+        swapped = False
+        for a in range(len(colors)):
+            for b in range(a):
+                loss = 0.0
+                for c in range(3):
+                    loss += (colors[a, c] - colors[b, c]) * (trained[a, c] - trained[b, c])
+                if loss < -1e-6:  # below rounding, a swap could be undone forever
+                    swapped = True
+                    for c in range(3):
+                        colors[a, c], colors[b, c] = colors[b, c], colors[a, c]
+    return colors

@@ -3,8 +3,8 @@
 import numpy as np
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY
-from imgsom.features.color_cloud import binned, evenly_drawn, spread_out
-from imgsom.features.lloyd import settle
+from imgsom.palettes.cloud import binned, evenly_drawn, spread_out
+from imgsom.palettes.lloyd import settle
 from imgsom.som import Lattice, rules
 
 COLORS = 16

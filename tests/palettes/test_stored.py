@@ -6,9 +6,10 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.cluster.vq import kmeans, vq
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, to_oklab
-from imgsom.features import color_cloud, lloyd
-from imgsom.features.palette import stored_palette
 from imgsom.images.decode import decode
+from imgsom.palettes import cloud as color_cloud
+from imgsom.palettes import lloyd
+from imgsom.palettes.stored import stored_palette
 
 PHOTOS = sorted((Path(__file__).parents[2] / "fixtures").glob("*.jpg"))
 

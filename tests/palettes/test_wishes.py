@@ -6,7 +6,7 @@ import pytest
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, css_colors, parse_color
 from imgsom.errors import UsageError
-from imgsom.search.colors import ColorWish, color_scorer, parse_wishes
+from imgsom.palettes.wishes import ColorWish, color_scorer, parse_wishes
 
 STREET = "#77797a"
 
@@ -119,5 +119,5 @@ def test_no_palettes_give_no_scores():
 
 
 def test_scoring_loads_no_numba():
-    code = "import sys, imgsom.search.colors; print(*sys.modules)"
+    code = "import sys, imgsom.palettes.wishes; print(*sys.modules)"
     assert "numba" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -7,9 +7,8 @@ import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from imgsom.images.content import inode_of, reason_for
+from imgsom.identity import inode_of, reason_for
 from imgsom.images.formats import READABLE_EXTENSIONS, UNREAD_EXTENSIONS
 
 # Beside these, every name that starts with a dot is left out.
@@ -53,12 +52,6 @@ def scan(
 
 def is_inside(path: bytes, folders: Iterable[bytes]) -> bool:
     return path.startswith(as_prefixes(folders))
-
-
-def outermost(paths: Iterable[Path]) -> set[Path]:
-    """The paths that lie inside none of the others."""
-    given = set(paths)
-    return {path for path in given if given.isdisjoint(path.parents)}
 
 
 def as_prefixes(folders: Iterable[bytes]) -> tuple[bytes, ...]:

@@ -6,8 +6,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from imgsom.cache import cache_folder
 from imgsom.errors import ModelError
+from imgsom.system import cache_folder
 
 REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
 COMMIT = "96f46a1c52932f27492dff66c72378eb99b443a7"
@@ -33,7 +33,7 @@ def cached_mobilenet() -> bytes:
 
     from safetensors.numpy import load
 
-    from imgsom.features.mobilenet import assemble
+    from imgsom.models.mobilenet import assemble
 
     try:
         folder.mkdir(parents=True, exist_ok=True)

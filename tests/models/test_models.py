@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 
 from imgsom.errors import ModelError, UsageError
-from imgsom.features.subject import MOBILENET, ModelSpec, load_encoder, resolve_model
 from imgsom.images.decode import decode
+from imgsom.models import MOBILENET, ModelSpec, load_encoder, resolve_model
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 IN_CI = os.environ.get("CI") == "true"
@@ -62,7 +62,7 @@ def offline(tmp_path):
         def run(first=""):
             script = f"""if True:
                 import sys
-                from imgsom.features.subject import ModelError, resolve_model
+                from imgsom.models import ModelError, resolve_model
                 {first}
                 try:
                     print(resolve_model("mobilenet").dimensions)
@@ -116,7 +116,7 @@ def test_threads_share_an_encoder_that_tells_subjects_apart(mobilenet):
 def test_a_cached_model_needs_no_network_and_a_spoiled_one_is_not_used(
     mobilenet, offline, tmp_path
 ):
-    from imgsom.cache import cache_folder
+    from imgsom.system import cache_folder
 
     (tmp_path / "cache").mkdir()
     for path in cache_folder().glob("*.onnx"):

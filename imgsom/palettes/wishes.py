@@ -9,7 +9,7 @@ import numpy as np
 
 from imgsom.color import FULL_SHARE, RGB, parse_color, to_oklab
 from imgsom.errors import UsageError
-from imgsom.search.likeness import EVERYDAY_NAMES, likeness
+from imgsom.palettes.likeness import EVERYDAY_NAMES, likeness
 
 LEVELS = 64  # a channel, in the tables that a query looks colors up in
 TOLERATED_SHARE = 0.02  # of an unwanted color, unless the wish names another
