@@ -5,7 +5,7 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +15,8 @@ from imgsom.errors import ModelError, UsageError
 from imgsom.models import model_cache
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from imgsom.models.encoder import Encoder
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -23,6 +25,8 @@ LARGEST_SIZE = 2048
 
 # Exporters put large weights in a second file, named like the first with one of these added.
 _WEIGHTS_SUFFIXES = (".data", "_data")
+
+Progress = Callable[[str, int, int | None], None]
 
 logger = logging.getLogger(__name__)
 
@@ -40,16 +44,44 @@ class ModelSpec:
     std: tuple[float, ...]
     dimensions: int
     recipe: int = model_cache.RECIPE
+    forerunner_name: str | None = None
 
     def __post_init__(self) -> None:
         # JSON turns tuples into lists, which cannot be hashed.
         object.__setattr__(self, "mean", tuple(self.mean))
         object.__setattr__(self, "std", tuple(self.std))
 
+    @property
+    def identity(self) -> str:
+        """Equal for models whose vectors compare. Where the files lie plays no part."""
+        return f"{self.sha256} {self.recipe} {self.size} {self.mean} {self.std}"
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether `embed_texts` can put words among its pictures."""
+        return self.name in BUILT_IN and BUILT_IN[self.name].reads_text
+
+    @property
+    def forerunner(self) -> "ModelSpec | None":
+        """The quick model that goes over everything first."""
+        return BUILT_IN[self.forerunner_name].spec if self.forerunner_name else None
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """A model that is known by name."""
+
+    spec: ModelSpec
+    download_bytes: int
+    rate: float
+    """Roughly, pictures a second on one core."""
+    reads_text: bool = False
+
 
 MOBILENET = ModelSpec(
     "mobilenet", model_cache.WEIGHTS_SHA256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280
 )
+BUILT_IN = {MOBILENET.name: BuiltIn(MOBILENET, 22_058_321, 120)}
 
 _encoders: dict[ModelSpec, "Encoder"] = {}
 _loading = threading.Lock()
@@ -61,6 +93,7 @@ def resolve_model(
     size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
+    progress: Progress | None = None,
 ) -> ModelSpec:
     """Find "mobilenet" or an ONNX file, and make sure that it runs. This may download weights.
 
@@ -87,6 +120,16 @@ def resolve_model(
     logger.info("%s gets pictures at %d px, with mean %s and std %s.", path, spec.size, mean, std)
     _encoders[spec] = encoder
     return spec
+
+
+def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
+    """Make a remembered model and its forerunner ready to load. This may download weights."""
+    load_encoder(spec)
+
+
+def embed_texts(spec: ModelSpec, texts: Sequence[str]) -> "np.ndarray":
+    """(texts, dimensions) float32, of unit length, in the space of the model's pictures."""
+    raise UsageError(f"The model {spec.name} does not read text.")
 
 
 def load_encoder(spec: ModelSpec) -> "Encoder":

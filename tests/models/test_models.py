@@ -171,6 +171,13 @@ def test_a_spec_survives_json_and_pickle_and_finds_the_same_encoder(tmp_path):
     assert load_encoder(stored) is load_encoder(spec)
 
 
+def test_a_released_spec_keeps_its_identity():
+    released = {"name": "mobilenet", "sha256": "f4", "size": 224, "dimensions": 1280, "recipe": 1}
+    spec = ModelSpec(**released, mean=[0.5, 0.5, 0.5], std=[1.0, 1.0, 0.2])
+    assert spec.identity == "f4 1 224 (0.5, 0.5, 0.5) (1.0, 1.0, 0.2)"
+    assert (spec.forerunner, spec.reads_text) == (None, False)
+
+
 @needs_extra
 def test_a_model_that_changed_or_vanished_is_refused(tmp_path):
     path = tmp_path / "model.onnx"
