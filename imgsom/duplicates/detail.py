@@ -20,6 +20,7 @@ PLAIN = 0.5  # with this share in two shades, a picture is judged like a page or
 SOLID = 0.9
 SCREEN_FORMATS = {"PNG", "GIF", "BMP"}
 ANIMATED_FORMATS = {"GIF", "PNG", "WEBP", "TIFF", "AVIF"}
+LARGEST_ANIMATION = 80_000_000  # pixels
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ def _is_mostly_strokes(gray: np.ndarray, is_ground: np.ndarray) -> bool:
 
 
 def _has_frames(path: Path, picture: Picture) -> bool:
-    if picture.format not in ANIMATED_FORMATS:
+    is_huge = picture.width * picture.height > LARGEST_ANIMATION
+    if picture.format not in ANIMATED_FORMATS or is_huge:
         return False
     with Image.open(path, formats=[picture.format]) as image:
         return getattr(image, "is_animated", False)
