@@ -4,7 +4,8 @@ import errno
 import io
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -12,14 +13,15 @@ from PIL import Image
 
 from imgsom.errors import PictureError
 from imgsom.images.formats import RAW_EXTENSIONS
-from imgsom.images.jpeg import read_jpeg
+from imgsom.images.jpeg import read_header, read_jpeg
 from imgsom.images.limits import FILE_MEMORY, Unreadable
+from imgsom.images.metadata import Metadata, Tags
 from imgsom.images.picture import Picture
-from imgsom.images.plugins import read_image, read_with_plugin
+from imgsom.images.plugins import info_tags, plugin_tags, read_image, read_with_plugin
 from imgsom.images.shrink import usual_white
 from imgsom.images.signatures import holds_sensor_data, identify
 
-__all__ = ["Picture", "Source", "decode", "thumbnail"]
+__all__ = ["Metadata", "Picture", "Source", "decode", "read_metadata", "thumbnail"]
 
 Source = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
 
@@ -33,20 +35,58 @@ def decode(source: Source, side: int | None = None, *, name: str = "") -> Pictur
     `name` stands for the source in errors, and its extension tells the few RAW formats that
     content alone does not. An array is (height, width) or (height, width, 1 to 4 channels).
     """
+    with _opened(source, name) as (opened, name):
+        if isinstance(opened, Image.Image):
+            return read_image(opened, side)
+        return _read_file(opened, side, name)
+
+
+def read_metadata(source: Source, *, name: str = "") -> Metadata:
+    """What `decode` gives as `Picture.metadata`, without decoding any pixels."""
+    with _opened(source, name) as (opened, name):
+        if isinstance(opened, Image.Image):
+            return info_tags(opened.info).metadata()
+        return _read_tags(opened, name).metadata()
+
+
+@contextmanager
+def _opened(source: Source, name: str) -> Iterator[tuple[BinaryIO | Image.Image, str]]:
+    """The source as a seekable file or an image, and its name. Errors become `PictureError`."""
     try:
         if isinstance(source, bytes):
-            return _read_file(io.BytesIO(source), side, name)
-        if isinstance(source, str | os.PathLike):
+            yield io.BytesIO(source), name
+        elif isinstance(source, str | os.PathLike):
             name = name or os.fspath(source)
             with _open_regular_file(source) as file:
-                return _read_file(file, side, name)
-        if isinstance(source, np.ndarray):
-            source = _array_image(source)
-        if isinstance(source, Image.Image):
-            return read_image(source, side)
-        return _read_file(source if source.seekable() else io.BytesIO(source.read()), side, name)
+                yield file, name
+        elif isinstance(source, np.ndarray):
+            yield _array_image(source), name
+        elif isinstance(source, Image.Image) or source.seekable():
+            yield source, name
+        else:
+            yield io.BytesIO(source.read()), name
     except Exception as error:  # Given a broken file, decoders raise errors of every kind.
         raise _explain(error, name or "the picture") from error
+
+
+def _read_tags(file: BinaryIO, name: str) -> Tags:
+    if file.seek(0, io.SEEK_END) == 0:
+        raise Unreadable("the file is empty")
+    format = identify(file)
+    if format == "JPEG":
+        return read_header(file).tags()
+    if format == "HEIC":
+        from imgsom.images.heif import heif_tags
+
+        return heif_tags(file)
+    is_named_raw = os.path.splitext(name)[1].lower() in RAW_EXTENSIONS
+    if format == "RAW" or (format in {"TIFF", None} and (is_named_raw or holds_sensor_data(file))):
+        from imgsom.images.raw import raw_tags
+
+        return raw_tags(file)
+    if format is None:
+        raise Unreadable("not a picture in a known format")
+    return plugin_tags(file, format)
 
 
 def thumbnail(source: Source, side: int) -> Image.Image:

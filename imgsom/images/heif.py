@@ -1,14 +1,14 @@
 """HEIC and other HEIF files, from the container's own preview where that is large enough."""
 
-from dataclasses import replace
 from typing import BinaryIO
 
 import pillow_heif
 from PIL import Image
 
 from imgsom.images.limits import PIXEL_MEMORY, check_size
+from imgsom.images.metadata import Tags
 from imgsom.images.picture import Picture, finish
-from imgsom.images.plugins import info_metadata
+from imgsom.images.plugins import info_tags
 from imgsom.images.shrink import shrink, shrink_rows
 
 # libheif holds the picture twice: as YCbCr and as RGB.
@@ -29,8 +29,13 @@ def read_heif(file: BinaryIO, side: int | None) -> Picture:
         with PIXEL_MEMORY.claim(_BYTES_A_PIXEL * size[0] * size[1]):
             small = _decode_primary(file, side)
     # libheif has turned the picture upright already.
-    metadata = replace(info_metadata(image.info), orientation=1)
-    return finish(small, size, "HEIC", metadata, image.info.get("icc_profile"))
+    metadata = info_tags(image.info).metadata()
+    return finish(small, size, "HEIC", metadata, 1, image.info.get("icc_profile"))
+
+
+def heif_tags(file: BinaryIO) -> Tags:
+    file.seek(0)
+    return info_tags(pillow_heif.open_heif(file).info)
 
 
 def _decode_primary(file: BinaryIO, side: int | None) -> Image.Image:

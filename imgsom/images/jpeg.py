@@ -12,11 +12,11 @@ from typing import BinaryIO
 from PIL import Image
 
 from imgsom.images.limits import PIXEL_MEMORY, Unreadable, check_size
-from imgsom.images.metadata import EXIF_PREFIX, Metadata, read_metadata
+from imgsom.images.metadata import EXIF_PREFIX, IPTC_RESOURCE, Tags, photoshop_resource
 from imgsom.images.picture import Picture, finish
 from imgsom.images.shrink import shrink
 
-_APP1, _APP2, _START_OF_SCAN = 0xE1, 0xE2, 0xDA
+_APP1, _APP2, _APP13, _START_OF_SCAN = 0xE1, 0xE2, 0xED, 0xDA
 _FRAMES = frozenset({0xC0, 0xC1, 0xC2, 0xC3, 0xC9, 0xCA})
 _PROGRESSIVE_FRAMES = frozenset({0xC2, 0xCA})
 _LOSSLESS_FRAME = 0xC3
@@ -41,20 +41,23 @@ class Header:
     has_many_scans: bool = False
     exif: bytes = b""
     xmp: bytes = b""
+    iptc: bytes = b""
     profile_chunks: list[bytes] = field(default_factory=list)
 
     def profile(self) -> bytes:
         # A chunk starts with its number and the count of chunks.
         return b"".join([chunk[2:] for chunk in sorted(self.profile_chunks)])
 
-    def metadata(self) -> Metadata:
-        return read_metadata(self.exif, self.xmp)
+    def tags(self) -> Tags:
+        return Tags(self.exif, self.xmp, self.iptc)
 
 
 def read_jpeg(file: BinaryIO, side: int | None) -> Picture:
     header = read_header(file)
     image, damaged = read_pixels(file, header, side)
-    return finish(image, header.size, "JPEG", header.metadata(), header.profile(), damaged=damaged)
+    tags = header.tags()
+    facts = tags.metadata(), tags.orientation(), header.profile()
+    return finish(image, header.size, "JPEG", *facts, damaged=damaged)
 
 
 def read_header(file: BinaryIO) -> Header:
@@ -66,9 +69,11 @@ def read_header(file: BinaryIO) -> Header:
             if body.startswith(EXIF_PREFIX):
                 header.exif = header.exif or body
             elif body.startswith(_XMP_PREFIX):
-                header.xmp = body
+                header.xmp = body[len(_XMP_PREFIX) :]
         elif marker == _APP2 and body.startswith(_ICC_PREFIX):
             header.profile_chunks.append(body[len(_ICC_PREFIX) :])
+        elif marker == _APP13:
+            header.iptc = header.iptc or photoshop_resource(body, IPTC_RESOURCE)
         elif marker in _FRAMES:
             bits, height, width, channels = struct.unpack_from(">BHHB", body)
             if bits != 8:

@@ -1,11 +1,11 @@
 """A decoded picture, and the last steps of making one: upright, sRGB and opaque."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from PIL import Image, ImageStat
 
-from imgsom.images.metadata import NO_METADATA, Metadata
+from imgsom.images.metadata import Metadata
 from imgsom.images.srgb import to_srgb
 
 _TO_UPRIGHT = {
@@ -38,9 +38,15 @@ class Picture:
     format: str
     damaged: bool = False
     """The file ends early, and `image` is the part that could be read."""
-    taken_at: str | None = None
-    """The capture time as ISO 8601 text, in the camera's local time."""
-    has_metadata: bool = False
+    metadata: Metadata = field(default_factory=Metadata)
+
+    @property
+    def taken_at(self) -> str | None:
+        return self.metadata.taken_at
+
+    @property
+    def has_metadata(self) -> bool:
+        return self.metadata.present
 
     def square(self, side: int) -> np.ndarray:
         """The picture squashed to (side, side, 3) uint8, C-contiguous and writable."""
@@ -53,24 +59,23 @@ def finish(
     image: Image.Image,
     full_size: tuple[int, int],
     format: str,
-    metadata: Metadata = NO_METADATA,
+    metadata: Metadata,
+    orientation: int,
     profile: bytes | None = None,
     *,
     damaged: bool = False,
 ) -> Picture:
     """Make a picture of an L, LA, RGB, RGBA or CMYK image, which the caller gives up."""
-    if metadata.orientation in _TO_UPRIGHT:
-        image = image.transpose(_TO_UPRIGHT[metadata.orientation])
-    width, height = full_size[::-1] if metadata.orientation in _SIDEWAYS else full_size
+    if orientation in _TO_UPRIGHT:
+        image = image.transpose(_TO_UPRIGHT[orientation])
+    width, height = full_size[::-1] if orientation in _SIDEWAYS else full_size
     image, alpha = _split_alpha(image)
     image = to_srgb(image, profile)
     if alpha:
         image = _composite(image, alpha)
     # A stale orientation or profile would be applied again by whoever saves or decodes the image.
     image.info = {}
-    return Picture(
-        image, alpha, width, height, format, damaged, metadata.taken_at, metadata.present
-    )
+    return Picture(image, alpha, width, height, format, damaged, metadata)
 
 
 def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:

@@ -3,9 +3,11 @@
 import ctypes
 import importlib
 import logging
+import struct
 import warnings
+import zlib
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from typing import Any, BinaryIO
 
@@ -13,34 +15,62 @@ from PIL import Image, _imaging
 from PIL.ExifTags import Base
 
 from imgsom.images.limits import MAX_BYTES, MAX_PIXELS, PIXEL_MEMORY, Unreadable, check_size
-from imgsom.images.metadata import Metadata, read_metadata
+from imgsom.images.metadata import Tags, loose_xmp
 from imgsom.images.picture import Picture, finish
 from imgsom.images.shrink import shrink
+from imgsom.images.xmp import MOST_XMP_BYTES
 
 # These decoders keep copies of the pixels beside Pillow's own.
 _EXTRA_BYTES_A_PIXEL = {"WEBP": 12, "AVIF": 7}
 _BYTES_A_PIXEL = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}
 _LARGEST_PNG_TEXT = 32 * 2**20
 _WHITE_IS_ZERO = 0
+_GIF_HEAD_BYTES = 65536
+_PNG_TEXTS = {
+    b"XML:com.adobe.xmp": b"xmp",
+    b"Raw profile type xmp": b"xmp",
+    b"Raw profile type exif": b"exif",
+    b"Raw profile type APP1": b"exif",
+    b"Raw profile type iptc": b"iptc",
+}
+
+
+def _open(file: BinaryIO, format: str) -> Any:
+    file.seek(0)
+    try:
+        return _opener(format)(file)
+    except Image.DecompressionBombError:
+        raise Unreadable(f"too large (the limit is {MAX_PIXELS // 10**6} MP)") from None
+
+
+def plugin_tags(file: BinaryIO, format: str) -> Tags:
+    return _tags(file, _open(file, format))
+
+
+def _tags(file: BinaryIO, image: Image.Image) -> Tags:
+    if image.format == "TIFF":
+        return Tags(file)
+    if image.format == "PNG":
+        return _png_tags(file)
+    if image.format == "GIF":
+        file.seek(0)
+        return Tags(xmp=loose_xmp(file.read(_GIF_HEAD_BYTES)))
+    return info_tags(image.info)
 
 
 def read_with_plugin(file: BinaryIO, format: str, side: int | None) -> Picture:
-    file.seek(0)
-    try:
-        image = _opener(format)(file)
-    except Image.DecompressionBombError:
-        raise Unreadable(f"too large (the limit is {MAX_PIXELS // 10**6} MP)") from None
+    image = _open(file, format)
     check_size(image.size)
     with PIXEL_MEMORY.claim(_memory(image)):
         try:
-            return read_image(image, side, tiff=file if format == "TIFF" else None)
+            return read_image(image, side, file)
         finally:
             # Free the pixels before the next thread takes their place, even when a traceback
             # still refers to them. `close` would close the caller's file.
             vars(image).clear()
 
 
-def read_image(image: Image.Image, side: int | None, tiff: BinaryIO | None = None) -> Picture:
+def read_image(image: Image.Image, side: int | None, file: BinaryIO | None = None) -> Picture:
     """Make a picture of an image, which is loaded but otherwise left as it is."""
     image.load()
     check_size(image.size)
@@ -51,20 +81,52 @@ def read_image(image: Image.Image, side: int | None, tiff: BinaryIO | None = Non
         bits=tags.get(Base.BitsPerSample, (16,))[0],
         inverted=tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO,
     )
+    blocks = _tags(file, image) if file else info_tags(image.info)
     # Loading has turned a TIFF upright already.
-    metadata = replace(read_metadata(tiff), orientation=1) if tiff else info_metadata(image.info)
+    orientation = 1 if image.format == "TIFF" else blocks.orientation()
     profile = image.info.get("icc_profile")
     small = small.copy() if small is image else small
-    return finish(small, image.size, image.format or "", metadata, _bytes(profile))
+    return finish(
+        small, image.size, image.format or "", blocks.metadata(), orientation, _bytes(profile)
+    )
 
 
-def info_metadata(info: dict) -> Metadata:
-    exif = _bytes(info.get("exif"))
-    if not exif and (text := info.get("Raw profile type exif")):
-        # ImageMagick's form in a PNG: three lines of heading, then hexadecimal.
-        with suppress(ValueError):
-            exif = bytes.fromhex(text.split("\n", 3)[-1])
-    return read_metadata(exif, _bytes(info.get("xmp")))
+def info_tags(info: dict) -> Tags:
+    return Tags(_bytes(info.get("exif")), _bytes(info.get("xmp")))
+
+
+def _png_tags(file: BinaryIO) -> Tags:
+    """Pillow comes to the chunks behind the pixels only by decoding those."""
+    blocks: dict[bytes, bytes] = {}
+    for kind, length in _png_chunks(file):
+        if kind == b"eXIf":
+            blocks[b"exif"] = file.read(min(length, MOST_XMP_BYTES))
+        elif kind in {b"tEXt", b"zTXt", b"iTXt"}:
+            key, _, text = file.read(min(length, MOST_XMP_BYTES)).partition(b"\0")
+            if (name := _PNG_TEXTS.get(key)) and name not in blocks:
+                blocks[name] = b""
+                with suppress(ValueError, zlib.error):
+                    blocks[name] = _png_text(kind, key, text)
+    return Tags(*(blocks.get(name, b"") for name in (b"exif", b"xmp", b"iptc")))
+
+
+def _png_chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
+    """Each chunk's kind and length, with the file at its data."""
+    at = file.seek(8)
+    while len(head := file.read(8)) == 8 and head[4:].isalpha() and head[4:] != b"IEND":
+        length, kind = struct.unpack(">I4s", head)
+        yield kind, length
+        at = file.seek(at + length + 12)
+
+
+def _png_text(kind: bytes, key: bytes, text: bytes) -> bytes:
+    is_packed = kind == b"zTXt" or (kind == b"iTXt" and text.startswith(b"\1"))
+    if kind != b"tEXt":
+        text = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
+    if is_packed:
+        text = zlib.decompressobj().decompress(text, MOST_XMP_BYTES)
+    # ImageMagick's form: three lines of heading, then hexadecimal.
+    return bytes.fromhex(text.split(b"\n", 3)[-1].decode()) if key.startswith(b"Raw") else text
 
 
 def _bytes(block: object) -> bytes:

@@ -1,16 +1,17 @@
 """Camera RAW files, from the camera's own preview where that is large enough."""
 
 import io
+import re
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, BinaryIO
 
 import rawpy
 from PIL import Image
+from PIL.ExifTags import Base
 
 from imgsom.images import jpeg
 from imgsom.images.limits import PIXEL_MEMORY, Unreadable, check_size
-from imgsom.images.metadata import NO_METADATA, Metadata, read_metadata
+from imgsom.images.metadata import Directory, Metadata, Tags, loose_xmp
 from imgsom.images.picture import Picture, finish
 from imgsom.images.shrink import shrink, shrink_rows
 
@@ -22,6 +23,8 @@ _BYTES_A_PIXEL, _BYTES_A_PIXEL_AT_HALF_SIZE = 13, 5
 _LARGEST_PADDED_PREVIEW = 640
 _SHAPE_TOLERANCE = 0.04
 _SRGB_GAMMA = (2.4, 12.92)
+_HEAD_BYTES = 262_144
+_EMBEDDED_TIFF = re.compile(rb"(?:Exif\0\0|CMT1|\0TTW....)(?=II|MM)", re.DOTALL)
 
 
 class NotRaw(Unreadable):
@@ -32,30 +35,41 @@ def read_raw(file: BinaryIO, side: int | None) -> Picture:
     file.seek(0)
     try:
         with rawpy.imread(file) as raw:
-            return _read(raw, read_metadata(file), side)
+            return _read(raw, raw_tags(file).metadata(), side)
     except rawpy.LibRawFileUnsupportedError:
         raise NotRaw("not a RAW file of a supported camera") from None
     except rawpy.LibRawUnsufficientMemoryError:
         raise MemoryError from None
 
 
+def raw_tags(file: BinaryIO) -> Tags:
+    """Most RAW files are TIFF structures. RAF, CR3 and MRW hold one near their start."""
+    if (tags := Tags(file)).main.number(Base.Make) is not None:
+        return tags
+    file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    start = _EMBEDDED_TIFF.search(head)
+    tags = Tags(head[start.end() :] if start else b"", loose_xmp(head))
+    if capture := head.partition(b"CMT2")[2]:
+        tags.capture = Directory(capture)
+    return tags
+
+
 def _read(raw: Any, metadata: Metadata, side: int | None) -> Picture:
     sizes = raw.sizes
     size = sizes.width, sizes.height
     check_size(size)
-    image, preview_metadata = (side and _preview(raw, size, side)) or (None, NO_METADATA)
+    image = _preview(raw, size, side) if side else None
     orientation = _ORIENTATION_OF_FLIP[sizes.flip & 7]
     if image is None:
         image = _develop(raw, size, side)
     elif sizes.flip & 4 and (image.width > image.height) != (size[0] > size[1]):
         # A few converters store the preview upright.
         orientation, size = 1, size[::-1]
-    taken_at = metadata.taken_at or preview_metadata.taken_at
-    metadata = replace(metadata, orientation=orientation, taken_at=taken_at, present=True)
-    return finish(image, size, "RAW", metadata)
+    return finish(image, size, "RAW", metadata, orientation)
 
 
-def _preview(raw: Any, size: tuple[int, int], side: int) -> tuple[Image.Image, Metadata] | None:
+def _preview(raw: Any, size: tuple[int, int], side: int) -> Image.Image | None:
     # The sensor data may be sound even where the preview is missing or broken.
     with suppress(rawpy.LibRawError, Unreadable, ValueError):
         preview = raw.extract_thumb()
@@ -64,9 +78,9 @@ def _preview(raw: Any, size: tuple[int, int], side: int) -> tuple[Image.Image, M
             header = jpeg.read_header(file)
             if _can_stand_in(header.size, size, side):
                 image, damaged = jpeg.read_pixels(file, header, side)
-                return None if damaged else (image, header.metadata())
+                return None if damaged else image
         elif _can_stand_in(preview.data.shape[:2], size, side):
-            return shrink(Image.fromarray(preview.data.squeeze()), side), NO_METADATA
+            return shrink(Image.fromarray(preview.data.squeeze()), side)
     return None
 
 
