@@ -2,18 +2,23 @@
 
 import logging
 import math
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
+from imgsom import som
 from imgsom.color import css_name, to_hex
-from imgsom.errors import ImgsomError
+from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.picture import Picture
 from imgsom.jit import summing_kernel
-from imgsom.palettes.cloud import at_most, distinct, evenly_drawn, spread_out
-from imgsom.palettes.lloyd import match, settle
-from imgsom.palettes.training import PaperSettings, color_map, node_count
+from imgsom.palettes.cloud import at_most, distinct, evenly_drawn, match, settle, spread_out
 from imgsom.records import Palette, Swatch
+
+RULES = ("mfd", "kohonen")
+MOST_COLORS = 4096
+MOST_EPOCHS = 1000
 
 OPAQUE = 128  # the least alpha of a pixel that counts
 COARSE_POINTS, COARSE_POINTS_PER_NODE = 20_000, 32
@@ -23,7 +28,27 @@ PAPER_SAMPLES = (2_000, 200_000)  # between these, the map sees each pixel once 
 COLLECTION_SAMPLES = 40_000  # the paper's section 4.4
 COLLECTION_POINTS = 1_000_000
 
+LLOYD_STEPS = 4
+BREATHS = (0.3, 0.2, 0.14, 0.1, 0.06, 0.03)  # the part of the nodes that each one may move
+NUDGE = 0.001  # parts a node from its copy
+MOST_ACCENTS, NODES_PER_ACCENT = 2, 8
+
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class PaperSettings:
+    """The parameters of the MFD-SOM paper, by default at its values for color."""
+
+    epochs: int = 20
+    rate: float = 0.3
+    radius: float = 6.0
+    epsilon: float = 0.5
+    k: float = 100.0
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.epochs <= MOST_EPOCHS:
+            raise UsageError(f"Epochs go from 1 to {MOST_EPOCHS:,}, not {self.epochs}.")
 
 
 def picture_palette(
@@ -47,10 +72,10 @@ def picture_palette(
         samples = evenly_drawn(cloud, int(counts.sum().clip(*PAPER_SAMPLES)))
         weights = color_map(shape, rule, seed, paper).fit(samples).weights_
     else:
-        points = max(COARSE_POINTS, COARSE_POINTS_PER_NODE * node_count(shape))
+        points = max(COARSE_POINTS, COARSE_POINTS_PER_NODE * _node_count(shape))
         coarse = at_most(points, rgb, counts)
         trained = _quick_map(coarse, shape, rule, seed)
-        weights = refined(trained, coarse, cloud, np.random.default_rng(seed))
+        weights = _refined(trained, coarse, cloud, np.random.default_rng(seed))
     swatches, grid, squared_error = _measure(cloud, weights, shape)
     psnr = -10 * math.log10(squared_error) if squared_error else math.inf
     return Palette(swatches, psnr, grid)
@@ -92,8 +117,33 @@ def rebuilt(picture: Picture, palette: Palette) -> Image.Image:
     return image
 
 
+def _node_count(shape: tuple[int, int]) -> int:
+    count = som.Lattice(shape).size
+    if count > MOST_COLORS:
+        raise UsageError(f"A palette has up to {MOST_COLORS:,} colors (64x64), not {count:,}.")
+    return count
+
+
+def color_map(
+    shape: tuple[int, int],
+    rule: str,
+    seed: int,
+    settings: PaperSettings,
+    start: Literal["random", "samples"] | np.ndarray = "random",
+) -> "som.SOM | som.MFDSOM":
+    """An untrained torus with the paper's schedule and linear neighborhood, for RGB in 0..1."""
+    _node_count(shape)
+    if rule not in RULES:
+        raise UsageError(f"The rule is mfd or kohonen, not {rule!r}.")
+    phases = som.paper_phases(settings.epochs, settings.rate, settings.radius)
+    same: dict[str, Any] = {"seed": seed, "phases": phases, "start": start}
+    if rule == "mfd":
+        return som.MFDSOM(shape, epsilon=settings.epsilon, k=settings.k, **same)
+    return som.SOM(shape, neighborhood="linear", wrap=True, shuffle=True, **same)
+
+
 def _quick_map(cloud: np.ndarray, shape: tuple[int, int], rule: str, seed: int) -> np.ndarray:
-    nodes = node_count(shape)
+    nodes = _node_count(shape)
     settings = PaperSettings(QUICK_EPOCHS, QUICK_RATE, radius=max(shape) / 2)
     untrained = color_map(shape, rule, seed, settings, spread_out(cloud, nodes))
     return untrained.fit(evenly_drawn(cloud, SAMPLES_PER_NODE * nodes)).weights_
@@ -138,13 +188,7 @@ def _as_weights(codes: np.ndarray) -> np.ndarray:
     return (_unpacked(codes) / 255).astype(np.float32)
 
 
-LLOYD_STEPS = 4
-BREATHS = (0.3, 0.2, 0.14, 0.1, 0.06, 0.03)  # the part of the nodes that each one may move
-NUDGE = 0.001  # parts a node from its copy
-MOST_ACCENTS, NODES_PER_ACCENT = 2, 8
-
-
-def refined(
+def _refined(
     trained: np.ndarray, coarse: np.ndarray, fine: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """Better weights (nodes, 3), laid out like `trained`. Most work is on the `coarse` cloud."""

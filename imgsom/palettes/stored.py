@@ -3,8 +3,7 @@
 import numpy as np
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY
-from imgsom.palettes.cloud import binned, evenly_drawn, spread_out
-from imgsom.palettes.lloyd import settle
+from imgsom.palettes.cloud import binned, evenly_drawn, settle, spread_out
 from imgsom.som import Lattice, rules
 
 COLORS = 16

@@ -9,8 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio
 from imgsom.color import PALETTE_ENTRY, parse_color, to_oklab
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.decode import decode
-from imgsom.palettes.quantize import collection_palette, picture_palette, rebuilt
-from imgsom.palettes.training import PaperSettings
+from imgsom.palettes.quantize import PaperSettings, collection_palette, picture_palette, rebuilt
 from imgsom.records import Swatch
 from imgsom.som import Lattice
 

@@ -8,7 +8,6 @@ from scipy.cluster.vq import kmeans, vq
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, to_oklab
 from imgsom.images.decode import decode
 from imgsom.palettes import cloud as color_cloud
-from imgsom.palettes import lloyd
 from imgsom.palettes.stored import stored_palette
 
 PHOTOS = sorted((Path(__file__).parents[2] / "fixtures").glob("*.jpg"))
@@ -101,7 +100,7 @@ def test_a_lloyd_step_agrees_with_scipy():
     points = cloud[:3].T.copy()
     weights = points[:7].copy()
     owners, _ = vq(points, weights)
-    sizes = lloyd.settle(cloud, weights, 7, 0, 0)
+    sizes = color_cloud.settle(cloud, weights, 7, 0, 0)
     means = [np.average(points[owners == n], 0, cloud[3, owners == n]) for n in range(7)]
     np.testing.assert_allclose(weights, means, atol=1e-5)
     assert sizes.tolist() == np.bincount(owners, cloud[3]).tolist()
@@ -112,6 +111,6 @@ def test_merging_agrees_with_scipy_s_ward():
     weights = cloud[:3].T.copy()
     pixels = weights.repeat(cloud[3].astype(int), axis=0)
     groups = fcluster(linkage(pixels, "ward"), 9, "maxclust")
-    lloyd.settle(cloud, weights, 9, 0, 0)
+    color_cloud.settle(cloud, weights, 9, 0, 0)
     means = [pixels[groups == group].mean(axis=0).tolist() for group in range(1, 10)]
     np.testing.assert_allclose(sorted(weights[:9].tolist()), sorted(means), atol=1e-5)
