@@ -21,8 +21,13 @@ from benchmarks.measuring import print_table
 from benchmarks.palettes import errors, photos_in
 from imgsom import som
 from imgsom.images.decode import decode
-from imgsom.palettes.quantize import collection_palette, picture_palette, rebuilt
-from imgsom.palettes.training import PaperSettings, color_map
+from imgsom.palettes.quantize import (
+    PaperSettings,
+    collection_palette,
+    color_map,
+    picture_palette,
+    rebuilt,
+)
 from imgsom.records import Palette
 
 RULES = {"Conventional": "kohonen", "MFD-SOM": "mfd"}

@@ -24,7 +24,7 @@ from imgsom.library import Library
 from imgsom.records import Palette
 
 if TYPE_CHECKING:
-    from imgsom.palettes.training import PaperSettings
+    from imgsom.palettes.quantize import PaperSettings
 
 _PAPER_SIZE = (11, 11)
 
@@ -88,7 +88,7 @@ def palette(
 
 
 def _settings(paper: bool, **options: Any) -> "PaperSettings | None":
-    from imgsom.palettes.training import PaperSettings
+    from imgsom.palettes.quantize import PaperSettings
 
     given = {name: value for name, value in options.items() if value is not None}
     return PaperSettings(**given) if paper or given else None

@@ -13,7 +13,7 @@ from imgsom.store import vectors
 
 if TYPE_CHECKING:
     from imgsom.images.decode import Source
-    from imgsom.palettes.training import PaperSettings
+    from imgsom.palettes.quantize import PaperSettings
 
 
 class Palettes(Base):
