@@ -1,6 +1,6 @@
 """Laying one picture over another.
 
-A placement is a 3 x 3 affine matrix. It takes (x, y, 1) in one picture to the same spot in the
+A transform is a 3 x 3 affine matrix. It takes (x, y, 1) in one picture to the same spot in the
 other, both counted from 0 to 1 across the picture, so it holds at any resolution.
 """
 
@@ -12,27 +12,30 @@ TEXTURE_UNIT = 32  # what one standard deviation counts in an int8 texture
 SETTLED = 0.02  # pixels
 SMALLEST_OVERLAP = 0.3
 
+# Faint areas count less than this share of the mean power, so that noise is not amplified.
+FAINT_POWER = 0.1
 
-def box_placement(box: np.ndarray) -> np.ndarray:
+
+def box_transform(box: np.ndarray) -> np.ndarray:
     """Take a part into its whole, for (..., 4) boxes of left, top, right, bottom."""
-    placement = np.zeros((*box.shape[:-1], 3, 3))
-    placement[..., [0, 1], [0, 1]] = box[..., 2:] - box[..., :2]
-    placement[..., :2, 2] = box[..., :2]
-    placement[..., 2, 2] = 1
-    return placement
+    transform = np.zeros((*box.shape[:-1], 3, 3))
+    transform[..., [0, 1], [0, 1]] = box[..., 2:] - box[..., :2]
+    transform[..., :2, 2] = box[..., :2]
+    transform[..., 2, 2] = 1
+    return transform
 
 
-def in_pixels(placement: np.ndarray, source: tuple, target: tuple) -> np.ndarray:
-    """The placement between the pixel centers of arrays with these (height, width) shapes."""
+def in_pixels(transform: np.ndarray, source: tuple, target: tuple) -> np.ndarray:
+    """The transform between the pixel centers of arrays with these (height, width) shapes."""
     (from_height, from_width), (to_height, to_width) = source, target
     to_shares = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]]) / [[from_width], [from_height], [1]]
     to_pixels = np.array([[to_width, 0, -0.5], [0, to_height, -0.5], [0, 0, 1]])
-    return to_pixels @ placement @ to_shares
+    return to_pixels @ transform @ to_shares
 
 
-def distortion(placement: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+def distortion(transform: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """By what share one direction is stretched more than another, between (width, height) sizes."""
-    linear = target[..., :, None] * placement[..., :2, :2] / source[..., None, :]
+    linear = target[..., :, None] * transform[..., :2, :2] / source[..., None, :]
     stretches = np.linalg.svd(linear, compute_uv=False)
     return stretches[..., 0] / stretches[..., 1] - 1
 
@@ -40,7 +43,7 @@ def distortion(placement: np.ndarray, source: np.ndarray, target: np.ndarray) ->
 def refine(
     parts: np.ndarray,
     wholes: np.ndarray,
-    placements: np.ndarray,
+    transforms: np.ndarray,
     steps: int,
     stride: int = 1,
     outlier: float = 2.0,
@@ -48,35 +51,35 @@ def refine(
     """Improve where each int8 texture in `parts` lies in its partner in `wholes`.
 
     A difference of `outlier` standard deviations has a quarter of the say, and a larger one soon
-    none. Returns the (pairs, 3, 3) placements, and the correlation that each one reaches.
+    none. Returns the (pairs, 3, 3) transforms, and the correlation that each one reaches.
     """
-    placements = np.array(placements, np.float64, order="C")
-    correlations = np.empty(len(placements))
+    transforms = np.array(transforms, np.float64, order="C")
+    correlations = np.empty(len(transforms))
     parts, wholes = (np.require(stack, np.int8, ["C", "W", "E"]) for stack in (parts, wholes))
     limit = np.float32((outlier * TEXTURE_UNIT) ** 2)
-    _refine_all(parts, wholes, placements, steps, stride, limit, correlations)
-    return placements, correlations
+    _refine_all(parts, wholes, transforms, steps, stride, limit, correlations)
+    return transforms, correlations
 
 
 @summing_kernel
 def _refine_all(
     parts: np.ndarray,
     wholes: np.ndarray,
-    placements: np.ndarray,
+    transforms: np.ndarray,
     steps: int,
     stride: int,
     limit: np.float32,
     correlations: np.ndarray,
 ) -> None:
-    """Lucas-Kanade: Gauss-Newton steps on the six numbers of each placement."""
+    """Lucas-Kanade: Gauss-Newton steps on the six numbers of each transform."""
     _, rows, columns = parts.shape
     samples = np.empty((6, rows * columns), np.float32)
     terms = np.empty((8, rows * columns), np.float32)
     equations = np.empty((6, 7))
     for pair in range(len(parts)):
-        placement = placements[pair]
+        transform = transforms[pair]
         for _ in range(steps):
-            count = _sample(parts[pair], wholes[pair], placement, stride, samples)
+            count = _sample(parts[pair], wholes[pair], transform, stride, samples)
             correlations[pair] = _linearize(samples, count, limit, terms, equations)
             if count * stride * stride < SMALLEST_OVERLAP * rows * columns:
                 correlations[pair] = 0
@@ -84,7 +87,7 @@ def _refine_all(
             _solve(equations)
             moved = 0.0
             for unknown in range(6):
-                placement[unknown // 3, unknown % 3] += equations[unknown, 6]
+                transform[unknown // 3, unknown % 3] += equations[unknown, 6]
                 moved = max(moved, abs(equations[unknown, 6]))
             if moved * wholes.shape[2] < SETTLED:
                 break
@@ -92,17 +95,17 @@ def _refine_all(
 
 @summing_kernel
 def _sample(
-    part: np.ndarray, whole: np.ndarray, placement: np.ndarray, stride: int, samples: np.ndarray
+    part: np.ndarray, whole: np.ndarray, transform: np.ndarray, stride: int, samples: np.ndarray
 ) -> int:
     """List each spot of the overlap: where it lies, both values, and the slopes of the whole."""
     rows, columns = part.shape
     height, width = whole.shape
-    step_x, step_y = placement[0, 0] * width / columns, placement[1, 0] * height / columns
+    step_x, step_y = transform[0, 0] * width / columns, transform[1, 0] * height / columns
     count = np.uint64(0)  # unsigned indices spare numba's checks for negative ones
     for row in range(0, rows, stride):
         v = (row + 0.5) / rows
-        start_x = (placement[0, 1] * v + placement[0, 2]) * width + 0.5 * step_x - 0.5
-        start_y = (placement[1, 1] * v + placement[1, 2]) * height + 0.5 * step_y - 0.5
+        start_x = (transform[0, 1] * v + transform[0, 2]) * width + 0.5 * step_x - 0.5
+        start_y = (transform[1, 1] * v + transform[1, 2]) * height + 0.5 * step_y - 0.5
         for column in range(0, columns, stride):
             x, y = start_x + column * step_x, start_y + column * step_y
             if not (0 <= x < width - 1 and 0 <= y < height - 1):
@@ -174,3 +177,68 @@ def _solve(equations: np.ndarray) -> None:
         for j in range(i + 1, 6):
             equations[i, 6] -= equations[i, j] * equations[j, 6]
         equations[i, 6] /= equations[i, i]
+
+
+def smooth(gray: np.ndarray, *reaches: int) -> np.ndarray:
+    """Blur (..., height, width) by 1-2-1 once for each reach, the distance between the taps.
+
+    Reaches of 1, 2, 4 come close to a Gaussian, whose variance is half the sum of their squares.
+    """
+    stack = np.require(gray, np.float32, ["C", "W", "E"]).reshape(-1, *gray.shape[-2:])
+    for reach in reaches:
+        stack, source = np.empty_like(stack), stack
+        _smooth(source, reach, stack)
+    return stack.reshape(gray.shape)
+
+
+def texture(gray: np.ndarray) -> np.ndarray:
+    """Structure without brightness or contrast, as int8: what edits to the tone leave alone."""
+    gray = smooth(gray, 1)
+    detail = gray - smooth(gray, 1, 2, 3)
+    power = smooth(detail * detail, 1, 2, 3)
+    power += FAINT_POWER * power.mean(axis=(-2, -1), keepdims=True) + 1
+    return np.clip(np.rint(TEXTURE_UNIT * detail / np.sqrt(power)), -127, 127).astype(np.int8)
+
+
+def halve(gray: np.ndarray) -> np.ndarray:
+    """Average each 2 x 2 pixels of (..., height, width), both even."""
+    rows = gray[..., ::2, :].astype(np.float32) + gray[..., 1::2, :]
+    return (rows[..., ::2] + rows[..., 1::2]) / 4
+
+
+def warp(gray: np.ndarray, transform: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Draw a picture of `shape` from the spots of `gray` to which `transform` takes its pixels."""
+    warped = np.empty(shape, np.float32)
+    _warp(np.require(gray, np.float32, ["C", "W"]), in_pixels(transform, shape, gray.shape), warped)
+    return warped
+
+
+@summing_kernel
+def _smooth(source: np.ndarray, reach: int, target: np.ndarray) -> None:
+    count, height, width = source.shape
+    padded = np.empty(width + 2 * reach, np.float32)
+    middle, right = padded[reach:], padded[2 * reach :]
+    for index in range(count):
+        for y in range(height):
+            above, here = source[index, max(y - reach, 0)], source[index, y]
+            below, out = source[index, min(y + reach, height - 1)], target[index, y]
+            for x in range(width):
+                middle[x] = above[x] + here[x] + here[x] + below[x]
+            for x in range(reach):
+                padded[x], middle[width + x] = middle[0], middle[width - 1]
+            for x in range(width):
+                out[x] = (padded[x] + middle[x] + middle[x] + right[x]) * np.float32(1 / 16)
+
+
+@summing_kernel
+def _warp(source: np.ndarray, matrix: np.ndarray, target: np.ndarray) -> None:
+    last_x, last_y = source.shape[1] - 1.001, source.shape[0] - 1.001
+    for row in range(target.shape[0]):
+        for column in range(target.shape[1]):
+            x = min(max(matrix[0, 0] * column + matrix[0, 1] * row + matrix[0, 2], 0.0), last_x)
+            y = min(max(matrix[1, 0] * column + matrix[1, 1] * row + matrix[1, 2], 0.0), last_y)
+            left, top = int(x), int(y)
+            x, y = x - left, y - top
+            upper = source[top, left] * (1 - x) + source[top, left + 1] * x
+            lower = source[top + 1, left] * (1 - x) + source[top + 1, left + 1] * x
+            target[row, column] = upper + y * (lower - upper)

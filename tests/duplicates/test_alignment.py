@@ -4,11 +4,15 @@ from scipy import ndimage
 from skimage.transform import AffineTransform
 from skimage.transform import warp as reference_warp
 
-from imgsom.duplicates.alignment import in_pixels, refine
-from imgsom.duplicates.filters import smooth, texture, warp
-from imgsom.duplicates.signature import ORIENTATIONS, WINDOWS, whole_signatures, window_signatures
+from imgsom.duplicates.alignment import in_pixels, refine, smooth, texture, warp
+from imgsom.duplicates.finding.proposals import (
+    ORIENTATIONS,
+    WINDOWS,
+    whole_signatures,
+    window_signatures,
+)
 
-PLACEMENT = np.array([[0.8, 0.03, 0.1], [-0.03, 0.8, 0.12], [0, 0, 1]])
+TRANSFORM = np.array([[0.8, 0.03, 0.1], [-0.03, 0.8, 0.12], [0, 0, 1]])
 
 
 @pytest.fixture
@@ -27,16 +31,16 @@ def test_smoothing_agrees_with_scipy(gray, reach):
 
 
 def test_warping_agrees_with_scikit_image(gray):
-    transform = AffineTransform(in_pixels(PLACEMENT, (40, 50), gray.shape))
+    transform = AffineTransform(in_pixels(TRANSFORM, (40, 50), gray.shape))
     expected = reference_warp(gray, transform, output_shape=(40, 50), order=1, mode="edge")
-    np.testing.assert_allclose(warp(gray, PLACEMENT, (40, 50)), expected, atol=0.1)
+    np.testing.assert_allclose(warp(gray, TRANSFORM, (40, 50)), expected, atol=0.1)
 
 
-def test_a_known_placement_is_recovered(gray):
-    part = texture(0.6 * warp(gray, PLACEMENT, (52, 76)) + 40)
+def test_a_known_transform_is_recovered(gray):
+    part = texture(0.6 * warp(gray, TRANSFORM, (52, 76)) + 40)
     start = np.array([[[0.83, 0, 0.1], [0, 0.83, 0.09], [0, 0, 1]]])
-    (placement,), (correlation,) = refine(part[None], texture(gray)[None], start, 20)
-    np.testing.assert_allclose(placement, PLACEMENT, atol=0.005)
+    (transform,), (correlation,) = refine(part[None], texture(gray)[None], start, 20)
+    np.testing.assert_allclose(transform, TRANSFORM, atol=0.005)
     assert correlation > 0.95
 
 

@@ -9,7 +9,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from benchmarks.copies_edits import EDITS, crop
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame, screenshot
 from imgsom import Library
-from imgsom.duplicates import judge, propose
+from imgsom.duplicates.finding import proposals
+from imgsom.duplicates.verifying import judge
 from imgsom.errors import ImgsomError
 
 SCENES = ["astronaut-1", "cat-1", "coffee-1", "camera-1", "tissue-1", "coins-1"]
@@ -46,7 +47,7 @@ def test_every_edit_is_found_and_named(empty_library, folder, save, photo):
 
 
 def test_the_approximate_index_finds_two_edits_combined(monkeypatch, find, save, photo):
-    monkeypatch.setattr(propose, "EXACT_UP_TO", 0)
+    monkeypatch.setattr(proposals, "EXACT_UP_TO", 0)
     noise = np.random.default_rng(0).integers(0, 256, (90, 12, 12), np.uint8)
     for number, pixels in enumerate(noise):
         save(Image.fromarray(pixels).resize((64, 64)), f"{number}.png")

@@ -1,14 +1,17 @@
-"""Screening proposed pairs by their thumbnails, so that few files need to be opened."""
+"""Proposing and screening on a pool of threads, from the index alone."""
 
 import tempfile
 from collections.abc import Iterable
+from concurrent.futures import Executor
 
+import faiss
 import numpy as np
 
-from imgsom.duplicates.alignment import box_placement, distortion, refine
-from imgsom.duplicates.filters import halve, texture
-from imgsom.duplicates.propose import Proposals
+from imgsom.duplicates.alignment import box_transform, distortion, halve, refine, texture
+from imgsom.duplicates.catalog import Catalog
+from imgsom.duplicates.finding.proposals import Proposals, Proposer
 from imgsom.features.fingerprint import THUMBNAIL_SIDE, unpack
+from imgsom.records import Progress
 
 ROUGH_STEPS, ROUGH_CORRELATION = 3, 0.6
 CLOSE_STEPS, CLOSE_CORRELATION = 6, 0.72
@@ -19,7 +22,7 @@ SMALLEST_AREA = 0.25
 FRAME_SLACK = 0.04  # of a side: what thumbnails cannot tell from no overhang at all
 BLANK_RANGE = 4  # gray levels; a thumbnail with no more than that shows nothing to compare
 
-# A screened pair. The placement takes the first picture, borders and all, into the second.
+# A screened pair. The transform takes the first picture, borders and all, into the second.
 # `nested` says that one may lie within the other, as a copy must.
 LINK = np.dtype(
     [
@@ -27,10 +30,12 @@ LINK = np.dtype(
         ("second", "i4"),
         ("score", "f4"),
         ("nested", "?"),
-        ("placement", "f4", (3, 3)),
+        ("transform", "f4", (3, 3)),
     ]
 )
 _EDGE_MIDDLES = np.array([[0, 1, 0.5, 0.5], [0.5, 0.5, 0, 1], [1, 1, 1, 1]])
+
+BATCH = 128  # pictures; their windows then fit the processor's cache
 
 
 class Thumbnails:
@@ -56,39 +61,39 @@ class Thumbnails:
         """The proposals whose thumbnails agree once they are aligned, as an array of `LINK`."""
         parts, wholes = self.textures[proposals.parts], self.textures[proposals.wholes]
         rough_parts, rough_wholes = halve(parts).astype(np.int8), halve(wholes).astype(np.int8)
-        placements, scores = refine(rough_parts, rough_wholes, proposals.placements, ROUGH_STEPS)
+        transforms, scores = refine(rough_parts, rough_wholes, proposals.transforms, ROUGH_STEPS)
         boxes_apart = abs(self._boxes[proposals.parts] - self._boxes[proposals.wholes]).max(axis=1)
         in_place = (boxes_apart <= FRAME_SLACK / 4) & _is_partly_identical(
             rough_parts, rough_wholes
         )
         kept = np.flatnonzero((scores >= ROUGH_CORRELATION) | in_place)
-        placements, scores = refine(parts[kept], wholes[kept], placements[kept], CLOSE_STEPS)
+        transforms, scores = refine(parts[kept], wholes[kept], transforms[kept], CLOSE_STEPS)
         # A large caption drags both the alignment and the score, but leaves the rest as it was.
-        placements[in_place[kept]] = np.eye(3)
+        transforms[in_place[kept]] = np.eye(3)
         scores[in_place[kept]] = scores[in_place[kept]].clip(min=CLOSE_CORRELATION)
-        passed = (scores >= CLOSE_CORRELATION) & (abs(np.linalg.det(placements)) >= SMALLEST_AREA)
+        passed = (scores >= CLOSE_CORRELATION) & (abs(np.linalg.det(transforms)) >= SMALLEST_AREA)
         kept = kept[passed]
         return self._links(
-            proposals.parts[kept], proposals.wholes[kept], scores[passed], placements[passed]
+            proposals.parts[kept], proposals.wholes[kept], scores[passed], transforms[passed]
         )
 
     def _links(
         self, parts: np.ndarray, wholes: np.ndarray, scores: np.ndarray, between_boxes: np.ndarray
     ) -> np.ndarray:
-        part_box, whole_box = box_placement(self._boxes[parts]), box_placement(self._boxes[wholes])
+        part_box, whole_box = box_transform(self._boxes[parts]), box_transform(self._boxes[wholes])
         overhangs = (
             _overhang(whole_box @ between_boxes),
             _overhang(part_box @ np.linalg.inv(between_boxes)),
         )
-        placements = whole_box @ between_boxes @ np.linalg.inv(part_box)
+        transforms = whole_box @ between_boxes @ np.linalg.inv(part_box)
         allowed = DISTORTION + DISTORTION_BY_SCORE * (scores - CLOSE_CORRELATION)
-        in_shape = distortion(placements, self._sizes[parts], self._sizes[wholes]) <= allowed
+        in_shape = distortion(transforms, self._sizes[parts], self._sizes[wholes]) <= allowed
         # A picture that was squeezed to another shape as a whole still fills the other's frame.
         squeezed = np.maximum(*overhangs) <= FRAME_SLACK / 4
-        placements[parts > wholes] = np.linalg.inv(placements[parts > wholes])
+        transforms[parts > wholes] = np.linalg.inv(transforms[parts > wholes])
         links = np.empty(len(parts), LINK)
         links["first"], links["second"] = np.minimum(parts, wholes), np.maximum(parts, wholes)
-        links["score"], links["placement"] = scores, placements
+        links["score"], links["transform"] = scores, transforms
         links["nested"] = np.minimum(*overhangs) <= FRAME_SLACK
         return links[in_shape | squeezed]
 
@@ -106,5 +111,32 @@ def _is_partly_identical(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return same.sum(axis=(1, 2)) > IDENTICAL_SHARE * marked.sum(axis=(1, 2))
 
 
-def _overhang(placements: np.ndarray) -> np.ndarray:
-    return abs((placements @ _EDGE_MIDDLES)[:, :2] - 0.5).max(axis=(1, 2)) - 0.5
+def _overhang(transforms: np.ndarray) -> np.ndarray:
+    return abs((transforms @ _EDGE_MIDDLES)[:, :2] - 0.5).max(axis=(1, 2)) - 0.5
+
+
+class LinkSearch:
+    def __init__(self, catalog: Catalog, pool: Executor, progress: Progress) -> None:
+        progress("Reading thumbnails", 0, None)
+        self._thumbnails = Thumbnails(catalog.census["size"], catalog.fingerprints())
+        self._pool, self._progress = pool, progress
+
+    def links(self, wholes: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """The screened pairs, best first, between two sets of pictures given as masks."""
+        wholes, parts = (
+            np.flatnonzero(mask & self._thumbnails.shows_something) for mask in (wholes, parts)
+        )
+        found = [np.empty(0, LINK)]
+        if not (len(wholes) and len(parts)):
+            return found[0]
+        proposer = Proposer(self._thumbnails.textures, parts)
+
+        def search(start: int) -> np.ndarray:
+            faiss.omp_set_num_threads(1)  # holds for this thread of the pool only
+            return self._thumbnails.screen(proposer.propose(wholes[start : start + BATCH]))
+
+        for links in self._pool.map(search, range(0, len(wholes), BATCH)):
+            found.append(links)
+            done = min(len(wholes), BATCH * (len(found) - 1))
+            self._progress("Comparing thumbnails", done, len(wholes))
+        return best_first(np.concatenate(found))

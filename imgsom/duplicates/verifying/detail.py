@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from imgsom.duplicates.filters import smooth
+from imgsom.duplicates.alignment import smooth
 from imgsom.features.fingerprint import content_box
 from imgsom.images.decode import Picture, decode
 

@@ -6,9 +6,8 @@ from math import sqrt
 import numpy as np
 from PIL import Image
 
-from imgsom.duplicates.alignment import box_placement, in_pixels, refine
-from imgsom.duplicates.detail import SMALLEST_SIDE, Detail
-from imgsom.duplicates.filters import smooth, texture, warp
+from imgsom.duplicates.alignment import box_transform, in_pixels, refine, smooth, texture, warp
+from imgsom.duplicates.verifying.detail import SMALLEST_SIDE, Detail
 
 # How far the pictures are shrunk, and the steps, stride and outlier size of `refine`.
 ALIGNMENT_LEVELS = ((4, 10, 1, 1.0), (2, 6, 2, 0.5))
@@ -46,10 +45,10 @@ class Overlay:
         return shifts[backdrop] <= 2 and shifts @ subject > levels * subject.sum()
 
 
-def align(first: Detail, second: Detail, placement: np.ndarray) -> np.ndarray | None:
-    """Make the placement of one picture in another exact, or find that there is none."""
-    from_first, from_second = box_placement(first.box), box_placement(second.box)
-    between = np.linalg.inv(from_second) @ placement @ from_first
+def align(first: Detail, second: Detail, transform: np.ndarray) -> np.ndarray | None:
+    """Make the transform of one picture in another exact, or find that there is none."""
+    from_first, from_second = box_transform(first.box), box_transform(second.box)
+    between = np.linalg.inv(from_second) @ transform @ from_first
     one, other = first.gray[first.inner], second.gray[second.inner]
     # The smaller view is laid on the larger.
     backward = abs(np.linalg.det(between)) > 1
@@ -59,27 +58,27 @@ def align(first: Detail, second: Detail, placement: np.ndarray) -> np.ndarray | 
     return from_second @ (np.linalg.inv(exact) if backward else exact) @ np.linalg.inv(from_first)
 
 
-def _align(part: np.ndarray, whole: np.ndarray, placement: np.ndarray) -> np.ndarray | None:
-    scale = pixel_scale(placement, part, whole)
+def _align(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> np.ndarray | None:
+    scale = pixel_scale(transform, part, whole)
     coarser = min(1, scale) * sqrt(part.size)
     for shrinking, steps, stride, outlier in ALIGNMENT_LEVELS:
         level = min(1, max(1 / shrinking, SMALLEST_LEVEL / coarser))
         parts = texture(_resize(part, level * min(1, scale))[None])
         wholes = texture(_resize(whole, level * min(1, 1 / scale))[None])
-        (placement,), (score,) = refine(parts, wholes, placement[None], steps, stride, outlier)
+        (transform,), (score,) = refine(parts, wholes, transform[None], steps, stride, outlier)
         if not score >= LOWEST_CORRELATION:
             return None
-    return placement
+    return transform
 
 
-def pixel_scale(placement: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+def pixel_scale(transform: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
     """How many pixels of the second picture span one pixel of the first."""
-    return sqrt(abs(np.linalg.det(placement)) * second.size / first.size)
+    return sqrt(abs(np.linalg.det(transform)) * second.size / first.size)
 
 
-def depth_inside(placement: np.ndarray, shape: tuple[int, ...], box: np.ndarray) -> np.ndarray:
+def depth_inside(transform: np.ndarray, shape: tuple[int, ...], box: np.ndarray) -> np.ndarray:
     """For each pixel of a picture, how many of its pixels it lies inside a box of the other."""
-    matrix = in_pixels(np.linalg.inv(box_placement(box)) @ placement, shape, (1, 1))
+    matrix = in_pixels(np.linalg.inv(box_transform(box)) @ transform, shape, (1, 1))
     x, y = np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32)[:, None]
     across, down = (
         (0.5 - abs(by_x * x + (by_y * y + offset))) / np.hypot(by_x, by_y)
@@ -88,19 +87,19 @@ def depth_inside(placement: np.ndarray, shape: tuple[int, ...], box: np.ndarray)
     return np.minimum(across, down)
 
 
-def overlay(first: Detail, second: Detail, placement: np.ndarray) -> Overlay | None:
+def overlay(first: Detail, second: Detail, transform: np.ndarray) -> Overlay | None:
     """Overlay what lies in both boxes. The first picture must be the one with coarser pixels."""
     shape = first.gray.shape
     rows, columns = (slice(span.start + MARGIN, span.stop - MARGIN) for span in first.inner)
     shared = np.zeros(shape, bool)
-    shared[rows, columns] = depth_inside(placement, shape, second.box)[rows, columns] > MARGIN
+    shared[rows, columns] = depth_inside(transform, shape, second.box)[rows, columns] > MARGIN
     if np.count_nonzero(shared) < SMALLEST_OVERLAY:
         return None
-    scale = pixel_scale(placement, first.gray, second.gray)
+    scale = pixel_scale(transform, first.gray, second.gray)
     finer = _resize(second.gray, 1.1 / scale) if scale > 1.2 else second.gray
     down, across = np.flatnonzero(shared.any(axis=1)), np.flatnonzero(shared.any(axis=0))
     cut = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
-    return _match(smooth(first.gray, 1), smooth(warp(finer, placement, shape), 1), shared, cut)
+    return _match(smooth(first.gray, 1), smooth(warp(finer, transform, shape), 1), shared, cut)
 
 
 def _match(first: np.ndarray, second: np.ndarray, shared: np.ndarray, cut: tuple) -> Overlay:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-VERDICT_VERSION = 1  # raise it when the fine check would decide differently
+VERDICT_VERSION = 2  # raise it when the fine check would decide differently
 
 
 class Relation(StrEnum):
@@ -29,19 +29,19 @@ class Side:
 class Verdict:
     relation: Relation
     score: float = 0.0
-    placement: np.ndarray = field(default_factory=lambda: np.eye(3))  # of the first in the second
+    transform: np.ndarray = field(default_factory=lambda: np.eye(3))  # of the first in the second
     first: Side = Side()
     second: Side = Side()
 
     def reversed(self) -> "Verdict":
-        backward = np.linalg.inv(self.placement)
+        backward = np.linalg.inv(self.transform)
         return Verdict(self.relation, self.score, backward, self.second, self.first)
 
     def to_row(self) -> tuple[str, float, dict[str, Any]]:
         if self.relation is Relation.DIFFERENT:
             return self.relation.value, self.score, {}
         sides = [asdict(self.first), asdict(self.second)]
-        detail = {"placement": self.placement.tolist(), "sides": sides}
+        detail = {"transform": self.transform.tolist(), "sides": sides}
         return self.relation.value, self.score, detail
 
     @staticmethod
@@ -49,4 +49,4 @@ class Verdict:
         if not detail:
             return Verdict(Relation(kind), score)
         sides = [Side(**side | {"edits": tuple(side["edits"])}) for side in detail["sides"]]
-        return Verdict(Relation(kind), score, np.array(detail["placement"]), *sides)
+        return Verdict(Relation(kind), score, np.array(detail["transform"]), *sides)

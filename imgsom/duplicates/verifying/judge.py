@@ -4,16 +4,18 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from xxhash import xxh3_128
 
 from imgsom.duplicates.catalog import Catalog
-from imgsom.duplicates.compare import compare, differ_in_time, needs_closer_look
-from imgsom.duplicates.detail import GRAPHIC_PIXELS, read_detail
-from imgsom.duplicates.retagged import pixel_hash
-from imgsom.duplicates.verdict import VERDICT_VERSION, Relation, Verdict
+from imgsom.duplicates.verifying.compare import compare, differ_in_time, needs_closer_look
+from imgsom.duplicates.verifying.detail import GRAPHIC_PIXELS, read_detail
+from imgsom.duplicates.verifying.verdict import VERDICT_VERSION, Relation, Verdict
 from imgsom.errors import DatabaseError, PictureError
+from imgsom.identity import open_steady
 from imgsom.records import Progress
 from imgsom.store import copies
 from imgsom.store.database import Store
@@ -24,14 +26,17 @@ CACHED_PHOTOS, CACHED_GRAPHICS = 1024, 64  # about 150 MB and 80 MB
 
 log = logging.getLogger(__name__)
 
+METADATA_MARKERS = {*range(0xE0, 0xF0), 0xFE}  # APP0 to APP15, and comments
+SCAN_MARKER, END_MARKER = b"\xff\xda", b"\xff\xd9"
+
 
 class Pair(NamedTuple):
     first: int
     second: int
-    placement: np.ndarray  # roughly where the first lies in the second
+    transform: np.ndarray  # roughly where the first lies in the second
 
     def reversed(self) -> "Pair":
-        return Pair(self.second, self.first, np.linalg.inv(self.placement))
+        return Pair(self.second, self.first, np.linalg.inv(self.transform))
 
 
 class Judge:
@@ -105,13 +110,13 @@ class Judge:
             if self._is_retagged(pair):
                 return Verdict(Relation.COPY, 1.0)
             first, second = (self._read(entry.best.path) for entry in entries)
-            verdict = compare(first, second, pair.placement)
+            verdict = compare(first, second, pair.transform)
             if not needs_closer_look(first, second, verdict):
                 return verdict
             one, other = (self._read_closely(entry.best.path).gray for entry in entries)
         except (PictureError, OSError):
             return Verdict(Relation.UNCHECKED)
-        closer = compare(first.with_pixels(one), second.with_pixels(other), verdict.placement)
+        closer = compare(first.with_pixels(one), second.with_pixels(other), verdict.transform)
         return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
 
     def _is_retagged(self, pair: Pair) -> bool:
@@ -120,7 +125,7 @@ class Judge:
         return (
             first.format == second.format == "JPEG"
             and (one.width, one.height) == (other.width, other.height)
-            and abs(pair.placement - np.eye(3)).max() < IN_PLACE
+            and abs(pair.transform - np.eye(3)).max() < IN_PLACE
             and not differ_in_time(first.taken_at, second.taken_at)
             and self._pixel_hash(one.path) == self._pixel_hash(other.path)
         )
@@ -131,3 +136,18 @@ class Judge:
         except DatabaseError as error:
             self._can_save = False
             log.info("These checks will not be remembered. %s", error)
+
+
+def pixel_hash(path: Path) -> str:
+    """The hash of a JPEG's tables and compressed pixels, without its metadata or its trailer."""
+    with open_steady(path) as (file, _):
+        data = file.read()
+    digest, view, start = xxh3_128(), memoryview(data), 2
+    while start + 4 < len(data) and not data.startswith(SCAN_MARKER, start):
+        end = start + 2 + int.from_bytes(data[start + 2 : start + 4])
+        if data[start + 1] not in METADATA_MARKERS:
+            digest.update(view[start:end])
+        start = end
+    end = data.rfind(END_MARKER, start)
+    digest.update(view[start:end] if end > 0 else view)
+    return digest.hexdigest()

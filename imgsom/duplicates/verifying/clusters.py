@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from imgsom.duplicates.judge import Judge, Pair
-from imgsom.duplicates.verdict import Relation, Verdict
+from imgsom.duplicates.verifying.judge import Judge, Pair
+from imgsom.duplicates.verifying.verdict import Relation, Verdict
 
 # A picture among thousands of lookalikes, such as a screenshot, gives up after this many.
 FAILURES = 3
@@ -78,7 +78,7 @@ class Clusters:
 
 
 def pairs_of(links: np.ndarray) -> list[Pair]:
-    columns = links["first"].tolist(), links["second"].tolist(), links["placement"].astype(float)
+    columns = links["first"].tolist(), links["second"].tolist(), links["transform"].astype(float)
     return [Pair(*fields) for fields in zip(*columns, strict=True)]
 
 

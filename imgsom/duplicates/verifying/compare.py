@@ -5,14 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsom.duplicates.alignment import distortion
-from imgsom.duplicates.captions import Caption, find_caption
-from imgsom.duplicates.changes import Changes
-from imgsom.duplicates.detail import PLAIN, Detail, sharpness
-from imgsom.duplicates.framing import juts_out, surplus
-from imgsom.duplicates.hues import Hues, compare_hues
-from imgsom.duplicates.overlay import Overlay, align, overlay, pixel_scale
-from imgsom.duplicates.verdict import Relation, Side, Verdict
+from imgsom.duplicates.alignment import box_transform, distortion, smooth
+from imgsom.duplicates.verifying.changes import Caption, Changes, Hues, compare_hues, find_caption
+from imgsom.duplicates.verifying.detail import PLAIN, Detail, sharpness
+from imgsom.duplicates.verifying.overlay import Overlay, align, depth_inside, overlay, pixel_scale
+from imgsom.duplicates.verifying.verdict import Relation, Side, Verdict
 
 COPY_AGREEMENT = 0.78
 SERIES_AGREEMENT = 0.25
@@ -23,12 +20,18 @@ UNTURNED = 0.004
 RETONED, RECOLORED = 6, 15  # gray levels, on average
 BLURRED = 2  # steps; resampling alone takes one
 
+SLACK = 1.5  # pixels of the coarser picture
+PADDING_LEVELS = 8  # by which a border may vary around its gray level
+PADDED_SHARE = 0.5  # leaves room for a line of text
+CARRIES_ON = 0.6
+_CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
 
-def compare(first: Detail, second: Detail, placement: np.ndarray) -> Verdict:
+
+def compare(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
     """Judge two pictures, given roughly where the first lies in the second."""
     if first.is_printed and second.is_printed:
         first, second = first.with_border(), second.with_border()
-    exact = align(first, second, placement)
+    exact = align(first, second, transform)
     if exact is None or first.has_frames or second.has_frames:
         return Verdict(Relation.DIFFERENT)
     if pixel_scale(exact, first.gray, second.gray) < 1:
@@ -57,21 +60,21 @@ def _is_plain(first: Detail, second: Detail) -> bool:
     return min(first.plain_share, second.plain_share) >= PLAIN
 
 
-def _judge(first: Detail, second: Detail, placement: np.ndarray) -> Verdict:
+def _judge(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
     # On a slide, what looks like a border is content: it holds the title.
     is_plain = _is_plain(first, second)
     one, other = (first.with_border(), second.with_border()) if is_plain else (first, second)
-    overlaid = overlay(one, other, placement)
+    overlaid = overlay(one, other, transform)
     if overlaid is None:
         return Verdict(Relation.DIFFERENT)
-    pair = _Pair(one, other, placement, overlaid, is_plain, first.is_printed and second.is_printed)
+    pair = _Pair(one, other, transform, overlaid, is_plain, first.is_printed and second.is_printed)
     score = pair.changes.agreement(pair.caption.elsewhere if pair.caption else None)
     taken_apart = differ_in_time(first.taken_at, second.taken_at)
     if score >= COPY_AGREEMENT and not taken_apart and pair.is_copy():
-        return Verdict(Relation.COPY, score, placement, *pair.sides())
+        return Verdict(Relation.COPY, score, transform, *pair.sides())
     if score >= SERIES_AGREEMENT and (taken_apart or not is_plain):
         sides = Side(sharpness=sharpness(first)), Side(sharpness=sharpness(second))
-        return Verdict(Relation.SERIES, score, placement, *sides)
+        return Verdict(Relation.SERIES, score, transform, *sides)
     return Verdict(Relation.DIFFERENT)
 
 
@@ -81,7 +84,7 @@ class _Pair:
 
     first: Detail
     second: Detail
-    placement: np.ndarray
+    transform: np.ndarray
     overlay: Overlay
     is_plain: bool
     is_printed: bool
@@ -96,7 +99,7 @@ class _Pair:
 
     def _is_panned(self) -> bool:
         """One frame, shifted: a moved camera, even if all that came into view is plain."""
-        is_unturned = abs(self.placement[:2, :2] - np.eye(2)).max() < UNTURNED
+        is_unturned = abs(self.transform[:2, :2] - np.eye(2)).max() < UNTURNED
         return all(self.wider) and is_unturned and (self.first.size == self.second.size).all()
 
     def _is_same_artwork(self) -> bool:
@@ -104,11 +107,11 @@ class _Pair:
         first, second = self.first, self.second
         if not self.hues.same_hue or self.overlay.is_recolored(RECOLORED):
             return False
-        if distortion(self.placement, first.size, second.size) > DISTORTION:
+        if distortion(self.transform, first.size, second.size) > DISTORTION:
             return False
         is_drawing = min(first.plain_share, second.plain_share) >= DRAWING
         if is_drawing or first.is_transparent or second.is_transparent:
-            is_upright = (np.diag(self.placement) > 0.5).all()
+            is_upright = (np.diag(self.transform) > 0.5).all()
             return bool(is_upright) and self.same_frame and self.overlay.retoning <= RETONED
         return True
 
@@ -122,21 +125,21 @@ class _Pair:
 
     @cached_property
     def hues(self) -> Hues:
-        return compare_hues(self.first, self.second, self.placement)
+        return compare_hues(self.first, self.second, self.transform)
 
     @cached_property
     def surpluses(self) -> tuple[float, float]:
         return (
-            surplus(self.first, self.second, self.placement),
-            surplus(self.second, self.first, np.linalg.inv(self.placement)),
+            surplus(self.first, self.second, self.transform),
+            surplus(self.second, self.first, np.linalg.inv(self.transform)),
         )
 
     @cached_property
     def wider(self) -> tuple[bool, bool]:
         """Whether each picture's frame, border and all, reaches beyond the other's."""
         first, second = self.first.with_border(), self.second.with_border()
-        backward = np.linalg.inv(self.placement)
-        return juts_out(first, second, self.placement), juts_out(second, first, backward)
+        backward = np.linalg.inv(self.transform)
+        return juts_out(first, second, self.transform), juts_out(second, first, backward)
 
     @property
     def same_frame(self) -> bool:
@@ -158,3 +161,37 @@ class _Pair:
         }
         extent = 1 / (1 - self.surpluses[side])
         return Side(extent, edits=tuple(name for name, made in edits.items() if made))
+
+
+def juts_out(own: Detail, other: Detail, transform: np.ndarray) -> bool:
+    """Whether a picture's box reaches beyond the other's."""
+    into_other = np.linalg.inv(box_transform(other.box)) @ transform
+    beyond = abs((into_other @ box_transform(own.box) @ _CORNERS)[:2] - 0.5).max(axis=1) - 0.5
+    pixels = beyond / np.hypot(*(into_other[:2, :2] / own.gray.shape[::-1]).T)
+    return pixels.max() > _slack(own, other, transform)
+
+
+def surplus(own: Detail, other: Detail, transform: np.ndarray) -> float:
+    """The share of a picture's box that shows something which the other's box does not hold.
+
+    A border or the empty corners of a straightened picture show nothing.
+    """
+    if not juts_out(own, other, transform):
+        return 0.0
+    gray = own.gray[own.inner]
+    depth = depth_inside(transform, own.gray.shape, other.box)[own.inner]
+    outside = depth < -_slack(own, other, transform)
+    if not outside.any():
+        return 0.0
+    level = np.bincount(gray[outside]).argmax()
+    at_level = abs(gray - np.int16(level)) <= PADDING_LEVELS
+    if (plain := at_level[outside].mean()) >= PADDED_SHARE:
+        # A strip of sky is plain too, but it carries on inside.
+        rim = at_level[(smooth(outside, 2, 4) > 0) & (depth > 1)]
+        if rim.sum() < CARRIES_ON * plain * len(rim):
+            return 0.0
+    return np.count_nonzero(depth < 0) / depth.size
+
+
+def _slack(own: Detail, other: Detail, transform: np.ndarray) -> float:
+    return SLACK / min(1, pixel_scale(transform, own.gray, other.gray))
