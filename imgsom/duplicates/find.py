@@ -7,11 +7,11 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from imgsom.duplicates.catalog import Catalog
+from imgsom.duplicates.finding import LinkSearch
 from imgsom.duplicates.grouping import Grouping
 from imgsom.duplicates.groups import file_groups
-from imgsom.duplicates.judge import Judge
 from imgsom.duplicates.records import CopyGroup
-from imgsom.duplicates.search import LinkSearch
+from imgsom.duplicates.verifying import Judge
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.features.blocks import FEATURE_VERSION
 from imgsom.records import Progress

@@ -6,12 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from imgsom.duplicates.catalog import Catalog
-from imgsom.duplicates.clusters import FAILURES, Clusters, pairs_of
-from imgsom.duplicates.judge import Judge, Pair
+from imgsom.duplicates.finding import LinkSearch, best_first
 from imgsom.duplicates.keeper import choose_keeper, standings
-from imgsom.duplicates.screen import best_first
-from imgsom.duplicates.search import LinkSearch
-from imgsom.duplicates.verdict import Relation, Verdict
+from imgsom.duplicates.verifying import FAILURES, Clusters, Judge, Pair, Relation, Verdict, pairs_of
 
 CROWD = 4  # this many copies can fill a picture's proposals and hide others
 PASSES = 4  # bounds the work on long chains, such as the frames of a video
@@ -97,9 +94,9 @@ class Grouping:
             members = standings(tree, self._catalog)
             keeper, why = choose_keeper(members)
             findings.families[keeper] = Family(why)
-            to_root = np.linalg.inv(members.pop(keeper).placement)
+            to_root = np.linalg.inv(members.pop(keeper).transform)
             pairs += [
-                Pair(keeper, number, one.placement @ to_root) for number, one in members.items()
+                Pair(keeper, number, one.transform @ to_root) for number, one in members.items()
             ]
         strays = []
         verdicts = self._judge.check(pairs, Relation.COPY)

@@ -9,7 +9,7 @@ import numpy as np
 
 from imgsom.duplicates.catalog import Catalog, Entry
 from imgsom.duplicates.records import PictureFile
-from imgsom.duplicates.verdict import Verdict
+from imgsom.duplicates.verifying import Verdict
 
 SAME_EXTENT, SAME_RESOLUTION, SAME_BYTES = 0.985, 0.97, 0.85
 STRAIGHTENED = 0.3  # degrees
@@ -21,14 +21,14 @@ class Standing:
     """How a picture compares with the root of its cluster."""
 
     entry: Entry
-    placement: np.ndarray = field(default_factory=lambda: np.eye(3))  # of the root in this one
+    transform: np.ndarray = field(default_factory=lambda: np.eye(3))  # of the root in this one
     extent: float = 1.0
     flaws: Counter[str] = field(default_factory=Counter)  # negative where the root has them
 
     @property
     def resolution(self) -> float:
         file = self.entry.best
-        return sqrt(file.width * file.height * abs(np.linalg.det(self.placement)))
+        return sqrt(file.width * file.height * abs(np.linalg.det(self.transform)))
 
 
 # In order of importance: the reason, a measure of which more is better, and the share of the best
@@ -59,7 +59,7 @@ def standings(tree: list[tuple[int, int, Verdict]], catalog: Catalog) -> dict[in
         flaws.update(verdict.second.edits)
         flaws.subtract(verdict.first.edits)
         extent = above.extent * verdict.second.extent / verdict.first.extent
-        found[child] = Standing(catalog[child], verdict.placement @ above.placement, extent, flaws)
+        found[child] = Standing(catalog[child], verdict.transform @ above.transform, extent, flaws)
     return found
 
 
@@ -81,7 +81,7 @@ def differences(keeper: Entry, copy: Entry, verdict: Verdict) -> tuple[str, ...]
     """In words, given the verdict on the keeper first and the copy second."""
     kept = verdict.first.edits
     said = [
-        *_geometry(keeper.best, copy.best, verdict.placement),
+        *_geometry(keeper.best, copy.best, verdict.transform),
         *verdict.second.edits,
         *["shows more"] * ("cropped" in kept),
         *["in color"] * ("gray" in kept),
@@ -91,8 +91,8 @@ def differences(keeper: Entry, copy: Entry, verdict: Verdict) -> tuple[str, ...]
     return tuple(said) or ("saved again",)
 
 
-def _geometry(keeper: PictureFile, copy: PictureFile, placement: np.ndarray) -> Iterable[str]:
-    linear = placement[:2, :2] * [[copy.width], [copy.height]] / [keeper.width, keeper.height]
+def _geometry(keeper: PictureFile, copy: PictureFile, transform: np.ndarray) -> Iterable[str]:
+    linear = transform[:2, :2] * [[copy.width], [copy.height]] / [keeper.width, keeper.height]
     scale = sqrt(abs(area := np.linalg.det(linear)))
     angle = degrees(atan2(linear[1, 0], linear[0, 0]))
     quarters = round(angle / 90)
