@@ -1,0 +1,1 @@
+"""Names for pictures and for colors: what people said, and what is guessed from it."""

@@ -1,0 +1,52 @@
+"""Everyday words for things and scenes, from which a neuron's name is suggested.
+
+None tells of a person's origin, body, age, sex or beliefs: a program should not guess those.
+"""
+
+_BY_TOPIC = {
+    "people": """people, portrait, group photo, crowd, selfie, wedding, party, birthday, concert,
+        parade, festival, dancing, meeting, graduation, picnic, camping, hiking, performance""",
+    "sports": """sports, soccer, basketball, tennis, baseball, golf, skiing, snowboarding, surfing,
+        swimming, cycling, running, climbing, skateboarding, fishing, racing, gym, stadium, ball,
+        skates, kite""",
+    "mammals": """animals, dog, cat, horse, cow, sheep, goat, pig, rabbit, deer, antelope, bear,
+        panda, elephant, giraffe, zebra, lion, tiger, leopard, wild cat, wolf, fox, monkey,
+        kangaroo, llama, camel, rhino, hippo, squirrel, hedgehog, beaver, mouse, seal, whale,
+        dolphin, wildlife""",
+    "other animals": """bird, duck, swan, chicken, owl, eagle, parrot, pigeon, seagull, penguin,
+        flamingo, heron, ostrich, fish, shark, turtle, crocodile, lizard, snake, frog, crab,
+        lobster, octopus, starfish, jellyfish, seashell, sea life, insect, butterfly, dragonfly,
+        bee, ant, beetle, spider, snail, dinosaur, fossil""",
+    "plants": """flowers, rose, sunflower, tulip, orchid, water lily, blossom, tree, palm tree,
+        bonsai, cactus, houseplant, leaves, autumn leaves, grass, mushroom, garden""",
+    "land": """landscape, beach, coast, sea, waves, island, lake, river, waterfall, mountains,
+        hills, valley, canyon, cliff, rocks, cave, volcano, glacier, snow, desert, forest, jungle,
+        meadow, field, farm, vineyard, countryside, savanna, park, trail, underwater, coral reef,
+        aerial view""",
+    "sky": """sky, clouds, sunset, night, moon, stars, galaxy, aurora, rainbow, storm, fog, rain,
+        fireworks, fire""",
+    "places": """city, skyline, street, village, market, shop, restaurant, cafe, buildings, house,
+        skyscraper, tower, castle, palace, ruins, monument, pyramid, temple, church, pagoda,
+        bridge, lighthouse, windmill, fountain, harbor, airport, train station, road, factory,
+        construction site, playground, swimming pool, museum, zoo, cemetery, door, window,
+        stairs, wall, fence, bench, tent, sign, traffic light, fire hydrant, flag""",
+    "rooms": """interior, kitchen, living room, bedroom, bathroom, office, classroom, workshop,
+        furniture, chair, sofa, table, bed, bookshelf, lamp, chandelier, ceiling fan, candles,
+        clock, mirror, vase, christmas tree""",
+    "vehicles": """car, truck, bus, van, tractor, motorcycle, bicycle, wheelchair, train, tram,
+        airplane, helicopter, hot air balloon, rocket, boat, sailboat, ship, canoe, engine""",
+    "food": """food, breakfast, pizza, burger, sandwich, pasta, salad, soup, sushi, meat, seafood,
+        barbecue, bread, cheese, cake, dessert, ice cream, fruit, berries, vegetables, drinks,
+        coffee, wine, beer""",
+    "things": """cup, jug, bottle, dishes, basket, barrel, box, bag, suitcase, clothes, costume,
+        shoes, hat, glasses, jewelry, watch, umbrella, toys, teddy bear, balloons, gifts, books,
+        money, coins, keys, tools, scissors, office supplies, weapon, machine, anchor, phone,
+        computer, keyboard, television, camera, binoculars, headphones, record player,
+        electronics, musical instrument, guitar, piano, violin, drums, saxophone, trumpet,
+        accordion""",
+    "made pictures": """painting, drawing, cartoon, statue, graffiti, pottery, poster, logo, symbol,
+        diagram, chart, map, screenshot, document, receipt, handwriting, whiteboard, video game,
+        medical scan, microscope image, pattern, texture, abstract art""",
+}
+
+WORDS = tuple(" ".join(word.split()) for words in _BY_TOPIC.values() for word in words.split(","))

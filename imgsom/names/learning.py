@@ -1,0 +1,213 @@
+"""Fitting the predictor to examples, and finding the examples that do not fit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsom.features.blocks import unit
+from imgsom.names.predictor import Kind, Predictor, rivalry
+
+# By how many pictures a name was taught (1, 2, 3, more): the least cosine for a guess.
+REACH = np.array([0.75, 0.45, 0.25, 0.15], np.float32)
+# By how many times it was taught (1, 2, more), the same for a sure guess. A neuron counts once,
+# since one answer about many pictures may be wrong for half of them.
+SURE_REACH = np.array([0.9, 0.75, 0.6], np.float32)
+COVERED = 0.6  # the cosine to an anchor from which a region of the library counts as named
+FACTS_PER_ANCHOR = 12
+MOST_ANCHORS = 24  # for the facts of one name
+PICTURES_PER_REGION = 10
+MOST_REGIONS = 128
+
+SHRINKAGE = 0.45  # of the scatter within names, toward the same in every direction
+RELABELINGS = 2
+# A lesson or cluster gets a node of its own if its name's mean wins no more of it than this.
+LEAST_WON = 0.45
+LEAST_KEPT = 0.6  # of a name's examples, when lessons are relabeled
+
+# Before any picture is seen, the spread within a name is taken to be this, with this weight.
+_USUAL_SPREAD, _PRIOR_PICTURES = 0.5, 4
+_FULL_SCATTER = 40  # the degrees of freedom at which the scatter is half believed
+_LLOYD_STEPS = 5
+
+
+class Examples(NamedTuple):
+    """Pictures with a name, a row for each pair."""
+
+    pictures: np.ndarray
+    labels: np.ndarray
+    kinds: np.ndarray
+    lessons: np.ndarray
+    """Tells one name's lessons apart; 0 for a fact."""
+    counts: np.ndarray
+    """How many pictures each stands for, since they are a sample."""
+    vectors: np.ndarray
+
+    def take(self, which: np.ndarray) -> "Examples":
+        return Examples(*(column[which] for column in self))
+
+
+class Discriminant(NamedTuple):
+    means: np.ndarray
+    counts: np.ndarray
+    precision: np.ndarray
+    """Scaled so that a picture's squared distance from its name's mean is about 1."""
+
+    def nodes(self, points: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and biases whose scores are, but for a constant, minus the squared distances.
+
+        Without `points` they are for the means, less the distance that is due to their own noise.
+        """
+        centers = self.means if points is None else points
+        weights = 2 * centers @ self.precision
+        biases = -np.einsum("ij,ij->i", weights, centers) / 2
+        return weights, (biases + 1 / self.counts if points is None else biases).astype(np.float32)
+
+    def scores(self, vectors: np.ndarray) -> np.ndarray:
+        weights, biases = self.nodes()
+        return vectors @ weights.T + biases
+
+
+def fit(examples: Examples, regions: np.ndarray) -> Predictor:
+    """`regions` are from `find_regions`. There must be an example."""
+    labels, names = np.unique(examples.labels, return_inverse=True)
+    sizes = np.rint(np.bincount(names, examples.counts)).astype(int)
+    kinds = _main_kinds(examples, names, sizes)
+    contest = rivalry(kinds, sizes) | np.eye(len(labels), dtype=bool)
+    standing = ~_corrected(examples, names, contest)
+    examples, names = examples.take(standing), names[standing]
+    vectors, is_lesson = examples.vectors, examples.kinds == Kind.LESSON
+
+    groups = _groups(examples, names)
+    group_means, group_names = _means(vectors, groups), _of_groups(names, groups)
+    discriminant, winners = _denoised(vectors, names, groups, is_lesson, contest)
+    overruled = _share(winners == names, groups) <= LEAST_WON
+    corrections = (winners != names) & (examples.kinds == Kind.GIVEN)
+    extra = discriminant.nodes(np.concatenate([group_means[overruled], vectors[corrections]]))
+    weights, biases = map(np.concatenate, zip(discriminant.nodes(), extra, strict=True))
+    nodes, node_starts = _by_name(len(labels), group_names[overruled], names[corrections])
+
+    several = np.bincount(group_names)[group_names] > 1
+    anchors = unit(np.concatenate([_means(vectors, names), group_means[several]]))
+    order, anchor_starts = _by_name(len(labels), group_names[several])
+    times = np.bincount(names, np.where(is_lesson, 1 / np.bincount(groups)[groups], 1))
+    return Predictor(
+        labels=labels,
+        sizes=sizes,
+        kinds=kinds,
+        reach=REACH[np.minimum(np.bincount(names), len(REACH)) - 1],
+        sure_reach=SURE_REACH[np.minimum(np.rint(times).astype(int), len(SURE_REACH)) - 1],
+        weights=weights[nodes],
+        biases=biases[nodes],
+        node_starts=node_starts,
+        anchors=anchors[order],
+        anchor_starts=anchor_starts,
+        regions=regions[(regions @ anchors.T).max(axis=1) < COVERED],
+    )
+
+
+def find_regions(sample: np.ndarray) -> np.ndarray:
+    """The mean directions of the parts of a library, from a sample of its vectors."""
+    count = min(len(sample) // PICTURES_PER_REGION, MOST_REGIONS)
+    return unit(_means(sample, _cluster(sample, count))) if count else sample[:0]
+
+
+def fit_discriminant(vectors: np.ndarray, names: np.ndarray) -> Discriminant:
+    """`names` count from 0, and leave none out."""
+    means, dimensions = _means(vectors, names), vectors.shape[1]
+    within, freedom = vectors - means[names], len(vectors) - len(means)
+    even = np.eye(dimensions, dtype=np.float32) / dimensions
+    scatter = within.T @ within + _PRIOR_PICTURES * _USUAL_SPREAD * even
+    scatter /= freedom + _PRIOR_PICTURES
+    shrinkage = max(SHRINKAGE, _FULL_SCATTER / (_FULL_SCATTER + freedom))
+    precision = np.linalg.inv((1 - shrinkage) * scatter + shrinkage * scatter.trace() * even)
+    return Discriminant(means, np.bincount(names), precision / np.vdot(precision, scatter))
+
+
+def _main_kinds(examples: Examples, names: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """A few corrections do not make a neuron's name one that is given to single pictures."""
+    kinds = np.zeros(len(sizes), np.uint8)
+    np.bitwise_or.at(kinds, names, examples.kinds.astype(np.uint8))
+    given = np.bincount(names, examples.counts * (examples.kinds == Kind.GIVEN))
+    kinds[2 * given < sizes] &= ~np.uint8(Kind.GIVEN)
+    return kinds
+
+
+def _corrected(examples: Examples, names: np.ndarray, contest: np.ndarray) -> np.ndarray:
+    """The examples from lessons that a fact about the same picture repeats or contradicts.
+
+    A name keeps those that are all it has.
+    """
+    is_lesson = examples.kinds == Kind.LESSON
+    facts: dict[int, list[int]] = {}
+    for row in np.flatnonzero(
+        ~is_lesson & np.isin(examples.pictures, examples.pictures[is_lesson])
+    ):
+        facts.setdefault(examples.pictures[row], []).append(names[row])
+    corrected = np.zeros(len(names), bool)
+    for row in np.flatnonzero(is_lesson & np.isin(examples.pictures, list(facts))):
+        corrected[row] = contest[names[row], facts[examples.pictures[row]]].any()
+    return corrected & (_share(corrected, names) < 1)[names]
+
+
+def _groups(examples: Examples, names: np.ndarray) -> np.ndarray:
+    """A number for each lesson, and for each cluster of a name's facts."""
+    parts, is_fact = examples.lessons.copy(), examples.kinds != Kind.LESSON
+    for name in np.flatnonzero(np.bincount(names[is_fact]) >= 2 * FACTS_PER_ANCHOR):
+        rows = np.flatnonzero(is_fact & (names == name))
+        count = min(len(rows) // FACTS_PER_ANCHOR, MOST_ANCHORS)
+        parts[rows] = -_cluster(examples.vectors[rows], count)
+    return np.unique((names << 40) + parts, return_inverse=True)[1]
+
+
+def _denoised(
+    vectors: np.ndarray,
+    names: np.ndarray,
+    groups: np.ndarray,
+    is_lesson: np.ndarray,
+    contest: np.ndarray,
+) -> tuple[Discriminant, np.ndarray]:
+    """The discriminant, and the name that it gives each example.
+
+    A neuron holds strays, so the pictures of a lesson may pass to a rival that they look like.
+    """
+    barred = np.where(contest, 0, -np.inf).astype(np.float32)[names]
+    believed = names
+    for _ in range(RELABELINGS + 1):
+        discriminant = fit_discriminant(vectors, believed)
+        winners = (discriminant.scores(vectors) + barred).argmax(axis=1)
+        strays = is_lesson & (winners != names)
+        strays &= (_share(~strays, groups) > LEAST_WON)[groups]
+        strays &= (_share(~strays, names) >= LEAST_KEPT)[names]
+        believed, before = np.where(strays, winners, names), believed
+        if np.array_equal(believed, before):
+            break
+    return discriminant, winners
+
+
+def _cluster(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Spherical k-means. It gives each row's cluster."""
+    centers = vectors[np.linspace(0, len(vectors), count, endpoint=False).astype(int)]
+    for _ in range(_LLOYD_STEPS):
+        groups = np.unique((vectors @ centers.T).argmax(axis=1), return_inverse=True)[1]
+        centers = unit(_means(vectors, groups))
+    return groups
+
+
+def _means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    ends = np.bincount(groups).cumsum()[:-1]
+    parts = np.split(vectors[np.argsort(groups, kind="stable")], ends)
+    return np.stack([part.sum(axis=0) / len(part) for part in parts])
+
+
+def _share(flags: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return np.bincount(groups, flags) / np.bincount(groups)
+
+
+def _of_groups(names: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    return names[np.unique(groups, return_index=True)[1]]
+
+
+def _by_name(count: int, *further: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of a row for each name and `further` rows: their order by name, and each name's start."""
+    owners = np.concatenate([np.arange(count), *further])
+    return np.argsort(owners, kind="stable"), np.append(0, np.bincount(owners).cumsum())
