@@ -1,1 +1,1 @@
-"""Finding files, and turning a file into upright sRGB pixels."""
+"""Turning a file into upright sRGB pixels and the facts in its header. Start at `decode`."""

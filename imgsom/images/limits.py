@@ -1,21 +1,22 @@
-"""What one picture may cost, and the memory that all decoding threads share."""
+"""What one picture may cost, and what all decoding threads share."""
 
-import ctypes
+import logging
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import cache
 
 MAX_PIXELS = 250_000_000
+MAX_SIDE = 1_000_000
 MAX_BYTES = 1_300_000_000
 
 # Claims this small skip the queue, which keeps locks out of the path of an ordinary JPEG.
 _SMALL_CLAIM = 2_000_000
 _NO_CLAIM = nullcontext()
 _LARGE_CLAIM = 50_000_000
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_LARGEST_KEPT_BLOCK = 2**21
+
+one_thread_a_picture = threading.Event()
 
 
 class Unreadable(Exception):
@@ -36,8 +37,6 @@ class MemoryBudget:
             return _NO_CLAIM
         if size > MAX_BYTES:
             raise Unreadable(f"too large (needs {size / 1e9:.1f} GB of memory to decode)")
-        if size > _LARGE_CLAIM:
-            _stop_hoarding()
         return self._hold(min(size, self._capacity))
 
     @contextmanager
@@ -47,7 +46,14 @@ class MemoryBudget:
             self._free -= size
         try:
             yield
+        except Exception:
+            # Several decoders report a failed allocation as a broken file. If it was that, so
+            # does this one fail, with the error that says so. It touches no page.
+            bytes(size)
+            raise
         finally:
+            if size > _LARGE_CLAIM:
+                _return_freed_memory()
             with self._released:
                 self._free += size
                 self._released.notify()
@@ -59,20 +65,32 @@ FILE_MEMORY = MemoryBudget(150_000_000)
 PIXEL_MEMORY = MemoryBudget(800_000_000)
 
 
-@cache
-def _stop_hoarding() -> None:
-    """Have glibc give large freed blocks back: it would keep each thread's largest picture."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_MMAP_THRESHOLD, _LARGEST_KEPT_BLOCK)
-            mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_KEPT_BLOCK)
-
-
 def check_size(size: tuple[int, int]) -> None:
     """Refuse a picture by the size in its header."""
     width, height = size
     if width * height > MAX_PIXELS:
         raise Unreadable(f"too large ({width}×{height}; the limit is {MAX_PIXELS // 10**6} MP)")
+    if max(size) > MAX_SIDE:
+        raise Unreadable(f"too long ({width}×{height}; the limit is {MAX_SIDE:,} pixels a side)")
     if width * height == 0:
         raise Unreadable("the picture has no pixels")
+
+
+def tune_decoders() -> None:
+    """Settings for the whole process, which only its owner may make. None changes a result.
+
+    Nothing is imported here: a decoder with threads of its own reads `one_thread_a_picture`.
+    """
+    # What is wrong with a file is reported as a `PictureError`, or does not matter.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
+    logging.getLogger("tifffile").disabled = True
+    one_thread_a_picture.set()
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep each thread's largest picture: 3 GB for sixteen threads and 48 MP."""
+    if sys.platform == "linux":
+        import ctypes
+
+        with suppress(AttributeError):
+            ctypes.CDLL(None).malloc_trim(0)

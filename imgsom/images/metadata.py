@@ -16,13 +16,13 @@ from PIL.ExifTags import IFD, Base
 
 from imgsom.images.xmp import MOST_XMP_BYTES, Xmp, distinct_keywords, iso_time, read_xmp
 
-EXIF_PREFIX = b"Exif\0\0"
 IPTC_RESOURCE = 1028
 
+_EXIF_PREFIX = b"Exif\0\0"
 _BYTE_ORDERS = {b"II": "<", b"MM": ">"}
 _BIG_TIFF_MARKS = frozenset({b"II+\0", b"MM\0+"})
 _NUMBER_FORMATS = {1: "B", 3: "H", 16: "Q", 18: "Q"}
-_LONG = 4
+_FOUR_BYTE_TYPES = frozenset({4, 13})
 _MOST_TAGS = 4096
 _LONGEST_TEXT = 100
 # Plain numbers: looking up an enum's members for every picture is slow.
@@ -32,6 +32,7 @@ _TAKEN_AT, _SUBSECONDS = int(Base.DateTimeOriginal), int(Base.SubsecTimeOriginal
 _DESCRIPTIVE_TAGS = frozenset(
     map(int, (Base.Make, Base.Model, Base.DateTime, Base.Artist, Base.Copyright, IFD.Exif))
 )
+_SENSOR_DATA = frozenset({32803, 34892})  # A color filter array, and linear RAW.
 _XMP_ORIENTATION = re.compile(rb"tiff:Orientation(?:=[\"']|>)([1-8])")
 _IPTC_FIELD = re.compile(rb"\x1c(..)([\0-\x7f].)", re.DOTALL)
 _IPTC_KEYWORD = b"\2\x19"
@@ -67,7 +68,9 @@ class Directory:
         self.entries: dict[int, tuple[int, int, int, bytes]] = {}
         if not source:
             return
-        file = io.BytesIO(source.removeprefix(EXIF_PREFIX)) if isinstance(source, bytes) else source
+        file = (
+            io.BytesIO(source.removeprefix(_EXIF_PREFIX)) if isinstance(source, bytes) else source
+        )
         self._file, self._length = file, file.seek(0, io.SEEK_END)
         head = self._read(0, 16)
         is_big = head[:4] in _BIG_TIFF_MARKS
@@ -92,7 +95,7 @@ class Directory:
         if tag not in self.entries:
             return b""
         _, kind, length, value = self.entries[tag]
-        length *= 4 if kind == _LONG else 1
+        length *= 4 if kind in _FOUR_BYTE_TYPES else 1
         if length <= len(value):
             return value[:length]
         return self._read(struct.unpack(self._pointer, value)[0], min(length, most))
@@ -103,6 +106,14 @@ class Directory:
     def child(self, tag: int) -> "Directory | None":
         offset = self.number(tag)
         return Directory(self._file, offset) if offset else None
+
+    def children(self, tag: int, most: int) -> list["Directory"]:
+        """The tables that a tag lists, in a structure that is no BigTIFF."""
+        offsets = self.block(tag, 4 * most)
+        rows = (
+            struct.iter_unpack(self._order + "I", offsets[: len(offsets) & ~3]) if offsets else ()
+        )
+        return [Directory(self._file, offset) for (offset,) in rows]
 
     def _read(self, offset: int, length: int) -> bytes:
         self._file.seek(min(offset, self._length))
@@ -125,6 +136,13 @@ class Tags:
             return int(match[1])
         return orientation or 1
 
+    def has_sensor_data(self) -> bool:
+        """Whether a TIFF file is a camera's RAW, whose first picture is at best a preview."""
+        tables = [self.main, *self.main.children(Base.SubIFDs, most=8)]
+        return Base.DNGVersion in self.main.entries or any(
+            table.number(Base.PhotometricInterpretation) in _SENSOR_DATA for table in tables
+        )
+
     def metadata(self) -> Metadata:
         if not (self.main.entries or self.xmp or self.iptc):
             return _NO_METADATA
@@ -143,19 +161,6 @@ class Tags:
 
 
 _NO_METADATA, _NO_XMP = Metadata(), Xmp()
-
-
-def photoshop_resource(resources: bytes, number: int) -> bytes:
-    """One of the blocks that Photoshop keeps in a PSD, and other programs in a JPEG or PNG."""
-    at = resources.find(b"8BIM")
-    while at >= 0 and resources.startswith(b"8BIM", at) and at + 12 <= len(resources):
-        name_bytes = resources[at + 6] // 2 * 2 + 2
-        start = at + 6 + name_bytes + 4
-        length = int.from_bytes(resources[start - 4 : start])
-        if int.from_bytes(resources[at + 4 : at + 6]) == number:
-            return resources[start : start + length]
-        at = start + length + length % 2
-    return b""
 
 
 def loose_xmp(data: bytes) -> bytes:

@@ -1,12 +1,18 @@
-"""A decoded picture, and the last steps of making one: upright, sRGB and opaque."""
+"""From a decoder's pixels to a `Picture`: small, 8-bit, upright, in sRGB and opaque."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image, ImageStat
 
-from imgsom.images.metadata import Metadata
-from imgsom.images.srgb import to_srgb
+from imgsom.images.color import to_srgb
+from imgsom.images.metadata import Metadata, Tags
+
+Size = tuple[int, int]
+
+BAND_PIXELS = 2_000_000
 
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -18,11 +24,18 @@ _TO_UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 _SIDEWAYS = frozenset({5, 6, 7, 8})
+_OPAQUE_MODES = frozenset({"L", "RGB", "CMYK"})
 _WITHOUT_ALPHA = {"RGBA": "RGB", "LA": "L"}
-
 _WHITE, _CHARCOAL = (255, 255, 255), (64, 64, 64)
 # Art that is on average less than this many levels darker than white would vanish on white.
 _LEAST_INK = 20
+# Averaging blocks is cheap but aliases, so the last part of the way is left to a proper filter.
+_HEADROOM = 1.4
+# A strip too thin to shrink is squashed to this length, or it would stay in memory whole.
+_LONGEST_SHRUNK = 32768
+_USUAL_WHITES = (1, 255, 65535)
+# Highlights in a float picture may be this many times brighter than white.
+_OVERSHOOT = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +52,8 @@ class Picture:
     damaged: bool = False
     """The file ends early, and `image` is the part that could be read."""
     metadata: Metadata = field(default_factory=Metadata)
+    has_frames: bool = False
+    """The file holds further frames, pages or pictures. Previews and gain maps do not count."""
 
     @property
     def taken_at(self) -> str | None:
@@ -55,27 +70,127 @@ class Picture:
         return resampled(self.image, (side, side))
 
 
-def finish(
-    image: Image.Image,
-    full_size: tuple[int, int],
-    format: str,
-    metadata: Metadata,
-    orientation: int,
-    profile: bytes | None = None,
-    *,
-    damaged: bool = False,
-) -> Picture:
-    """Make a picture of an L, LA, RGB, RGBA or CMYK image, which the caller gives up."""
-    if orientation in _TO_UPRIGHT:
-        image = image.transpose(_TO_UPRIGHT[orientation])
-    width, height = full_size[::-1] if orientation in _SIDEWAYS else full_size
+class Stored(NamedTuple):
+    """A picture as its file has it, apart from being shrunk."""
+
+    image: Image.Image
+    """Mode L, LA, RGB, RGBA or CMYK."""
+    size: Size
+    orientation: int = 1
+    colors: bytes | None = None
+    damaged: bool = False
+    has_frames: bool = False
+
+
+class Reader(Protocol):
+    """The decoder of one format, for one file. Making it reads the header alone."""
+
+    tags: Tags
+
+    def read(self, side: int | None) -> Stored: ...
+
+
+def finish(stored: Stored, format: str, metadata: Metadata) -> Picture:
+    image = stored.image
+    if stored.orientation in _TO_UPRIGHT:
+        image = image.transpose(_TO_UPRIGHT[stored.orientation])
+    width, height = stored.size[::-1] if stored.orientation in _SIDEWAYS else stored.size
     image, alpha = _split_alpha(image)
-    image = to_srgb(image, profile)
+    image = to_srgb(image, stored.colors)
     if alpha:
         image = _composite(image, alpha)
     # A stale orientation or profile would be applied again by whoever saves or decodes the image.
     image.info = {}
-    return Picture(image, alpha, width, height, format, damaged, metadata)
+    return Picture(image, alpha, width, height, format, stored.damaged, metadata, stored.has_frames)
+
+
+def shrink(image: Image.Image, side: int | None) -> Image.Image:
+    """From any of Pillow's modes to a new image for `Stored`, whose axes keep `side` pixels."""
+    if image.mode in _OPAQUE_MODES and "transparency" not in image.info:
+        return image.reduce(_factors(image.size, side))
+
+    def rows(top: int, bottom: int) -> Image.Image:
+        return image.crop((0, top, image.width, bottom))
+
+    def deep_gray(top: int, bottom: int) -> Image.Image:
+        values = np.asarray(rows(top, bottom))
+        gray = Image.fromarray(to_bytes(values, *span))
+        if "transparency" in image.info:
+            gray.putalpha(Image.fromarray(values != image.info["transparency"]))
+        return gray
+
+    if image.mode[0] not in "IF":
+        return shrink_rows(rows, image.size, side)
+    span = levels(np.asarray(rows(*band)) for band in bands(image.size))
+    return shrink_rows(deep_gray, image.size, side)
+
+
+def shrink_array(pixels: np.ndarray, side: int | None) -> Image.Image:
+    """Shrink (height, width, 1 to 4 channels) numbers of any type."""
+    size = pixels.shape[1], pixels.shape[0]
+    span = levels(pixels[top:bottom] for top, bottom in bands(size))
+    pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
+    return shrink_rows(
+        lambda top, bottom: Image.fromarray(to_bytes(pixels[top:bottom], *span)), size, side
+    )
+
+
+def shrink_rows(
+    rows: Callable[[int, int], Image.Image], size: Size, side: int | None
+) -> Image.Image:
+    """Shrink a picture that `rows(top, bottom)` makes band by band, with no full-size copy."""
+    across, down = _factors(size, side)
+    whole = None
+    for top, bottom in bands(size, down):
+        band = _ordinary(rows(top, bottom)).reduce((across, down))
+        whole = whole or Image.new(band.mode, (band.width, -(-size[1] // down)))
+        whole.paste(band, (0, top // down))
+    assert whole is not None
+    return whole
+
+
+def bands(size: Size, multiple: int = 1) -> Iterator[tuple[int, int]]:
+    width, height = size
+    step = max(1, BAND_PIXELS // (width * multiple)) * multiple
+    return ((top, min(top + step, height)) for top in range(0, height, step))
+
+
+def levels(parts: Iterator[np.ndarray]) -> tuple[float, float]:
+    """Black and white of a picture. Where its type does not fix them, its values tell."""
+    low, high = np.inf, -np.inf
+    for part in parts:
+        if part.dtype.kind == "u" and part.itemsize <= 2:
+            return 0, np.iinfo(part.dtype).max
+        values = _finite(part)
+        low, high = min(low, float(values.min())), max(high, float(values.max()))
+    white = next((white for white in _USUAL_WHITES if high <= white * _OVERSHOOT), high)
+    is_signed = low < -white / 10 and high > low
+    return (low, high) if is_signed else (0, white)
+
+
+def to_bytes(values: np.ndarray, black: float, white: float) -> np.ndarray:
+    if values.dtype.kind == "u" and (black, white) == (0, np.iinfo(values.dtype).max):
+        return values if values.itemsize == 1 else (values >> 8 * values.itemsize - 8).astype("u1")
+    scale = 255 / (white - black)
+    return (_finite(values) * scale + (0.5 - black * scale)).clip(0, 255).astype(np.uint8)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+
+
+def _factors(size: Size, side: int | None) -> Size:
+    if not side:
+        return 1, 1
+    factor = int(min(size) / (side * _HEADROOM))
+    return max(factor, -(-size[0] // _LONGEST_SHRUNK)), max(factor, -(-size[1] // _LONGEST_SHRUNK))
+
+
+def _ordinary(band: Image.Image) -> Image.Image:
+    is_gray = band.mode in {"1", "L", "LA", "La"}
+    if band.has_transparency_data:
+        return band.convert("LA" if is_gray else "RGBA")
+    return band if band.mode in _OPAQUE_MODES else band.convert("L" if is_gray else "RGB")
 
 
 def _split_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:

@@ -5,15 +5,15 @@ import re
 from contextlib import suppress
 from typing import Any, BinaryIO
 
+import numpy as np
 import rawpy
 from PIL import Image
 from PIL.ExifTags import Base
 
-from imgsom.images import jpeg
-from imgsom.images.limits import PIXEL_MEMORY, Unreadable, check_size
-from imgsom.images.metadata import Directory, Metadata, Tags, loose_xmp
-from imgsom.images.picture import Picture, finish
-from imgsom.images.shrink import shrink, shrink_rows
+from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, Unreadable, check_size
+from imgsom.images.metadata import Directory, Tags, loose_xmp
+from imgsom.images.picture import Size, Stored, shrink_array
+from imgsom.images.pillow import Jpeg
 
 # LibRaw's `flip` holds one bit each for mirroring, flipping and transposing.
 _ORIENTATION_OF_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
@@ -27,77 +27,78 @@ _HEAD_BYTES = 262_144
 _EMBEDDED_TIFF = re.compile(rb"(?:Exif\0\0|CMT1|\0TTW....)(?=II|MM)", re.DOTALL)
 
 
-class NotRaw(Unreadable):
-    """LibRaw does not know the file."""
+class Raw:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.tags = file, Tags(file)
+        if Base.Make not in self.tags.main.entries:
+            # Most RAW files are TIFF structures. RAF, CR3 and MRW hold one near their start.
+            file.seek(0)
+            head = file.read(_HEAD_BYTES)
+            if start := _EMBEDDED_TIFF.search(head):
+                self.tags = Tags(head[start.end() :], loose_xmp(head))
+            if capture := head.partition(b"CMT2")[2]:
+                self.tags.capture = Directory(capture)
+
+    def read(self, side: int | None) -> Stored:
+        self._file.seek(0)
+        try:
+            with rawpy.imread(self._file) as raw:
+                return _read(raw, side)
+        except rawpy.LibRawFileUnsupportedError:
+            raise Unreadable("not a RAW file of a supported camera") from None
+        except rawpy.LibRawUnsufficientMemoryError:
+            raise MemoryError from None
 
 
-def read_raw(file: BinaryIO, side: int | None) -> Picture:
-    file.seek(0)
-    try:
-        with rawpy.imread(file) as raw:
-            return _read(raw, raw_tags(file).metadata(), side)
-    except rawpy.LibRawFileUnsupportedError:
-        raise NotRaw("not a RAW file of a supported camera") from None
-    except rawpy.LibRawUnsufficientMemoryError:
-        raise MemoryError from None
+def is_raw(file: BinaryIO) -> bool:
+    """Ask LibRaw, which has to be given the whole file."""
+    with FILE_MEMORY.claim(file.seek(0, io.SEEK_END)):
+        file.seek(0)
+        try:
+            rawpy.imread(file).close()
+        except rawpy.LibRawFileUnsupportedError:
+            return False
+    return True
 
 
-def raw_tags(file: BinaryIO) -> Tags:
-    """Most RAW files are TIFF structures. RAF, CR3 and MRW hold one near their start."""
-    if (tags := Tags(file)).main.number(Base.Make) is not None:
-        return tags
-    file.seek(0)
-    head = file.read(_HEAD_BYTES)
-    start = _EMBEDDED_TIFF.search(head)
-    tags = Tags(head[start.end() :] if start else b"", loose_xmp(head))
-    if capture := head.partition(b"CMT2")[2]:
-        tags.capture = Directory(capture)
-    return tags
-
-
-def _read(raw: Any, metadata: Metadata, side: int | None) -> Picture:
-    sizes = raw.sizes
-    size = sizes.width, sizes.height
+def _read(raw: Any, side: int | None) -> Stored:
+    size, flip = (raw.sizes.width, raw.sizes.height), raw.sizes.flip
     check_size(size)
-    image = _preview(raw, size, side) if side else None
-    orientation = _ORIENTATION_OF_FLIP[sizes.flip & 7]
-    if image is None:
-        image = _develop(raw, size, side)
-    elif sizes.flip & 4 and (image.width > image.height) != (size[0] > size[1]):
+    orientation = _ORIENTATION_OF_FLIP[flip & 7]
+    preview = _preview(raw, size, side) if side else None
+    if preview is None:
+        return Stored(_develop(raw, size, side), size, orientation)
+    if flip & 4 and (preview.image.width > preview.image.height) != (size[0] > size[1]):
         # A few converters store the preview upright.
         orientation, size = 1, size[::-1]
-    return finish(image, size, "RAW", metadata, orientation)
+    return Stored(preview.image, size, orientation, preview.colors)
 
 
-def _preview(raw: Any, size: tuple[int, int], side: int) -> Image.Image | None:
+def _preview(raw: Any, size: Size, side: int) -> Stored | None:
     # The sensor data may be sound even where the preview is missing or broken.
-    with suppress(rawpy.LibRawError, Unreadable, ValueError):
+    with suppress(rawpy.LibRawError, Unreadable, SyntaxError, OSError, ValueError):
         preview = raw.extract_thumb()
         if preview.format == rawpy.ThumbFormat.JPEG:
-            file = io.BytesIO(preview.data)
-            header = jpeg.read_header(file)
-            if _can_stand_in(header.size, size, side):
-                image, damaged = jpeg.read_pixels(file, header, side)
-                return None if damaged else image
+            jpeg = Jpeg(io.BytesIO(preview.data))
+            if _can_stand_in(jpeg.size, size, side) and not (stored := jpeg.read(side)).damaged:
+                return stored
         elif _can_stand_in(preview.data.shape[:2], size, side):
-            return shrink(Image.fromarray(preview.data.squeeze()), side)
+            return Stored(shrink_array(np.atleast_3d(preview.data), side), size)
     return None
 
 
-def _can_stand_in(preview: tuple[int, int], size: tuple[int, int], side: int) -> bool:
+def _can_stand_in(preview: Size, size: Size, side: int) -> bool:
     stretch = (max(preview) / min(preview)) / (max(size) / min(size))
     is_padded = max(preview) <= _LARGEST_PADDED_PREVIEW and abs(stretch - 1) > _SHAPE_TOLERANCE
     return min(preview) >= side and not is_padded
 
 
-def _develop(raw: Any, size: tuple[int, int], side: int | None) -> Image.Image:
+def _develop(raw: Any, size: Size, side: int | None) -> Image.Image:
     half_size = side is not None and min(size) >= 2 * side
     bytes_a_pixel = _BYTES_A_PIXEL_AT_HALF_SIZE if half_size else _BYTES_A_PIXEL
     with PIXEL_MEMORY.claim(bytes_a_pixel * size[0] * size[1]):
         pixels = raw.postprocess(
             half_size=half_size, use_camera_wb=True, user_flip=0, gamma=_SRGB_GAMMA
-        ).squeeze()
-        raw.close()
-        return shrink_rows(
-            lambda top, bottom: Image.fromarray(pixels[top:bottom]), pixels.shape[1::-1], side
         )
+        raw.close()
+        return shrink_array(np.atleast_3d(pixels), side)

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 from xml.parsers import expat
 
+IMGSOM_NAMESPACE = "urn:imgsom:xmp:1.0/"
 MOST_XMP_BYTES = 8_000_000
 MOST_KEYWORDS = 1000
 LONGEST_KEYWORD = 200
@@ -26,7 +27,9 @@ _TIMES = (
     "http://ns.adobe.com/xap/1.0/CreateDate",
 )
 _MAKE, _MODEL = "http://ns.adobe.com/tiff/1.0/Make", "http://ns.adobe.com/tiff/1.0/Model"
-_WANTED = frozenset({_SUBJECT, *_PATH_SEPARATORS, *_TIMES, _MAKE, _MODEL})
+# The keywords that imgsom wrote as guesses, which must not come back as facts.
+_GUESSES = IMGSOM_NAMESPACE + "Guesses"
+_WANTED = frozenset({_SUBJECT, _GUESSES, *_PATH_SEPARATORS, *_TIMES, _MAKE, _MODEL})
 # These programs keep notes to themselves among the keywords, such as "darktable|exported".
 _PRIVATE_BRANCHES = frozenset({"darktable", "_Digikam_Internal_Tags_"})
 _TIME = re.compile(
@@ -57,9 +60,10 @@ def read_xmp(packet: bytes) -> Xmp:
     private = {part for path in paths if path[0] in _PRIVATE_BRANCHES for part in path}
     flat = [word for word in values[_SUBJECT] if word not in private]
     leaves = [path[-1] for path in paths if path[0] not in _PRIVATE_BRANCHES]
+    guesses = {word.casefold() for word in distinct_keywords(values[_GUESSES])}
     times = (iso_time(text) for name in _TIMES for text in values[name])
     return Xmp(
-        distinct_keywords(flat + leaves),
+        tuple(word for word in distinct_keywords(flat + leaves) if word.casefold() not in guesses),
         next(filter(None, times), None),
         "".join(values[_MAKE][:1]),
         "".join(values[_MODEL][:1]),

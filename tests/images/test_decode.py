@@ -295,8 +295,12 @@ def test_a_jpeg_loads_no_other_decoder_and_broken_files_print_nothing(tmp_path):
     broken[100:400] = bytes(300)
     (tmp_path / "strip").write_bytes(broken)
     (tmp_path / "tags").write_bytes(saved(PHOTO, "TIFF")[:60])
+    (tmp_path / "exif").write_bytes(saved(PHOTO, "JPEG", exif=exif_block()[:20]))
     script = """if True:
         import contextlib, sys
+        from imgsom.images.limits import tune_decoders
+        tune_decoders()
+        assert "PIL" not in sys.modules
         from imgsom.images.decode import PictureError, decode
         decode(sys.argv[1], 128)
         print(*{"rawpy", "pillow_heif", "PIL.ImageCms", "PIL.TiffImagePlugin"} & set(sys.modules))

@@ -13,7 +13,7 @@ from PIL.ExifTags import IFD, Base
 
 from imgsom.errors import PictureError
 from imgsom.images.decode import Metadata, decode, read_metadata
-from imgsom.images.xmp import MOST_XMP_BYTES, Xmp, read_xmp
+from imgsom.images.xmp import IMGSOM_NAMESPACE, MOST_XMP_BYTES, Xmp, read_xmp
 
 GRAY = Image.new("RGB", (64, 64), "gray")
 
@@ -174,6 +174,11 @@ def test_keywords_are_the_subjects_and_the_leaves_of_hierarchies_each_once():
 )
 def test_a_time_in_xmp_may_be_partial(text, time):
     assert read_xmp(packet(f"<xmp:CreateDate>{text}</xmp:CreateDate>")).taken_at == time
+
+
+def test_a_guess_that_imgsom_wrote_is_no_keyword():
+    elements = bag("dc:subject", "dog", "Beach") + bag("own:Guesses", "beach")
+    assert read_xmp(packet(elements, f'xmlns:own="{IMGSOM_NAMESPACE}"')).keywords == ("dog",)
 
 
 def test_entities_are_never_expanded_and_a_packet_is_read_only_so_far():

@@ -1,0 +1,257 @@
+"""The formats that Pillow's plugins read: JPEG, PNG, GIF, BMP, WebP, AVIF and HEIC.
+
+Each plugin's class is called by itself. `Image.open` would load other plugins, and refuse
+pictures that lie within our limits.
+"""
+
+import importlib
+import io
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+from PIL import Image
+from PIL.JpegImagePlugin import JpegImageFile
+
+from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, check_size, one_thread_a_picture
+from imgsom.images.metadata import IPTC_RESOURCE, Directory, Tags, loose_xmp
+from imgsom.images.picture import Stored, shrink, shrink_rows
+from imgsom.images.xmp import MOST_XMP_BYTES
+
+_BYTES_A_PIXEL = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}
+# These decoders keep copies of the pixels beside Pillow's own.
+_EXTRA_BYTES_A_PIXEL = {"WEBP": 12, "AVIF": 7, "TIFF": 4}
+_HEIF_BYTES_A_PIXEL = 6  # as YCbCr and as RGB
+_GIF_HEAD_BYTES = 65536
+
+_START_OF_SCAN, _END_MARKER = b"\xff\xda", b"\xff\xd9"
+_NOISE = bytes(range(1, 255))
+_MPO_INDEX, _MPO_FRAME = 0xB002, 2
+
+_PNG_TEXT_CHUNKS = frozenset({b"tEXt", b"zTXt", b"iTXt"})
+# Packed, this much text can exceed the megabyte that Pillow allows.
+_LONG_PNG_TEXT = 1000
+_PNG_TEXTS = {
+    b"XML:com.adobe.xmp": "xmp",
+    b"Raw profile type xmp": "xmp",
+    b"Raw profile type exif": "exif",
+    b"Raw profile type APP1": "exif",
+    b"Raw profile type iptc": "iptc",
+}
+
+
+class Loaded:
+    """An image of the caller's, which is loaded but otherwise left as it is."""
+
+    def __init__(self, image: Image.Image) -> None:
+        self.image: Any = image
+        self.tags = Tags(self._block("exif"), self._block("xmp"))
+
+    def read(self, side: int | None) -> Stored:
+        has_frames = getattr(self.image, "is_animated", False)
+        self.image.load()
+        check_size(self.image.size)
+        # Loading has turned a TIFF upright already.
+        orientation = 1 if self.image.format == "TIFF" else self.tags.orientation()
+        small = shrink(self.image, side)
+        return Stored(small, self.image.size, orientation, self.colors(), has_frames=has_frames)
+
+    def colors(self) -> bytes | None:
+        return self._block("icc_profile")
+
+    def _block(self, name: str) -> bytes:
+        """Pillow passes on whatever type a file gives a block of metadata."""
+        block = self.image.info.get(name)
+        return block if isinstance(block, bytes) else b""
+
+
+class Plugin(Loaded):
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        plugin: Any = importlib.import_module(f"PIL.{name.replace('Dib', 'Bmp')}ImagePlugin")
+        if not getattr(plugin, "SUPPORTED", True):
+            raise ImportError(f"Pillow's {name} decoder cannot be loaded")
+        if name == "Avif" and one_thread_a_picture.is_set():
+            plugin.DEFAULT_MAX_THREADS = 1
+        file.seek(0)
+        super().__init__(getattr(plugin, f"{name}ImageFile")(file))
+
+    def read(self, side: int | None) -> Stored:
+        image = self.image
+        check_size(image.size)
+        cost = _BYTES_A_PIXEL.get(image.mode, 4) + _EXTRA_BYTES_A_PIXEL.get(image.format, 0)
+        with PIXEL_MEMORY.claim(cost * image.width * image.height):
+            try:
+                return super().read(side)
+            finally:
+                # Free the pixels before the next thread takes their place. The plugin's own
+                # `close` would close the caller's file.
+                Image.Image.close(image)
+
+
+class Gif(Plugin):
+    def __init__(self, file: BinaryIO) -> None:
+        head = file.read(_GIF_HEAD_BYTES)
+        super().__init__(file, "Gif")
+        self.tags = Tags(xmp=loose_xmp(head))
+
+
+class Png:
+    """Pillow comes to the metadata behind the pixels only by decoding those, so it is read here."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._has_long_text = file, False
+        blocks: dict[str, bytes] = {}
+        for kind, length in self._chunks():
+            if kind == b"eXIf":
+                blocks["exif"] = file.read(min(length, MOST_XMP_BYTES))
+            elif kind in _PNG_TEXT_CHUNKS:
+                self._has_long_text |= length > _LONG_PNG_TEXT
+                key, _, text = file.read(min(length, MOST_XMP_BYTES)).partition(b"\0")
+                if (name := _PNG_TEXTS.get(key)) and name not in blocks:
+                    blocks[name] = _png_text(kind, key, text)
+        self.tags = Tags(**blocks)
+
+    def read(self, side: int | None) -> Stored:
+        with FILE_MEMORY.claim(2 * self._file.seek(0, io.SEEK_END) if self._has_long_text else 0):
+            plugin = Plugin(self._without_text() if self._has_long_text else self._file, "Png")
+            plugin.tags = self.tags
+            return plugin.read(side)
+
+    def _without_text(self) -> BinaryIO:
+        self._file.seek(0)
+        rest = io.BytesIO()
+        rest.write(self._file.read(8))
+        for kind, length in self._chunks():
+            if kind not in _PNG_TEXT_CHUNKS:
+                rest.write(struct.pack(">I4s", length, kind) + self._file.read(length + 4))
+        return rest
+
+    def _chunks(self) -> Iterator[tuple[bytes, int]]:
+        """Each chunk's kind and length, with the file at its data."""
+        at = self._file.seek(8)
+        while len(head := self._file.read(8)) == 8 and head[4:].isalpha() and head[4:] != b"IEND":
+            length, kind = struct.unpack(">I4s", head)
+            yield kind, length
+            at = self._file.seek(at + length + 12)
+
+
+def _png_text(kind: bytes, key: bytes, text: bytes) -> bytes:
+    is_packed = kind == b"zTXt" or (kind == b"iTXt" and text.startswith(b"\1"))
+    if kind != b"tEXt":
+        text = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[-1]
+    with suppress(ValueError, zlib.error):
+        text = zlib.decompressobj().decompress(text, MOST_XMP_BYTES) if is_packed else text
+        # ImageMagick's form: three lines of heading, then hexadecimal.
+        return bytes.fromhex(text.split(b"\n", 3)[-1].decode()) if key.startswith(b"Raw") else text
+    return b""
+
+
+class _JpegFile(JpegImageFile):
+    def getexif(self) -> Image.Exif:
+        """Opening asks for this only to find the resolution. See `metadata` for what it costs."""
+        return Image.Exif()
+
+
+class Jpeg:
+    """Decoded at a half, a quarter or an eighth of its size where that is enough."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._image = file, _JpegFile(file)
+        self._header_bytes, self.size = file.tell(), self._image.size
+        info = self._info = self._image.info
+        iptc = info["photoshop"].get(IPTC_RESOURCE, b"") if "photoshop" in info else b""
+        self.tags = Tags(info.get("exif", b""), info.get("xmp", b""), iptc)
+
+    def read(self, side: int | None) -> Stored:
+        check_size(self.size)
+        self._file.seek(-1, io.SEEK_END)
+        image, damaged = None, False
+        # An interrupted copy can leave zeros in place of the rest.
+        if self._file.read(1) != b"\0":
+            with suppress(OSError):
+                image = self._decode(self._image, side)
+        if image is None:
+            self._file.seek(0)
+            data = self._file.read().rstrip(b"\0")
+            image = self._decode(_JpegFile(io.BytesIO(data + _END_MARKER)), side)
+            damaged = self._lacks_pixels(data)
+        colors = self._info.get("icc_profile")
+        has_frames = "mp" in self._info and self._count_frames() > 1
+        return Stored(image, self.size, self.tags.orientation(), colors, damaged, has_frames)
+
+    def _decode(self, image: JpegImageFile, side: int | None) -> Image.Image:
+        if side and image.quantization:  # A lossless JPEG has no tables, and cannot be scaled.
+            image.draft(None, (side, side))
+        # In one piece, since the decoder must wait for the GIL after each.
+        image.decodermaxblock = self._file.seek(0, io.SEEK_END) + len(_NOISE + _END_MARKER)
+        with PIXEL_MEMORY.claim(4 * image.width * image.height + self._coefficient_bytes()):
+            try:
+                return shrink(image, side)
+            finally:
+                Image.Image.close(image)
+
+    def _coefficient_bytes(self) -> int:
+        """Between scans libjpeg keeps every coefficient, in two bytes, whatever the scale."""
+        blocks = [across * down for _, across, down, _ in self._image.layer]
+        # A scan's header has two bytes for each channel in it.
+        self._file.seek(self._header_bytes - 8 - 2 * len(blocks))
+        if "progressive" not in self._info and self._file.read(2) == _START_OF_SCAN:
+            return 0
+        return 2 * self.size[0] * self.size[1] * sum(blocks) // max(blocks)
+
+    def _lacks_pixels(self, data: bytes) -> bool:
+        """Whether more than the end marker is missing: then noise behind it turns into pixels."""
+        # The last scans of a progressive file leave no trace at the smallest scales.
+        side = max(1, min(self.size) // (2 if self._coefficient_bytes() else 8))
+        try:
+            plain, noisy = (
+                self._decode(_JpegFile(io.BytesIO(data + tail + _END_MARKER)), side).histogram()
+                for tail in (b"", _NOISE)
+            )
+        except OSError:
+            return True
+        return plain != noisy
+
+    def _count_frames(self) -> int:
+        """How many of an MPO's pictures are views of their own, and not previews or maps."""
+        index = Directory(self._info["mp"]).block(_MPO_INDEX)
+        return index[1 if self._info["mp"].startswith(b"MM") else 2 :: 16].count(_MPO_FRAME)
+
+
+class Heif(Loaded):
+    """The primary picture, from the container's own preview where that is large enough."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        import pillow_heif
+
+        if one_thread_a_picture.is_set():
+            pillow_heif.options.DECODE_THREADS = 1
+        self._file = file
+        super().__init__(pillow_heif.HeifImageFile(file))
+
+    def read(self, side: int | None) -> Stored:
+        size = self.image.size
+        check_size(size)
+        if side and self.image.draft(None, (side, side)):
+            small = shrink(self.image, side)
+        else:
+            with PIXEL_MEMORY.claim(_HEIF_BYTES_A_PIXEL * size[0] * size[1]):
+                small = self._decode_primary(side)
+        # libheif has turned the picture upright already.
+        return Stored(small, size, colors=self.colors(), has_frames=self.image.is_animated)
+
+    def _decode_primary(self, side: int | None) -> Image.Image:
+        """Shrink straight from libheif's buffer: a copy in Pillow would double the memory."""
+        import pillow_heif
+
+        self._file.seek(0)
+        heif = pillow_heif.open_heif(self._file, remove_stride=False)
+        data, stride = memoryview(heif.data), heif.stride
+
+        def rows(top: int, bottom: int) -> Image.Image:
+            size, part = (heif.size[0], bottom - top), data[top * stride : bottom * stride]
+            return shrink(Image.frombytes(heif.mode, size, part, "raw", heif.mode, stride), None)
+
+        return shrink_rows(rows, heif.size, side)
