@@ -6,6 +6,7 @@ import os
 import sys
 
 from imgsom.errors import ImgsomError, UsageError
+from imgsom.images.limits import tune_decoders
 
 
 def main() -> None:
@@ -33,6 +34,7 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
     # A decoding thread needs the GIL for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.001)
+    tune_decoders()
 
 
 def _fail(message: str, status: int) -> None:
