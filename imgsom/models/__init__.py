@@ -1,89 +1,61 @@
-"""What a picture is of, according to a small neural network: choosing and loading that model."""
+"""What a picture is of, according to a neural network: choosing, fetching and loading that model.
 
-import hashlib
+Only `resolve_model` and `fetch_model` ever use the network.
+"""
+
 import logging
 import math
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from imgsom.errors import ModelError, UsageError
-from imgsom.models import model_cache
+from imgsom.models import originals
+from imgsom.models.mobilenet import MOBILENET
+from imgsom.models.model_cache import converted
+from imgsom.models.runtime import import_runtime
+from imgsom.models.siglip import SIGLIP
+from imgsom.models.spec import (
+    BUILT_IN,
+    IMAGE_MODEL,
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    BuiltIn,
+    ModelSpec,
+    Progress,
+    TextEncoder,
+)
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from imgsom.models.encoder import Encoder
 
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
+__all__ = [
+    "BUILT_IN",
+    "MOBILENET",
+    "SIGLIP",
+    "BuiltIn",
+    "ModelSpec",
+    "embed_texts",
+    "fetch_model",
+    "load_encoder",
+    "resolve_model",
+]
+
 LARGEST_SIZE = 2048
 
 # Exporters put large weights in a second file, named like the first with one of these added.
 _WEIGHTS_SUFFIXES = (".data", "_data")
 
-Progress = Callable[[str, int, int | None], None]
-
 logger = logging.getLogger(__name__)
 
-
-@dataclass(frozen=True)
-class ModelSpec:
-    """All that decides a picture's vector. `ModelSpec(**json.loads(text))` reads one back."""
-
-    name: str
-    """Either "mobilenet" or the absolute path of an ONNX file."""
-    sha256: str
-    size: int
-    """The side of the model's input, and so the side to decode pictures at."""
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
-    dimensions: int
-    recipe: int = model_cache.RECIPE
-    forerunner_name: str | None = None
-
-    def __post_init__(self) -> None:
-        # JSON turns tuples into lists, which cannot be hashed.
-        object.__setattr__(self, "mean", tuple(self.mean))
-        object.__setattr__(self, "std", tuple(self.std))
-
-    @property
-    def identity(self) -> str:
-        """Equal for models whose vectors compare. Where the files lie plays no part."""
-        return f"{self.sha256} {self.recipe} {self.size} {self.mean} {self.std}"
-
-    @property
-    def reads_text(self) -> bool:
-        """Whether `embed_texts` can put words among its pictures."""
-        return self.name in BUILT_IN and BUILT_IN[self.name].reads_text
-
-    @property
-    def forerunner(self) -> "ModelSpec | None":
-        """The quick model that goes over everything first."""
-        return BUILT_IN[self.forerunner_name].spec if self.forerunner_name else None
-
-
-@dataclass(frozen=True)
-class BuiltIn:
-    """A model that is known by name."""
-
-    spec: ModelSpec
-    download_bytes: int
-    rate: float
-    """Roughly, pictures a second on one core."""
-    reads_text: bool = False
-
-
-MOBILENET = ModelSpec(
-    "mobilenet", model_cache.WEIGHTS_SHA256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280
-)
-BUILT_IN = {MOBILENET.name: BuiltIn(MOBILENET, 22_058_321, 120)}
-
 _encoders: dict[ModelSpec, "Encoder"] = {}
+_text_encoders: dict[ModelSpec, TextEncoder] = {}
 _loading = threading.Lock()
 
 
@@ -95,90 +67,172 @@ def resolve_model(
     std: Sequence[float] | None = None,
     progress: Progress | None = None,
 ) -> ModelSpec:
-    """Find "mobilenet" or an ONNX file, and make sure that it runs. This may download weights.
+    """Find a model, and make sure that it runs.
 
-    `mean` and `std` hold one number or three, on a scale of 0 to 1; the default is ImageNet's.
-    `size` matters to a model that takes any size, and is then 224 by default.
+    `text` is a key of `BUILT_IN`, which may be downloaded; a folder that holds such a model's
+    published files; or an ONNX file. `mean` and `std` hold one number or three, on a scale of 0 to
+    1, and `size` matters to a model that takes any size. For an ONNX file they are ImageNet's and
+    224 by default.
     """
-    from imgsom.models.encoder import Encoder  # loads Pillow, which queries do not need
-
     if size is not None and not 1 <= size <= LARGEST_SIZE:
         raise UsageError(f"A model's input size goes from 1 to {LARGEST_SIZE}, not {size}.")
-    mean, std = _per_channel(mean, IMAGENET_MEAN), _per_channel(std, IMAGENET_STD)
-    if min(std) <= 0:
+    colors = _per_channel(mean), _per_channel(std)
+    if std is not None and min(std) <= 0:
         raise UsageError(f"A model's std must be above 0, not {min(std)}.")
-    if text.casefold() == MOBILENET.name:
-        spec = replace(MOBILENET, size=size or MOBILENET.size, mean=mean, std=std)
-        load_encoder(spec)
-        return spec
-
     path = os.path.abspath(os.path.expanduser(text))
-    sha256 = _hash_model(path, "Give the path of an .onnx file, or the name mobilenet.")
-    with _needs_extra():
-        encoder = Encoder(path, path, size, mean, std)
+    with _needs_runtime():
+        if text.casefold() in BUILT_IN:
+            spec = _adjusted(BUILT_IN[text.casefold()], size, *colors)
+            fetch_model(spec, progress)
+        elif os.path.isdir(path):
+            spec = _adjusted(originals.model_in(Path(path)), size, *colors)
+            spec = _take_folder(spec, Path(path), progress or _unreported)
+        else:
+            spec = _open_onnx(path, size, colors[0] or IMAGENET_MEAN, colors[1] or IMAGENET_STD)
+    load_encoder(spec)
+    return spec
+
+
+def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
+    """Make a remembered model and its forerunner ready to load. This may download weights."""
+    if spec.name not in BUILT_IN:
+        load_encoder(spec)
+        return
+    if spec.forerunner:
+        fetch_model(spec.forerunner, progress)
+    model, report = _built_in(spec), progress or _unreported
+    with _needs_runtime():
+        converted(model, "", lambda: originals.from_hub(model, report), report)
+
+
+def load_encoder(spec: ModelSpec) -> "Encoder":
+    """The encoder that `spec` describes, loaded once in each process."""
+    from imgsom.models.encoder import Encoder  # loads Pillow, which queries do not need
+
+    with _loading:
+        if spec not in _encoders:
+            with _needs_runtime():
+                path = _image_model(spec)
+                _encoders[spec] = Encoder(spec.name, path, spec.size, spec.mean, spec.std)
+        return _encoders[spec]
+
+
+def embed_texts(spec: ModelSpec, texts: Sequence[str]) -> np.ndarray:
+    """(texts, dimensions) float32, of unit length, in the space of the model's pictures."""
+    with _loading:
+        if spec not in _text_encoders:
+            load = _built_in(spec).load_text_encoder if spec.reads_text else None
+            if load is None:
+                raise UsageError(
+                    f"The model {spec.name} does not read words. "
+                    f"Add one that does with: imgsom index --model {SIGLIP.name}"
+                )
+            with _needs_runtime():
+                _text_encoders[spec] = load(_folder_at_hand(spec, "text"))
+    vectors = list(map(_text_encoders[spec], texts))
+    return np.array(vectors, np.float32).reshape(len(texts), spec.dimensions)
+
+
+def _adjusted(
+    model: BuiltIn, size: int | None, mean: tuple[float, ...], std: tuple[float, ...]
+) -> ModelSpec:
+    usual = model.spec
+    spec = replace(usual, size=size or usual.size, mean=mean or usual.mean, std=std or usual.std)
+    if spec != usual and not model.takes_any_size:
+        raise UsageError(f"The model {spec.name} has its own size, mean and std. Leave them out.")
+    return spec
+
+
+def _take_folder(spec: ModelSpec, folder: Path, progress: Progress) -> ModelSpec:
+    """Who gives a folder asks for no download, so a forerunner that is not at hand is left out."""
+    model = BUILT_IN[spec.name]
+    converted(model, "", lambda: originals.from_folder(model, folder), progress)
+    if spec.forerunner:
+        try:
+            _folder_at_hand(spec.forerunner, "")
+        except ModelError:
+            logger.info("%s is not here, so %s works alone.", spec.forerunner_name, spec.name)
+            return replace(spec, forerunner_name=None)
+    return spec
+
+
+def _open_onnx(
+    path: str, size: int | None, mean: tuple[float, ...], std: tuple[float, ...]
+) -> ModelSpec:
+    from imgsom.models.encoder import Encoder
+
+    names = " or ".join(BUILT_IN)
+    sha256 = _hash_onnx(path, f"Give the path of an .onnx file, or the name {names}.")
+    encoder = Encoder(path, path, size, mean, std)
     spec = ModelSpec(path, sha256, encoder.size, mean, std, encoder.dimensions)
     logger.info("%s gets pictures at %d px, with mean %s and std %s.", path, spec.size, mean, std)
     _encoders[spec] = encoder
     return spec
 
 
-def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
-    """Make a remembered model and its forerunner ready to load. This may download weights."""
-    load_encoder(spec)
+def _image_model(spec: ModelSpec) -> str:
+    if spec.name in BUILT_IN:
+        return str(_folder_at_hand(spec, "image") / IMAGE_MODEL)
+    if _hash_onnx(spec.name, "Put it back.") != spec.sha256:
+        raise _changed(spec)
+    return spec.name
 
 
-def embed_texts(spec: ModelSpec, texts: Sequence[str]) -> "np.ndarray":
-    """(texts, dimensions) float32, of unit length, in the space of the model's pictures."""
-    raise UsageError(f"The model {spec.name} does not read text.")
+def _folder_at_hand(spec: ModelSpec, part: str) -> Path:
+    """The converted model, made again from the Hugging Face cache if that has the files."""
+    model = _built_in(spec)
+
+    def cached_originals() -> dict[str, Path]:
+        found = originals.from_hub_cache(model)
+        if len(found) < len(model.originals):
+            raise ModelError(
+                f"The files of the model {spec.name} are missing or damaged. "
+                f"Bring them back with: imgsom index --model {spec.name}"
+            )
+        logger.info("Converting the model %s, which is missing or damaged.", spec.name)
+        return found
+
+    return converted(model, part, cached_originals, _unreported)
 
 
-def load_encoder(spec: ModelSpec) -> "Encoder":
-    """The encoder that `spec` describes, loaded once in each process."""
-    from imgsom.models.encoder import Encoder, import_runtime
-
-    with _loading:
-        if spec not in _encoders:
-            with _needs_extra():
-                import_runtime()  # fail for want of it before anything is downloaded
-                _encoders[spec] = Encoder(spec.name, _model(spec), spec.size, spec.mean, spec.std)
-        return _encoders[spec]
+def _built_in(spec: ModelSpec) -> BuiltIn:
+    model = BUILT_IN[spec.name]
+    if (spec.sha256, spec.recipe) != (model.spec.sha256, model.spec.recipe):
+        raise _changed(spec)
+    return model
 
 
-def _model(spec: ModelSpec) -> bytes | str:
-    is_mobilenet = spec.name == MOBILENET.name
-    sha256 = MOBILENET.sha256 if is_mobilenet else _hash_model(spec.name, "Put it back.")
-    if (sha256, model_cache.RECIPE) != (spec.sha256, spec.recipe):
-        raise ModelError(
-            f"The model {spec.name} has changed since the pictures were indexed. "
-            "Describe them again with: imgsom index --model MODEL"
-        )
-    return model_cache.cached_mobilenet() if is_mobilenet else spec.name
+def _changed(spec: ModelSpec) -> ModelError:
+    return ModelError(
+        f"The model {spec.name} has changed since the pictures were indexed. "
+        f"Describe them again with: imgsom index --model {spec.name}"
+    )
 
 
-def _hash_model(path: str, next_step: str) -> str:
+def _hash_onnx(path: str, next_step: str) -> str:
     if not os.path.isfile(path):
         raise ModelError(f"There is no model at {path}. {next_step}")
-    digest = hashlib.sha256()
-    try:
-        for part in filter(Path.is_file, (Path(path + end) for end in ("", *_WEIGHTS_SUFFIXES))):
-            with part.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-    except OSError as error:
-        raise ModelError(f"Cannot read {path}: {error.strerror}. Check the file.") from error
-    return digest.hexdigest()
+    parts = (Path(path + end) for end in ("", *_WEIGHTS_SUFFIXES))
+    return originals.sha256_of(*filter(Path.is_file, parts))
 
 
-def _per_channel(values: Sequence[float] | None, default: tuple[float, ...]) -> tuple[float, ...]:
+def _per_channel(values: Sequence[float] | None) -> tuple[float, ...]:
+    """Three numbers, or none if none were given."""
     if values is None:
-        return default
+        return ()
     if len(values) not in {1, 3} or not all(map(math.isfinite, values)):
         raise UsageError(f"A model's mean and std are one number or three, not {list(values)}.")
     return tuple(map(float, values)) * (3 // len(values))
 
 
+def _unreported(stage: str, done: int, total: int | None) -> None:
+    pass
+
+
 @contextmanager
-def _needs_extra() -> Iterator[None]:
+def _needs_runtime() -> Iterator[None]:
     try:
+        import_runtime()  # fail for want of it before anything is downloaded
         yield
     except ImportError as error:
         raise ModelError(

@@ -1,6 +1,5 @@
 """Running an ONNX image encoder: fitting a picture to its input, and pooling its output."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from PIL import Image
 from imgsom.errors import ModelError
 from imgsom.images.picture import Picture
 from imgsom.images.resample import resampled
+from imgsom.models.runtime import start_session
 
 USUAL_SIZE = 224
 MOST_DIMENSIONS = 8192
@@ -17,16 +17,6 @@ MOST_DIMENSIONS = 8192
 _INPUT_TYPES = {"tensor(float)": "f4", "tensor(float16)": "f2", "tensor(uint8)": "u1"}
 # A model with several outputs usually calls its summary of the picture one of these.
 _SUMMARY_OUTPUTS = ("image_embeds", "pooler_output")
-_FATAL_ONLY = 4
-
-
-def import_runtime() -> Any:
-    """ONNX Runtime, with its telemetry off."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    return onnxruntime
 
 
 class Encoder:
@@ -35,14 +25,14 @@ class Encoder:
     def __init__(
         self,
         name: str,
-        model: bytes | str,
+        path: str,
         size: int | None,
         mean: Sequence[float],
         std: Sequence[float],
     ) -> None:
-        """`model` is a file's content or path. Without `size`, the model's own is used."""
+        """Without `size`, the model's own is used."""
         self.name = name
-        self._session = self._start(model)
+        self._session = self._start(path)
         self._fit_input(size)
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = next((name for name in _SUMMARY_OUTPUTS if name in outputs), outputs[0])
@@ -88,15 +78,9 @@ class Encoder:
             return output.mean(axis=(0, 2, 3) if channels_first else (0, 1, 2))
         return output.reshape(-1, output.shape[-1]).mean(axis=0)
 
-    def _start(self, model: bytes | str) -> Any:
-        onnxruntime = import_runtime()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = _FATAL_ONLY
+    def _start(self, path: str) -> Any:
         try:
-            return onnxruntime.InferenceSession(
-                model, options, ["CPUExecutionProvider"], enable_fallback=False
-            )
+            return start_session(path)
         except Exception as error:
             cause = " ".join(str(error).split()).rpartition("failed:")[2].strip(" .")
             raise self._misfit(f"ONNX Runtime cannot load it ({cause[:200]})") from error

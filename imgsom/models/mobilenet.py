@@ -4,13 +4,27 @@ Howard et al., "Searching for MobileNetV3", 2019. The weights' shapes give every
 size; only the strides and the activations are stated here.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 import numpy as np
-import onnx
-from numpy.typing import ArrayLike
-from onnx import helper, numpy_helper
+
+from imgsom.models.graph import Graph, WeightsFile
+from imgsom.models.spec import (
+    IMAGE_MODEL,
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    BuiltIn,
+    ModelSpec,
+    Original,
+    register,
+)
+
+_WEIGHTS = Original(
+    "model.safetensors",
+    22_058_321,
+    "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+)
 
 # For each stage: its blocks, the stride of its first block, and its activation.
 _STAGES = (
@@ -22,7 +36,6 @@ _STAGES = (
     (3, 2, "HardSwish"),
 )
 _NORM_EPSILON = 1e-5
-_OPSET, _IR_VERSION = 17, 8
 
 # The classifier's guesses add what a picture is to how it looks. Softened, several of them count.
 _GUESSES = 50
@@ -30,13 +43,16 @@ _TEMPERATURE = 2
 _WEIGHT_OF_GUESSES = 0.3
 
 
-def assemble(weights: Mapping[str, np.ndarray]) -> bytes:
-    """The ONNX file: a normalized picture (1, 3, height, width) in, (1, 1280) numbers out."""
-    graph = _Graph(weights)
+def _convert(
+    originals: Mapping[str, Path], folder: Path, report: Callable[[int, int], None]
+) -> None:
+    """Write the model: a normalized picture (1, 3, height, width) in, (1, 1280) numbers out."""
+    graph = _Network(folder / IMAGE_MODEL, WeightsFile(originals[_WEIGHTS.name]))
     x = graph.add("HardSwish", graph.conv("pixels", "conv_stem", "bn1", stride=2))
     for stage, (blocks, stride, activation) in enumerate(_STAGES):
         for block in range(blocks):
             x = graph.block(x, f"blocks.{stage}.{block}", 1 if block else stride, activation)
+        report(stage + 1, len(_STAGES))
     x = graph.add("HardSwish", graph.conv(x, "blocks.6.0.conv", "blocks.6.0.bn1"))
     x = graph.add("HardSwish", graph.conv(graph.add("GlobalAveragePool", x), "conv_head"))
     features = graph.add("Flatten", x)
@@ -44,46 +60,26 @@ def assemble(weights: Mapping[str, np.ndarray]) -> bytes:
     root = graph.add("Sqrt", graph.add("Abs", features))
     evened = graph.add("LpNormalization", graph.add("Mul", graph.add("Sign", features), root))
     output = graph.add("Add", evened, graph.guessed_classes(features))
-
-    value, real = helper.make_tensor_value_info, onnx.TensorProto.FLOAT
-    ends = [value("pixels", real, [1, 3, "height", "width"])], [value(output, real, [1, "n"])]
-    return helper.make_model(
-        helper.make_graph(graph.nodes, "mobilenet", *ends, graph.constants),
-        opset_imports=[helper.make_opsetid("", _OPSET)],
-        ir_version=_IR_VERSION,
-    ).SerializeToString()
+    graph.save({"pixels": [1, 3, "height", "width"]}, output)
 
 
-class _Graph:
-    """Each method adds a layer and returns the name of its output."""
-
-    def __init__(self, weights: Mapping[str, np.ndarray]) -> None:
+class _Network(Graph):
+    def __init__(self, path: Path, weights: WeightsFile) -> None:
+        super().__init__(path)
         self.weights = weights
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
-
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"{operator}{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def constant(self, array: ArrayLike, dtype: type = np.float32) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(array, dtype), name))
-        return name
 
     def conv(self, x: str, name: str, norm: str | None = None, stride: int = 1) -> str:
         """A convolution, with the batch normalization that follows it folded in."""
-        kernel = self.weights[f"{name}.weight"]
+        kernel = self.weights(f"{name}.weight")
         if norm:
             gain, shift, mean, variance = (
-                self.weights[f"{norm}.{part}"]
+                self.weights(f"{norm}.{part}")
                 for part in ("weight", "bias", "running_mean", "running_var")
             )
             scale = gain / np.sqrt(variance + _NORM_EPSILON)
             kernel, bias = kernel * scale[:, None, None, None], shift - mean * scale
         else:
-            bias = self.weights[f"{name}.bias"]
+            bias = self.weights(f"{name}.bias")
         return self.add(
             "Conv",
             *(x, self.constant(kernel), self.constant(bias)),
@@ -101,27 +97,39 @@ class _Graph:
         """Widen, filter each channel, and narrow again. The very first block does not widen."""
         norms = (f"{name}.bn{number}" for number in (1, 2, 3))
         y = x
-        widens = f"{name}.conv_pwl.weight" in self.weights
+        widens = f"{name}.conv_pwl.weight" in self.weights.shapes
         if widens:
             y = self.add(activation, self.conv(y, f"{name}.conv_pw", next(norms)))
         y = self.add(activation, self.conv(y, f"{name}.conv_dw", next(norms), stride))
-        if f"{name}.se.conv_reduce.weight" in self.weights:
+        if f"{name}.se.conv_reduce.weight" in self.weights.shapes:
             y = self.squeeze_and_excite(y, f"{name}.se")
         narrow = f"{name}.conv_pwl" if widens else f"{name}.conv_pw"
         y = self.conv(y, narrow, next(norms))
-        width_in = self.weights[f"{name}.conv_pw.weight"].shape[1]
-        keeps_shape = stride == 1 and len(self.weights[f"{narrow}.weight"]) == width_in
+        width_in = self.weights(f"{name}.conv_pw.weight").shape[1]
+        keeps_shape = stride == 1 and len(self.weights(f"{narrow}.weight")) == width_in
         return self.add("Add", y, x) if keeps_shape else y
 
     def guessed_classes(self, features: str) -> str:
         """The likeliest classes' directions among the features, weighted by their probability."""
-        classes, bias = self.weights["classifier.weight"], self.weights["classifier.bias"]
+        classes, bias = self.weights("classifier.weight"), self.weights("classifier.bias")
         layer = self.constant(classes / _TEMPERATURE), self.constant(bias / _TEMPERATURE)
         logits = self.add("Gemm", features, *layer, transB=1)
-        best = self.add("TopK", logits, self.constant([_GUESSES], np.int64))
-        self.nodes[-1].output.append("guesses")
+        best, guesses = self.add_several("TopK", 2, logits, self.integers([_GUESSES]))
         directions = classes - classes.mean(axis=0)
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        guessed = self.add("Gather", self.constant(directions), "guesses")
+        guessed = self.add("Gather", self.constant(directions), guesses)
         mean = self.add("Flatten", self.add("MatMul", self.add("Softmax", best), guessed))
         return self.add("Mul", self.add("LpNormalization", mean), self.constant(_WEIGHT_OF_GUESSES))
+
+
+MOBILENET = register(
+    BuiltIn(
+        ModelSpec("mobilenet", _WEIGHTS.sha256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280, recipe=1),
+        repository="timm/mobilenetv3_large_100.ra_in1k",
+        commit="96f46a1c52932f27492dff66c72378eb99b443a7",
+        originals=(_WEIGHTS,),
+        rate=120,
+        convert=_convert,
+        takes_any_size=True,
+    )
+)

@@ -1,78 +1,83 @@
-"""Fetching MobileNet's weights once, and keeping the assembled model on disk."""
+"""Keeping converted models on disk, a folder each, and noticing when one is spoiled."""
 
 import hashlib
-import logging
-import tempfile
-from contextlib import suppress
+import json
+import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+import xxhash
+
 from imgsom.errors import ModelError
+from imgsom.models.originals import sha256_of
+from imgsom.models.spec import IMAGE_MODEL, BuiltIn, Progress
 from imgsom.system import cache_folder
 
-REPOSITORY = "timm/mobilenetv3_large_100.ra_in1k"
-COMMIT = "96f46a1c52932f27492dff66c72378eb99b443a7"
-WEIGHTS_SHA256 = "f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85"
-# Raise this with any change to the numbers that a picture gets: old vectors no longer compare.
-RECIPE = 1
-
-_WEIGHTS = "model.safetensors"
-_PATIENCE_SECONDS = 10
-_PREFIX = f"mobilenet-{RECIPE}-"
-
-logger = logging.getLogger(__name__)
+_MANIFEST = "manifest.json"
 
 
-def cached_mobilenet() -> bytes:
-    """The ONNX model. A cached file is named after its own hash, so a spoiled one is made anew."""
-    folder = cache_folder()
-    with suppress(OSError):
-        for path in folder.glob(f"{_PREFIX}*.onnx"):
-            model = path.read_bytes()
-            if path.name == _file_name(model):
-                return model
+def converted(
+    model: BuiltIn, part: str, originals: Callable[[], Mapping[str, Path]], progress: Progress
+) -> Path:
+    """The model's folder, made from `originals()` if need be.
 
-    from safetensors.numpy import load
+    The files whose names start with `part` are checked in full, and the others by their size.
+    """
+    folder = cache_folder() / f"{model.spec.name}-{model.spec.recipe}"
+    if _is_intact(folder, part):
+        return folder
+    from filelock import FileLock
 
-    from imgsom.models.mobilenet import assemble
-
+    draft = folder.with_suffix(".draft")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            model = assemble(load(_fetch_weights(scratch)))
-            draft = Path(scratch, _file_name(model))
-            draft.write_bytes(model)
-            draft.replace(folder / draft.name)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if _is_intact(folder, part):  # another process made it meanwhile
+                return folder
+            try:
+                shutil.rmtree(draft, ignore_errors=True)
+                draft.mkdir()
+                if not _take_single_file(folder, draft):
+                    stage = f"Converting {model.spec.name}"
+                    model.convert(originals(), draft, lambda *steps: progress(stage, *steps))
+                _write_manifest(draft)
+                shutil.rmtree(folder, ignore_errors=True)
+                draft.rename(folder)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise ModelError(
-            f"Cannot store the model in {folder}: {error.strerror}. "
-            "Set IMGSOM_CACHE to a folder that you can write to."
+            f"Cannot store the model in {folder.parent}: {error.strerror}. "
+            "Mend that, or set IMGSOM_CACHE to another folder."
         ) from error
-    return model
+    return folder
 
 
-def _file_name(model: bytes) -> str:
-    return f"{_PREFIX}{hashlib.sha256(model).hexdigest()[:16]}.onnx"
+def _take_single_file(folder: Path, draft: Path) -> bool:
+    """Release 0.1 kept a model as one file named after its hash, and did not keep the originals."""
+    for path in folder.parent.glob(f"{folder.name}-*.onnx"):
+        if path.stem.endswith(sha256_of(path)[:16]):
+            shutil.copyfile(path, draft / IMAGE_MODEL)
+            return True
+    return False
 
 
-def _fetch_weights(folder: str) -> bytes:
-    from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, hf_hub_url
-    from huggingface_hub.utils.tqdm import disable_progress_bars
+def _write_manifest(folder: Path) -> None:
+    files = {path.name: (path.stat().st_size, _checksum(path)) for path in folder.iterdir()}
+    (folder / _MANIFEST).write_text(json.dumps(files), encoding="utf-8")
 
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    disable_progress_bars("huggingface_hub")
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
-    logger.info("Downloading %s (22 MB) from the Hugging Face hub. This happens once.", REPOSITORY)
+
+def _is_intact(folder: Path, part: str) -> bool:
     try:
-        # Without a network this fails at once, where the download would try again for 20 seconds.
-        url = hf_hub_url(REPOSITORY, _WEIGHTS, revision=COMMIT)
-        get_hf_file_metadata(url, token=False, timeout=_PATIENCE_SECONDS)
-        path = hf_hub_download(REPOSITORY, _WEIGHTS, revision=COMMIT, local_dir=folder, token=False)
-    except Exception as error:  # The client passes on the errors of several transports.
-        raise ModelError(
-            f"Cannot download {REPOSITORY} from the Hugging Face hub. "
-            "Check the network and try again; it is needed only once."
-        ) from error
-    weights = Path(path).read_bytes()
-    if hashlib.sha256(weights).hexdigest() != WEIGHTS_SHA256:
-        raise ModelError(f"The download of {REPOSITORY} has the wrong hash. Try again.")
-    return weights
+        return all(
+            (folder / name).stat().st_size == size
+            and (not name.startswith(part) or _checksum(folder / name) == checksum)
+            for name, (size, checksum) in json.loads((folder / _MANIFEST).read_bytes()).items()
+        )
+    except (OSError, ValueError):
+        return False
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()

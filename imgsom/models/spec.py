@@ -1,0 +1,90 @@
+"""What an index remembers of its model, and what imgsom knows of the models that have a name."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+# What a conversion writes. Pictures need the files named "image.*", and words those named "text.*".
+IMAGE_MODEL = "image.onnx"
+
+Progress = Callable[[str, int, int | None], None]
+TextEncoder = Callable[[str], np.ndarray]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """All that decides a picture's vector. `ModelSpec(**json.loads(text))` reads one back."""
+
+    name: str
+    """A key of `BUILT_IN`, or the absolute path of an ONNX file."""
+    sha256: str
+    size: int
+    """The side of the model's input, and so the side to decode pictures at."""
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    dimensions: int
+    recipe: int = 1
+    """Raised with any change to the numbers that a picture gets: old vectors no longer compare."""
+    forerunner_name: str | None = None
+
+    def __post_init__(self) -> None:
+        # JSON turns tuples into lists, which cannot be hashed.
+        object.__setattr__(self, "mean", tuple(self.mean))
+        object.__setattr__(self, "std", tuple(self.std))
+
+    @property
+    def identity(self) -> str:
+        """Equal for models whose vectors compare. Where the files lie plays no part."""
+        return f"{self.sha256} {self.recipe} {self.size} {self.mean} {self.std}"
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether `embed_texts` can put words among its pictures."""
+        return self.name in BUILT_IN and BUILT_IN[self.name].load_text_encoder is not None
+
+    @property
+    def forerunner(self) -> "ModelSpec | None":
+        """The quick model that goes over everything first."""
+        return BUILT_IN[self.forerunner_name].spec if self.forerunner_name else None
+
+
+class Original(NamedTuple):
+    """A file as the model's makers published it."""
+
+    name: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """A model that is known by name."""
+
+    spec: ModelSpec
+    repository: str
+    commit: str
+    originals: tuple[Original, ...]
+    rate: float
+    """Roughly, pictures a second on one core."""
+    convert: Callable[[Mapping[str, Path], Path, Callable[[int, int], None]], None]
+    """Writes the model into a folder from its originals, and reports steps done and in all."""
+    load_text_encoder: Callable[[Path], TextEncoder] | None = None
+    takes_any_size: bool = False
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(original.size for original in self.originals)
+
+
+BUILT_IN: dict[str, BuiltIn] = {}
+
+
+def register(model: BuiltIn) -> ModelSpec:
+    BUILT_IN[model.spec.name] = model
+    return model.spec
