@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from imgsom.color import css_name, from_oklab, parse_color, to_hex, to_oklab
+from imgsom.color import FAMILIES, css_name, from_oklab, parse_color, to_hex, to_oklab
 from imgsom.errors import UsageError
 
 
@@ -66,8 +66,17 @@ def test_nonsense_is_refused_in_one_short_line(text):
         ("#ffffff", "white"),
         ("#00827d", "teal"),
         ("#1d1c1f", "black"),
-        ("#2d4419", "darkolivegreen"),
+        ("#2d4419", "green"),
+        ("#a13931", "red"),
+        ("#6b4423", "brown"),
+        ("#d2b88f", "sand"),
+        ("#bc8f8f", "rosybrown"),
     ],
 )
-def test_the_css_name_is_the_nearest(color, name):
+def test_a_color_is_called_by_the_nearest_word(color, name):
     assert css_name(parse_color(color)) == name
+
+
+@pytest.mark.parametrize("word", FAMILIES)
+def test_an_everyday_word_names_its_own_value_and_its_typical_shade(word):
+    assert css_name(parse_color(word)) == css_name(parse_color(FAMILIES[word].typical)) == word

@@ -19,6 +19,7 @@ from imgsom.records import Palette, Swatch
 RULES = ("mfd", "kohonen")
 MOST_COLORS = 4096
 MOST_EPOCHS = 1000
+LONGEST_ROW = 8
 
 OPAQUE = 128  # the least alpha of a pixel that counts
 COARSE_POINTS, COARSE_POINTS_PER_NODE = 20_000, 32
@@ -53,7 +54,7 @@ class PaperSettings:
 
 def picture_palette(
     picture: Picture,
-    shape: tuple[int, int] = (4, 4),
+    size: int | tuple[int, int] = (4, 4),
     rule: str = "mfd",
     seed: int = 0,
     paper: PaperSettings | None = None,
@@ -62,7 +63,9 @@ def picture_palette(
 
     A short training by `rule` lays out the map, which is then refined for the least error and
     for small vivid accents. With `paper`, it is the plain rule alone, at those settings.
+    `size` is the map's rows and columns, or the number of colors.
     """
+    shape = _shape(size)
     if picture.damaged:
         log.info("The file ends early. These are the colors of the part that could be read.")
     codes, counts = np.unique(_visible(picture), return_counts=True)
@@ -83,7 +86,7 @@ def picture_palette(
 
 def collection_palette(
     entries: np.ndarray,
-    shape: tuple[int, int] = (25, 25),
+    size: int | tuple[int, int] = (25, 25),
     rule: str = "mfd",
     seed: int = 0,
     paper: PaperSettings | None = None,
@@ -93,6 +96,7 @@ def collection_palette(
     As in the paper, the map learns from entries drawn without regard to their shares, so accents
     get nodes too. The shares that it reports are of all pixels, each picture counting the same.
     """
+    shape = _shape(size)
     untrained = color_map(shape, rule, seed, paper or PaperSettings(), start="samples")
     rgb, shares = entries["rgb"].reshape(-1, 3), entries["share"].ravel()
     if not shares.any():
@@ -115,6 +119,16 @@ def rebuilt(picture: Picture, palette: Palette) -> Image.Image:
     if picture.alpha:
         image.putalpha(picture.alpha.point(lambda alpha: 255 * (alpha >= OPAQUE)))
     return image
+
+
+def _shape(size: int | tuple[int, int]) -> tuple[int, int]:
+    """A few colors make one row, and more the squarest map that holds exactly so many."""
+    if not isinstance(size, int):
+        return size
+    if not LONGEST_ROW < size <= MOST_COLORS:
+        return 1, size
+    rows = max(rows for rows in range(1, math.isqrt(size) + 1) if size % rows == 0)
+    return rows, size // rows
 
 
 def _node_count(shape: tuple[int, int]) -> int:

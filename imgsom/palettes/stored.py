@@ -1,8 +1,12 @@
-"""The 16 colors that the index keeps for each picture: a small MFD-SOM, in about 0.1 ms."""
+"""The 16 colors that the index keeps for each picture: a small MFD-SOM, in about 0.1 ms.
+
+Beside each color's share of the picture, it keeps the color's share of the likely subject.
+"""
 
 import numpy as np
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY
+from imgsom.jit import kernel
 from imgsom.palettes.cloud import binned, evenly_drawn, settle, spread_out
 from imgsom.som import Lattice, rules
 
@@ -15,6 +19,9 @@ RATE, RADIUS = (0.4, 0.1), (1.5, 0.0)
 EPSILON, K = 0.5, 100.0  # the paper's
 LLOYD_STEPS = 3
 ACCENTS = 2
+
+SUBJECT_SAMPLES = 24  # along each side
+CENTER_SPREAD, RIM = 0.18, 0.08  # in sides of the picture
 
 # A step near the golden section of STEPS visits every sample once, and looks shuffled.
 _ORDER = np.arange(STEPS) * 159 % STEPS
@@ -39,3 +46,57 @@ def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.n
     palette["rgb"] = np.rint(255 * weights[:COLORS])
     palette["share"] = np.rint(sizes * (FULL_SHARE / sizes.sum()))
     return palette[np.argsort(-sizes, kind="stable")]
+
+
+def subject_shares(
+    pixels: np.ndarray, palette: np.ndarray, opaque: np.ndarray | None = None
+) -> np.ndarray:
+    """How much of the picture's subject each color of its `palette` makes: (16,) uint8, of 255.
+
+    The subject is taken to be what lies near the center and does not run out to the rim.
+    """
+    shares = np.zeros(COLORS, np.uint8)
+    _subject_shares(
+        np.require(pixels, np.uint8, ["C", "W"]),
+        np.ones(pixels.shape[:2], bool) if opaque is None else np.require(opaque, bool, ["C", "W"]),
+        np.ascontiguousarray(palette["rgb"][palette["share"] > 0].T, np.int32),
+        shares,
+    )
+    return shares
+
+
+@kernel
+def _subject_shares(
+    pixels: np.ndarray, opaque: np.ndarray, colors: np.ndarray, shares: np.ndarray
+) -> None:
+    height, width = opaque.shape
+    count = colors.shape[1]
+    places, bell = np.empty(SUBJECT_SAMPLES), np.empty(SUBJECT_SAMPLES)
+    for i in range(SUBJECT_SAMPLES):
+        places[i] = (i + 0.5) / SUBJECT_SAMPLES
+        bell[i] = np.exp(-0.5 * ((places[i] - 0.5) / CENTER_SPREAD) ** 2)
+    center, rim = np.zeros(count), np.zeros(count)
+    all_center = all_rim = 0.0
+    for row in range(SUBJECT_SAMPLES):
+        for column in range(SUBJECT_SAMPLES):
+            y, x = int(places[row] * height), int(places[column] * width)
+            weight = bell[row] * bell[column]
+            on_rim = max(abs(places[row] - 0.5), abs(places[column] - 0.5)) > 0.5 - RIM
+            all_center, all_rim = all_center + weight, all_rim + on_rim
+            if not opaque[y, x]:
+                continue
+            least = 1 << 30
+            for color in range(count):
+                r = pixels[y, x, 0] - colors[0, color]
+                g = pixels[y, x, 1] - colors[1, color]
+                b = pixels[y, x, 2] - colors[2, color]
+                least = min(least, (r * r + g * g + b * b) * COLORS + color)
+            center[least % COLORS] += weight
+            rim[least % COLORS] += on_rim
+    total = 1e-9
+    for color in range(count):
+        central = center[color] / all_center
+        center[color] = central * central / (central + rim[color] / all_rim + 1e-9)
+        total += center[color]
+    for color in range(count):
+        shares[color] = int(255 * center[color] / total + 1e-3)

@@ -39,6 +39,12 @@ def test_the_psnr_and_shares_are_those_of_the_rebuilt_picture(photo, shape):
     assert palette.psnr == pytest.approx(expected, abs=0.001)
 
 
+@pytest.mark.parametrize(("size", "shape"), [(1, (1, 1)), (5, (1, 5)), (12, (3, 4)), (13, (1, 13))])
+def test_a_number_asks_for_that_many_colors(photo, size, shape):
+    palette = picture_palette(photo, size)
+    assert (len(palette.colors), palette.grid.shape[:2]) == (size, shape)
+
+
 def test_the_default_beats_the_plain_rule_and_pillow(photo):
     palette = picture_palette(photo, (11, 11))
     pillows = photo.image.quantize(121, kmeans=1).convert("RGB")
@@ -115,8 +121,9 @@ def test_an_empty_collection_is_explained():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"shape": (0, 4)}, "shape"),
-        ({"shape": (10**6, 10**6)}, "4,096"),
+        ({"size": (0, 4)}, "shape"),
+        ({"size": 10**6}, "4,096"),
+        ({"size": (10**6, 10**6)}, "4,096"),
         ({"rule": "hebb"}, "hebb"),
         ({"seed": -1}, "seed"),
         ({"paper": PaperSettings(rate=3)}, "rate"),

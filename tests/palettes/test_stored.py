@@ -8,7 +8,7 @@ from scipy.cluster.vq import kmeans, vq
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, to_oklab
 from imgsom.images.decode import decode
 from imgsom.palettes import cloud as color_cloud
-from imgsom.palettes.stored import stored_palette
+from imgsom.palettes.stored import stored_palette, subject_shares
 
 PHOTOS = sorted((Path(__file__).parents[2] / "fixtures").glob("*.jpg"))
 
@@ -64,6 +64,24 @@ def test_the_error_is_within_half_a_decibel_of_k_means():
         errors = [np.mean(vq(points, colors)[1] ** 2) for colors in (ours, theirs)]
         losses.append(10 * np.log10(errors[0] / errors[1]))
     assert np.mean(losses) < 0.5
+
+
+def test_the_subject_s_shares_agree_with_numpy():
+    pixels = decode(PHOTOS[0]).square(96)
+    palette = stored_palette(pixels)
+    owners = vq(pixels[2::4, 2::4].reshape(-1, 3).astype(float), palette["rgb"].astype(float))[0]
+    offsets = (np.indices((24, 24)).reshape(2, -1) + 0.5) / 24 - 0.5
+    bell, on_rim = np.exp(-np.square(offsets / 0.18).sum(0) / 2), np.abs(offsets).max(0) > 0.42
+    center, rim = (np.bincount(owners, w / w.sum(), 16) for w in (bell, on_rim))
+    expected = center**2 / (center + rim + 1e-9)
+    assert subject_shares(pixels, palette) == pytest.approx(255 * expected / expected.sum(), abs=2)
+
+
+def test_what_is_transparent_is_no_subject():
+    pixels, opaque = np.full((128, 128, 3), 255, np.uint8), np.zeros((128, 128), bool)
+    pixels[:30], pixels[:9], opaque[:30] = (200, 0, 0), (230, 230, 230), True
+    palette = stored_palette(pixels, opaque)
+    assert palette["rgb"][subject_shares(pixels, palette, opaque).argmax()].tolist() == [200, 0, 0]
 
 
 def random_cloud(points):
