@@ -1,20 +1,24 @@
-"""Contact sheets: a query beside its matches."""
+"""Contact sheets, with examples beside their matches, and mood boards of pictures alone."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image, ImageDraw
 
 from imgsom.errors import UsageError
 from imgsom.images.decode import Source
 from imgsom.render.text import fitted, font
-from imgsom.render.tiles import FAINT_INK, INK, PAPER, tiles
+from imgsom.render.tiles import FAINT_INK, INK, PAPER, tiles, tiles_of_height
 
 MOST_PICTURES = 1000
 _TILE = (220, 165)
 _GAP, _CAPTION, _TEXT = 10, 24, 13
+_FEWEST_COLUMNS = 5
 _ACCENT = "#ffb454"
+_BOARD_ASPECT = 1.5
+_BOARD_HEIGHT, _BOARD_ROW_HEIGHTS = 1400, (120, 480)
 
 
 class Shown(NamedTuple):
@@ -23,18 +27,24 @@ class Shown(NamedTuple):
     note: str = ""
 
 
+Strip = tuple[Shown | list[Shown] | None, Sequence[Shown]]
+"""The example or examples, if any, and the pictures that were found."""
+
+
 def draw_sheet(
-    strips: Sequence[tuple[Shown | None, Sequence[Shown]]], columns: int = 5, captions: bool = True
+    strips: Sequence[Strip], columns: int | None = None, captions: bool = True
 ) -> Image.Image:
-    """For each strip, its lead picture on the left if it has one, and the others in rows."""
-    if sum(len(others) + 1 for _, others in strips) > MOST_PICTURES:
-        raise UsageError(f"A sheet holds up to {MOST_PICTURES} pictures. Ask for fewer with -k.")
+    """For each strip, its examples framed on the left, and the others in rows."""
     placed, row = [], 0
-    for lead, others in strips:
-        placed += [(lead, row, 0, True)] if lead else []
-        for index, shown in enumerate(others):
-            placed.append((shown, row + index // columns, bool(lead) + index % columns, False))
-        row += max(1, math.ceil(len(others) / columns))
+    for examples, others in strips:
+        leads = [examples] if isinstance(examples, Shown) else examples or []
+        wide = columns or max(_FEWEST_COLUMNS, math.ceil(math.sqrt(len(others))))
+        rows = max(1, math.ceil(len(others) / wide), math.isqrt(len(leads)))
+        indent = math.ceil(len(leads) / rows)
+        placed += [(one, row + n % rows, n // rows, True) for n, one in enumerate(leads)]
+        placed += [(one, row + n // wide, indent + n % wide, False) for n, one in enumerate(others)]
+        row += rows
+    _check_count(len(placed))
     across, down = _TILE[0] + _GAP, _TILE[1] + _CAPTION * captions + _GAP
     width = max((col + 1 for _, _, col, _ in placed), default=1)
     page = Image.new("RGB", (width * across + _GAP, row * down + _GAP), PAPER)
@@ -51,3 +61,36 @@ def draw_sheet(
             draw.text((x, middle), title, _ACCENT if is_lead else INK, face, anchor="lm")
             draw.text((x + _TILE[0], middle), shown.note, FAINT_INK, face, anchor="rm")
     return page
+
+
+def draw_board(sources: Sequence[Source]) -> Image.Image:
+    """One or more pictures in order, uncropped and without text, in rows that fill the width."""
+    _check_count(len(sources))
+    height = int(np.clip(_BOARD_HEIGHT / math.sqrt(len(sources)), *_BOARD_ROW_HEIGHTS))
+    rows = _even_rows(tiles_of_height(sources, height))
+    # Rows only shrink to the narrowest, as enlarging would blur them.
+    width = min(sum(tile.width + _GAP for tile in row) for row in rows)
+    scales = [(width - _GAP * len(row)) / sum(tile.width for tile in row) for row in rows]
+    heights = [round(height * scale) for scale in scales]
+    page = Image.new("RGB", (width + _GAP, sum(heights) + _GAP * (len(rows) + 1)), PAPER)
+    y = _GAP
+    for row, scale, row_height in zip(rows, scales, heights, strict=True):
+        ends = np.rint(scale * np.cumsum([0, *(tile.width for tile in row)])).astype(int).tolist()
+        for n, tile in enumerate(row):
+            fitted_tile = tile.resize((ends[n + 1] - ends[n], row_height), Image.Resampling.LANCZOS)
+            page.paste(fitted_tile, (ends[n] + _GAP * (n + 1), y))
+        y += row_height + _GAP
+    return page
+
+
+def _even_rows(pictures: list[Image.Image]) -> list[list[Image.Image]]:
+    """Were they all in one line that is cut into equal parts, the part that holds each middle."""
+    widths = np.array([picture.width for picture in pictures])
+    count = max(1, round(math.sqrt(widths.sum() / pictures[0].height / _BOARD_ASPECT)))
+    parts = (widths.cumsum() - widths / 2) * count // widths.sum()
+    return [[pictures[n] for n in np.flatnonzero(parts == part)] for part in np.unique(parts)]
+
+
+def _check_count(pictures: int) -> None:
+    if pictures > MOST_PICTURES:
+        raise UsageError(f"A sheet holds up to {MOST_PICTURES:,} pictures. Ask for fewer with -k.")

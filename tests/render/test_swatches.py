@@ -5,7 +5,7 @@ import pytest
 from PIL.GimpPaletteFile import GimpPaletteFile
 
 from imgsom.records import Palette, Swatch
-from imgsom.render.palette_files import as_css, as_gpl
+from imgsom.render.palette_files import as_ase, as_css, as_gpl
 from imgsom.render.swatches import draw_color_map
 
 PALETTE = Palette(
@@ -40,3 +40,16 @@ def test_a_gimp_palette_reads_back_whatever_its_name():
     text = as_gpl(PALETTE, "two\n1 2 3\udcff")
     colors, _ = GimpPaletteFile(io.BytesIO(text.encode())).getpalette()
     assert list(colors) == [0, 128, 128, 255, 8, 0]
+
+
+def test_an_adobe_palette_has_the_bytes_that_the_format_asks_for():
+    teal = Palette(PALETTE.colors[:1], None, PALETTE.grid)
+    assert as_ase(teal, "😀\udcff") == b"".join(
+        [
+            b"ASEF" + bytes.fromhex("0001 0000 00000003"),
+            bytes.fromhex("c001 0000001c 000d") + "😀  (imgsom)\0".encode("utf-16-be"),
+            bytes.fromhex("0001 0000002e 000d") + "teal #008080\0".encode("utf-16-be"),
+            b"RGB " + bytes.fromhex("00000000 3f008081 3f008081 0002"),
+            bytes.fromhex("c002 00000000"),
+        ]
+    )
