@@ -3,8 +3,8 @@
     python -m benchmarks.formats FOLDER... [--speed FOLDER...]
 
 A folder to check holds `truth.csv` (path, expect, shows; the shown pictures lie in `../truth`),
-`same.csv` (path, group), or both. `--speed` times what indexing does differently for each format,
-which is reading and decoding, on one thread.
+`same.csv` (path, group), or `truth.png`, which all its other files show. `--speed` times what
+indexing does differently for each format, which is reading and decoding, on one thread.
 """
 
 import argparse
@@ -82,6 +82,18 @@ def check_groups(folder: Path) -> None:
     print_faults(f"{agreeing} of {len(groups)} groups agree", faults)
 
 
+def check_variants(folder: Path) -> None:
+    truth = regional_means(decode(folder / "truth.png").image)
+    print("| File | Worst mean off by |\n|---|---|")
+    for path in sorted(path for path in folder.iterdir() if path.name != "truth.png"):
+        try:
+            outcome = f"{np.abs(regional_means(decode(path, SIDE).image) - truth).max():.3f}"
+        except PictureError as error:
+            outcome = f"skipped: {error.reason}"
+        print(f"| {path.name} | {outcome} |")
+    print()
+
+
 def print_faults(summary: str, faults: dict[str, str]) -> None:
     print(f"{summary}\n")
     if faults:
@@ -127,6 +139,8 @@ def main() -> None:
             check_truth(folder)
         if (folder / "same.csv").exists():
             check_groups(folder)
+        if (folder / "truth.png").exists():
+            check_variants(folder)
     if arguments.speed:
         time_formats(arguments.speed, arguments.least_megapixels)
 

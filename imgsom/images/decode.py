@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
@@ -18,14 +18,32 @@ from imgsom.images.formats import RAW_EXTENSIONS, SIGNATURE_BYTES, identify
 from imgsom.images.limits import FILE_MEMORY, Unreadable
 from imgsom.images.metadata import Metadata, Tags
 from imgsom.images.picture import Picture, Reader, finish, shrink_array
-from imgsom.images.pillow import Gif, Heif, Jpeg, Loaded, Plugin, Png
+from imgsom.images.pillow import Avif, Gif, Heif, Jpeg, Loaded, Plugin, Png, WebP
 
-__all__ = ["Metadata", "Picture", "Source", "decode", "read_metadata", "thumbnail"]
+__all__ = [
+    "DECODER_VERSION",
+    "Metadata",
+    "Picture",
+    "Source",
+    "decode",
+    "read_metadata",
+    "thumbnail",
+]
+
+DECODER_VERSION = 2
+"""Rises when a file that was refused or read before may now give another picture."""
 
 Source = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
 
-_STREAMED_FORMATS = frozenset({"PNG", "TIFF", "GIF", "BMP", "DIB"})
-_PLUGINS = {"WEBP": "WebP", "AVIF": "Avif", "BMP": "Bmp", "DIB": "Dib"}
+_STREAMED_FORMATS = frozenset({"PNG", "TIFF", "PSD", "GIF", "BMP", "DIB"})
+_PILLOW_READERS: dict[str, Callable[[BinaryIO], Reader]] = {
+    "JPEG": Jpeg,
+    "PNG": Png,
+    "GIF": Gif,
+    "WEBP": WebP,
+    "AVIF": Avif,
+    "HEIC": Heif,
+}
 
 
 def decode(source: Source, side: int | None = None, *, name: str = "") -> Picture:
@@ -36,7 +54,7 @@ def decode(source: Source, side: int | None = None, *, name: str = "") -> Pictur
     content alone does not. An array is (height, width) or (height, width, 1 to 4 channels).
     """
     with _reading(source, name) as (format, reader):
-        return finish(reader.read(side), format, reader.tags.metadata())
+        return finish(reader.read(side), format, reader.tags)
 
 
 def read_metadata(source: Source, *, name: str = "") -> Metadata:
@@ -112,24 +130,21 @@ def _format(file: BinaryIO, name: str) -> str:
 
 def _reader(file: BinaryIO, format: str) -> Reader:
     """Each library is loaded when its format is first met."""
-    match format:
-        case "JPEG":
-            return Jpeg(file)
-        case "PNG":
-            return Png(file)
-        case "GIF":
-            return Gif(file)
-        case "HEIC":
-            return Heif(file)
-        case "TIFF":
-            from imgsom.images.tiff import Tiff
+    if format in _PILLOW_READERS:
+        return _PILLOW_READERS[format](file)
+    if format in {"TIFF", "PSD"}:
+        from imgsom.images.tiff_psd import Psd, Tiff
 
-            return Tiff(file)
-        case "RAW":
-            from imgsom.images.raw import Raw
+        return Tiff(file) if format == "TIFF" else Psd(file)
+    if format == "JXL":
+        from imgsom.images.jxl import Jxl
 
-            return Raw(file)
-    return Plugin(file, _PLUGINS[format])
+        return Jxl(file)
+    if format == "RAW":
+        from imgsom.images.raw import Raw
+
+        return Raw(file)
+    return Plugin(file, format.capitalize())
 
 
 def _explain(error: Exception, name: str, callers_error: BaseException | None) -> PictureError:

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import BinaryIO
 
-from PIL.ExifTags import IFD, Base
+from PIL.ExifTags import IFD, Base, Interop
 
 from imgsom.images.xmp import MOST_XMP_BYTES, Xmp, distinct_keywords, iso_time, read_xmp
 
-IPTC_RESOURCE = 1028
+IPTC_RESOURCE = 1028  # among those of Photoshop
 
 _EXIF_PREFIX = b"Exif\0\0"
 _BYTE_ORDERS = {b"II": "<", b"MM": ">"}
@@ -29,6 +29,7 @@ _LONGEST_TEXT = 100
 _ORIENTATION, _EXIF_DIRECTORY = int(Base.Orientation), int(IFD.Exif)
 _MAKE, _MODEL, _XMP, _IPTC = int(Base.Make), int(Base.Model), int(Base.XMLPacket), int(Base.IPTCNAA)
 _TAKEN_AT, _SUBSECONDS = int(Base.DateTimeOriginal), int(Base.SubsecTimeOriginal)
+_COLOR_SPACE, _UNCALIBRATED = int(Base.ColorSpace), 65535
 _DESCRIPTIVE_TAGS = frozenset(
     map(int, (Base.Make, Base.Model, Base.DateTime, Base.Artist, Base.Copyright, IFD.Exif))
 )
@@ -135,6 +136,13 @@ class Tags:
         if orientation is None and (match := _XMP_ORIENTATION.search(self.xmp)):
             return int(match[1])
         return orientation or 1
+
+    def is_adobe_rgb(self) -> bool:
+        """Cameras say so without a profile: by the DCF's option "R03", or by a 2 of their own."""
+        space = self.capture.number(_COLOR_SPACE)
+        if space == _UNCALIBRATED and (interoperability := self.capture.child(IFD.Interop)):
+            return interoperability.text(Interop.InteropIndex) == "R03"
+        return space == 2
 
     def has_sensor_data(self) -> bool:
         """Whether a TIFF file is a camera's RAW, whose first picture is at best a preview."""

@@ -7,10 +7,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from PIL import Image, ImageStat
 
-from imgsom.images.color import to_srgb
+from imgsom.images.color import ADOBE_RGB, Colors, to_srgb
 from imgsom.images.metadata import Metadata, Tags
 
 Size = tuple[int, int]
+Span = tuple[float, float]
+"""The values of black and white."""
 
 BAND_PIXELS = 2_000_000
 
@@ -77,7 +79,7 @@ class Stored(NamedTuple):
     """Mode L, LA, RGB, RGBA or CMYK."""
     size: Size
     orientation: int = 1
-    colors: bytes | None = None
+    colors: Colors = None
     damaged: bool = False
     has_frames: bool = False
 
@@ -90,17 +92,19 @@ class Reader(Protocol):
     def read(self, side: int | None) -> Stored: ...
 
 
-def finish(stored: Stored, format: str, metadata: Metadata) -> Picture:
+def finish(stored: Stored, format: str, tags: Tags) -> Picture:
     image = stored.image
     if stored.orientation in _TO_UPRIGHT:
         image = image.transpose(_TO_UPRIGHT[stored.orientation])
     width, height = stored.size[::-1] if stored.orientation in _SIDEWAYS else stored.size
     image, alpha = _split_alpha(image)
-    image = to_srgb(image, stored.colors)
+    colors = stored.colors or (ADOBE_RGB if image.mode == "RGB" and tags.is_adobe_rgb() else None)
+    image = to_srgb(image, colors)
     if alpha:
         image = _composite(image, alpha)
     # A stale orientation or profile would be applied again by whoever saves or decodes the image.
     image.info = {}
+    metadata = tags.metadata()
     return Picture(image, alpha, width, height, format, stored.damaged, metadata, stored.has_frames)
 
 
@@ -125,13 +129,13 @@ def shrink(image: Image.Image, side: int | None) -> Image.Image:
     return shrink_rows(deep_gray, image.size, side)
 
 
-def shrink_array(pixels: np.ndarray, side: int | None) -> Image.Image:
+def shrink_array(pixels: np.ndarray, side: int | None, span: Span | None = None) -> Image.Image:
     """Shrink (height, width, 1 to 4 channels) numbers of any type."""
     size = pixels.shape[1], pixels.shape[0]
-    span = levels(pixels[top:bottom] for top, bottom in bands(size))
+    black, white = span or levels(pixels[top:bottom] for top, bottom in bands(size))
     pixels = pixels[..., 0] if pixels.shape[2] == 1 else pixels
     return shrink_rows(
-        lambda top, bottom: Image.fromarray(to_bytes(pixels[top:bottom], *span)), size, side
+        lambda top, bottom: Image.fromarray(to_bytes(pixels[top:bottom], black, white)), size, side
     )
 
 
@@ -155,20 +159,25 @@ def bands(size: Size, multiple: int = 1) -> Iterator[tuple[int, int]]:
     return ((top, min(top + step, height)) for top in range(0, height, step))
 
 
-def levels(parts: Iterator[np.ndarray]) -> tuple[float, float]:
+def levels(parts: Iterator[np.ndarray]) -> Span:
     """Black and white of a picture. Where its type does not fix them, its values tell."""
-    low, high = np.inf, -np.inf
+    low, high, lit, bright = np.inf, -np.inf, 0, 0
     for part in parts:
         if part.dtype.kind == "u" and part.itemsize <= 2:
             return 0, np.iinfo(part.dtype).max
         values = _finite(part)
         low, high = min(low, float(values.min())), max(high, float(values.max()))
-    white = next((white for white in _USUAL_WHITES if high <= white * _OVERSHOOT), high)
+        lit, bright = lit + int((values > 0).sum()), bright + int((values > 1).sum())
+    # The highlights of an HDR picture may lie far above 1, but most of it does not.
+    fitting = (white for white in _USUAL_WHITES if high <= white * _OVERSHOOT)
+    white = 1 if bright < lit / 2 else next(fitting, high)
     is_signed = low < -white / 10 and high > low
     return (low, high) if is_signed else (0, white)
 
 
 def to_bytes(values: np.ndarray, black: float, white: float) -> np.ndarray:
+    if values.dtype == bool:
+        return values * np.uint8(255)
     if values.dtype.kind == "u" and (black, white) == (0, np.iinfo(values.dtype).max):
         return values if values.itemsize == 1 else (values >> 8 * values.itemsize - 8).astype("u1")
     scale = 255 / (white - black)

@@ -15,6 +15,8 @@ from typing import Any, BinaryIO
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile
 
+from imgsom.images.color import SRGB, Colors, from_code_points
+from imgsom.images.formats import boxes
 from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, check_size, one_thread_a_picture
 from imgsom.images.metadata import IPTC_RESOURCE, Directory, Tags, loose_xmp
 from imgsom.images.picture import Stored, shrink, shrink_rows
@@ -25,6 +27,8 @@ _BYTES_A_PIXEL = {"1": 1, "L": 1, "P": 1, "I;16": 2, "I;16B": 2}
 _EXTRA_BYTES_A_PIXEL = {"WEBP": 12, "AVIF": 7, "TIFF": 4}
 _HEIF_BYTES_A_PIXEL = 6  # as YCbCr and as RGB
 _GIF_HEAD_BYTES = 65536
+# At which byte the width starts, and how many bits later the height.
+_WEBP_SIZE_FIELDS = {b"VP8 ": (26, 16), b"VP8L": (21, 14), b"VP8X": (24, 24)}
 
 _START_OF_SCAN, _END_MARKER = b"\xff\xda", b"\xff\xd9"
 _NOISE = bytes(range(1, 255))
@@ -50,16 +54,23 @@ class Loaded:
         self.tags = Tags(self._block("exif"), self._block("xmp"))
 
     def read(self, side: int | None) -> Stored:
-        has_frames = getattr(self.image, "is_animated", False)
         self.image.load()
         check_size(self.image.size)
         # Loading has turned a TIFF upright already.
         orientation = 1 if self.image.format == "TIFF" else self.tags.orientation()
         small = shrink(self.image, side)
-        return Stored(small, self.image.size, orientation, self.colors(), has_frames=has_frames)
+        stored = Stored(small, self.image.size, orientation, self.colors())
+        try:
+            return stored._replace(has_frames=getattr(self.image, "is_animated", False))
+        except (OSError, ValueError, IndexError, struct.error):  # A GIF's next frame is broken.
+            return stored._replace(has_frames=True)
 
-    def colors(self) -> bytes | None:
-        return self._block("icc_profile")
+    def colors(self) -> Colors:
+        if profile := self._block("icc_profile"):
+            return profile
+        if nclx := self.image.info.get("nclx_profile"):
+            return from_code_points(nclx["color_primaries"], nclx["transfer_characteristics"])
+        return SRGB if "srgb" in self.image.info else None
 
     def _block(self, name: str) -> bytes:
         """Pillow passes on whatever type a file gives a block of metadata."""
@@ -72,8 +83,6 @@ class Plugin(Loaded):
         plugin: Any = importlib.import_module(f"PIL.{name.replace('Dib', 'Bmp')}ImagePlugin")
         if not getattr(plugin, "SUPPORTED", True):
             raise ImportError(f"Pillow's {name} decoder cannot be loaded")
-        if name == "Avif" and one_thread_a_picture.is_set():
-            plugin.DEFAULT_MAX_THREADS = 1
         file.seek(0)
         super().__init__(getattr(plugin, f"{name}ImageFile")(file))
 
@@ -97,15 +106,69 @@ class Gif(Plugin):
         self.tags = Tags(xmp=loose_xmp(head))
 
 
+class WebP(Plugin):
+    def __init__(self, file: BinaryIO) -> None:
+        # Opening allocates two canvases, so their size has to be known before.
+        head = file.read(30)
+        start, bits = _WEBP_SIZE_FIELDS[head[12:16]]
+        fields, most = int.from_bytes(head[start:], "little"), 2 ** (14 if bits < 24 else 24)
+        with PIXEL_MEMORY.claim(8 * (fields % most) * ((fields >> bits) % most)):
+            super().__init__(file, "WebP")
+
+
+class Avif(Plugin):
+    def __init__(self, file: BinaryIO) -> None:
+        from PIL import AvifImagePlugin
+
+        if one_thread_a_picture.is_set():
+            AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+        super().__init__(file, "Avif")
+        self._file = file
+
+    def colors(self) -> Colors:
+        """Pillow leaves out the `nclx` box. A gain map or a thumbnail has one of its own."""
+        stated = (box for box in _primary_properties(self._file) if box.startswith(b"colrnclx"))
+        nclx = next(stated, None)
+        return super().colors() or (nclx and from_code_points(*struct.unpack_from(">HH", nclx, 8)))
+
+
+def _primary_properties(file: BinaryIO) -> list[bytes]:
+    """The start of each property box that belongs to the primary picture, from its kind on."""
+    meta = {}
+    for kind, length in boxes(file):
+        if kind == b"meta":
+            meta = _children(file.read(length)[4:])
+    tables = _children(meta.get(b"iprp", b""))
+    store, links = io.BytesIO(tables.get(b"ipco", b"")), io.BytesIO(tables.get(b"ipma", b""))
+    properties = [kind + store.read(min(length, 8)) for kind, length in boxes(store)]
+    version, _, _, flags = links.read(8)[:4].ljust(4, b"\0")
+    index_bytes = 1 + (flags & 1)
+    while item := links.read(4 if version else 2):
+        indices = [links.read(index_bytes) for _ in range(int.from_bytes(links.read(1)))]
+        if int.from_bytes(item) == int.from_bytes(meta.get(b"pitm", b"")[4:]):
+            # The top bit says whether the property is essential, and the count starts at 1.
+            numbers = (int.from_bytes(index) % (1 << 8 * index_bytes - 1) for index in indices)
+            return [properties[number - 1] for number in numbers if number]
+    return []
+
+
+def _children(box: bytes) -> dict[bytes, bytes]:
+    file = io.BytesIO(box)
+    return {kind: file.read(length) for kind, length in boxes(file)}
+
+
 class Png:
     """Pillow comes to the metadata behind the pixels only by decoding those, so it is read here."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._has_long_text = file, False
+        self._colors: Colors = None
         blocks: dict[str, bytes] = {}
         for kind, length in self._chunks():
             if kind == b"eXIf":
                 blocks["exif"] = file.read(min(length, MOST_XMP_BYTES))
+            elif kind == b"cICP" and length == 4:
+                self._colors = from_code_points(*file.read(2))
             elif kind in _PNG_TEXT_CHUNKS:
                 self._has_long_text |= length > _LONG_PNG_TEXT
                 key, _, text = file.read(min(length, MOST_XMP_BYTES)).partition(b"\0")
@@ -117,7 +180,8 @@ class Png:
         with FILE_MEMORY.claim(2 * self._file.seek(0, io.SEEK_END) if self._has_long_text else 0):
             plugin = Plugin(self._without_text() if self._has_long_text else self._file, "Png")
             plugin.tags = self.tags
-            return plugin.read(side)
+            stored = plugin.read(side)
+        return stored._replace(colors=self._colors or stored.colors)
 
     def _without_text(self) -> BinaryIO:
         self._file.seek(0)

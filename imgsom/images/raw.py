@@ -10,6 +10,7 @@ import rawpy
 from PIL import Image
 from PIL.ExifTags import Base
 
+from imgsom.images.color import SRGB
 from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, Unreadable, check_size
 from imgsom.images.metadata import Directory, Tags, loose_xmp
 from imgsom.images.picture import Size, Stored, shrink_array
@@ -43,7 +44,7 @@ class Raw:
         self._file.seek(0)
         try:
             with rawpy.imread(self._file) as raw:
-                return _read(raw, side)
+                return _read(raw, side, is_dng=Base.DNGVersion in self.tags.main.entries)
         except rawpy.LibRawFileUnsupportedError:
             raise Unreadable("not a RAW file of a supported camera") from None
         except rawpy.LibRawUnsufficientMemoryError:
@@ -61,17 +62,18 @@ def is_raw(file: BinaryIO) -> bool:
     return True
 
 
-def _read(raw: Any, side: int | None) -> Stored:
+def _read(raw: Any, side: int | None, is_dng: bool) -> Stored:
     size, flip = (raw.sizes.width, raw.sizes.height), raw.sizes.flip
     check_size(size)
     orientation = _ORIENTATION_OF_FLIP[flip & 7]
     preview = _preview(raw, size, side) if side else None
     if preview is None:
-        return Stored(_develop(raw, size, side), size, orientation)
+        return Stored(_develop(raw, size, side), size, orientation, SRGB)
     if flip & 4 and (preview.image.width > preview.image.height) != (size[0] > size[1]):
         # A few converters store the preview upright.
         orientation, size = 1, size[::-1]
-    return Stored(preview.image, size, orientation, preview.colors)
+    # A camera's preview is in the color space that its EXIF names; a converter's need not be.
+    return Stored(preview.image, size, orientation, preview.colors or (SRGB if is_dng else None))
 
 
 def _preview(raw: Any, size: Size, side: int) -> Stored | None:

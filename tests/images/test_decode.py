@@ -3,24 +3,28 @@ import io
 import os
 import subprocess
 import sys
-from pathlib import Path
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
-import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
-from PIL.ExifTags import IFD, Base
 
-from imgsom.errors import PictureError
 from imgsom.images.decode import decode, thumbnail
+from tests.images.files import (
+    GRAY,
+    PHOTO,
+    PHOTO_PATH,
+    assert_shows,
+    exif_block,
+    failure,
+    saved,
+    tiff,
+)
 
-PHOTO_PATH = Path(__file__).parents[2] / "fixtures" / "coffee-1.jpg"
-PHOTO = Image.open(PHOTO_PATH).resize((192, 128))
-GRAY = np.asarray(PHOTO.convert("L"))
-FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIC", "TIFF", "GIF", "BMP"]
+FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "HEIC", "JXL", "TIFF", "GIF", "BMP"]
 # How a camera stores a picture that it tags with each orientation.
 STORED_AS = {
     1: lambda pixels: pixels,
@@ -32,44 +36,6 @@ STORED_AS = {
     7: lambda pixels: np.rot90(pixels, 2).swapaxes(0, 1),
     8: lambda pixels: np.rot90(pixels, -1),
 }
-
-
-def saved(image, format, **options):
-    file = io.BytesIO()
-    if format == "HEIC":
-        pillow_heif.register_heif_opener()
-        format, options = "HEIF", {"enc_params": {"preset": "ultrafast"}, **options}
-    image.save(file, format, **({"speed": 10} if format == "AVIF" else {}), **options)
-    return file.getvalue()
-
-
-def tiff(pixels, **options):
-    file = io.BytesIO()
-    tifffile.imwrite(file, pixels, **options)
-    return file.getvalue()
-
-
-def exif_block(orientation=1, **capture):
-    exif = Image.Exif()
-    exif[Base.Orientation] = orientation
-    if capture:
-        exif[IFD.Exif] = {Base[name]: value for name, value in capture.items()}
-    return exif.tobytes()
-
-
-def assert_shows(picture, expected=PHOTO):
-    seen, wanted = (
-        np.asarray(image.convert("RGB").resize((6, 6), Image.Resampling.BILINEAR), int)
-        for image in (picture.image, expected)
-    )
-    assert picture.image.mode == "RGB"
-    assert np.abs(seen - wanted).max() <= 5
-
-
-def failure(source, **options):
-    with pytest.raises(PictureError) as caught:
-        decode(source, 32, **options)
-    return caught.value
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -138,6 +104,12 @@ def test_gray_of_any_depth_is_scaled(data):
     assert_shows(decode(data, 32), Image.fromarray(GRAY))
 
 
+def test_a_deep_gray_heic_is_scaled():
+    file = io.BytesIO()
+    pillow_heif.from_pillow(Image.fromarray(GRAY * np.uint16(257))).save(file)
+    assert_shows(decode(file, 32), Image.fromarray(GRAY))
+
+
 @pytest.mark.parametrize(("mode", "format"), [("CMYK", "JPEG"), ("CMYK", "TIFF"), ("LAB", "TIFF")])
 def test_other_color_models_become_rgb(mode, format):
     assert_shows(decode(saved(PHOTO.convert(mode), format), 32))
@@ -175,7 +147,27 @@ def test_white_art_on_transparency_stays_visible():
 @pytest.mark.parametrize("format", ["GIF", "WEBP", "PNG", "MPO", "TIFF"])
 def test_the_first_frame_stands_for_all(format):
     data = saved(PHOTO, format, save_all=True, append_images=[ImageOps.invert(PHOTO)])
-    assert_shows(decode(data, 32))
+    picture = decode(data, 32)
+    assert_shows(picture)
+    assert picture.has_frames == (format != "MPO")  # whose second picture is of no stated kind
+    assert not decode(saved(PHOTO, format), 32).has_frames
+
+
+def test_a_gif_cut_anywhere_behind_its_first_frame_still_shows_that():
+    options = {"save_all": True, "append_images": [ImageOps.invert(PHOTO)], "duration": 50}
+    data = saved(PHOTO, "GIF", **options)
+    second = data.rindex(b"\0!\xf9\4") + 1
+    for end in [*range(second, second + 24), second + 400]:
+        assert_shows(decode(data[:end], 32))
+
+
+def test_a_stereo_pair_and_a_heic_of_several_pictures_have_frames():
+    options = {"save_all": True, "append_images": [PHOTO]}
+    assert decode(saved(PHOTO, "HEIC", **options), 32).has_frames
+    mpo = bytearray(saved(PHOTO, "MPO", **options))
+    entries = mpo.index(b"\0\0\3\0", mpo.index(b"MPF\0") + 50)
+    mpo[entries : entries + 4] = mpo[entries + 16 : entries + 20] = b"\2\0\2\0"
+    assert decode(bytes(mpo), 32).has_frames
 
 
 def test_a_png_may_hold_megabytes_of_text():
@@ -240,6 +232,44 @@ def test_a_failure_outside_the_file_is_passing(tmp_path):
 
     assert failure(tmp_path / "gone.jpg").passing
     assert failure(FailingDisk(b"bytes")).passing
+
+
+@pytest.mark.parametrize(
+    ("format", "module"),
+    [
+        ("HEIC", "_pillow_heif"),
+        ("WEBP", "PIL._webp"),
+        ("AVIF", "PIL._avif"),
+        ("TIFF", "tifffile"),
+        ("JXL", "imagecodecs._jpegxl"),
+        ("TIFF", "imagecodecs._imcd"),
+    ],
+)
+def test_a_broken_install_is_not_held_against_a_file(format, module):
+    script = f"""if True:
+        import sys
+        sys.modules["{module}"] = None
+        from imgsom.images.decode import PictureError, decode
+        try:
+            decode(sys.stdin.buffer.read())
+        except PictureError as error:
+            print(error.passing, error.reason)
+    """
+    data = saved(PHOTO, format, **({"compression": "tiff_lzw"} if format == "TIFF" else {}))
+    result = subprocess.run([sys.executable, "-c", script], input=data, capture_output=True)
+    assert result.stdout.startswith(b"True its decoder cannot be loaded")
+
+
+def test_an_error_that_the_caller_is_handling_does_not_excuse_a_file():
+    try:
+        raise MemoryError
+    except MemoryError:
+        assert not failure(saved(PHOTO, "PNG")[:500]).passing
+
+
+def test_a_lossless_jpeg_is_read_whole():
+    data = imagecodecs.jpeg8_encode(np.asarray(PHOTO), lossless=True, bitspersample=8)
+    assert_shows(decode(data, 32))
 
 
 @pytest.mark.parametrize("size", [(1, 1), (20000, 300), (3, 5000)])

@@ -1,22 +1,32 @@
-"""TIFF of any depth, layout and color model, read band by band through tifffile."""
+"""TIFF and Photoshop files: samples of any depth, layout and color model, read band by band."""
 
-from collections.abc import Callable
+import io
+import struct
 from itertools import islice, product
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
 from PIL.ExifTags import Base
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
+from imgsom.images.color import LINEAR_SRGB, SRGB
 from imgsom.images.limits import PIXEL_MEMORY, Unreadable, check_size
-from imgsom.images.metadata import Tags
-from imgsom.images.picture import BAND_PIXELS, Size, Stored, bands, levels, shrink_rows, to_bytes
+from imgsom.images.metadata import IPTC_RESOURCE, Tags
+from imgsom.images.picture import (
+    BAND_PIXELS,
+    Size,
+    Span,
+    Stored,
+    bands,
+    levels,
+    shrink_rows,
+    to_bytes,
+)
 from imgsom.images.pillow import Plugin
-
-Samples = Callable[[int, int], np.ndarray]
-"""Gives the rows from `top` up to `bottom`, as (rows, width, channels) numbers."""
+from imgsom.images.xmp import MOST_XMP_BYTES
 
 _MODES = {
     PHOTOMETRIC.MINISWHITE: "L",
@@ -28,9 +38,17 @@ _MODES = {
     PHOTOMETRIC.CIELAB: "LAB",
     PHOTOMETRIC.ICCLAB: "LAB",
 }
+_OLD_COMPRESSIONS = frozenset({COMPRESSION.OJPEG, COMPRESSION.THUNDERSCAN})
 _MOST_PAGES_SEARCHED = 16
 # Scaling a band takes this much for each of its numbers.
 _WORKING_BYTES = 16
+
+_BITMAP, _INDEXED = 0, 2
+_PSD_MODES = {_BITMAP: "L", 1: "L", _INDEXED: "L", 3: "RGB", 4: "CMYK", 7: "L", 8: "L", 9: "LAB"}
+_PSD_TYPES = {1: "u1", 8: "u1", 16: ">u2", 32: ">f4"}
+_PLAIN, _PACKED = 0, 1
+_PROFILE, _VERSION, _EXIF, _XMP = 1039, 1057, 1058, 1060
+_TRANSPARENCY_MARKS = (b"8BIMMtrn", b"8BIMMt16", b"8BIMMt32", b"8B64Mt16", b"8B64Mt32")
 
 
 class Tiff:
@@ -61,12 +79,8 @@ class Tiff:
         page = self._page
         size = page.imagewidth, page.imagelength
         check_size(size)
-        is_jpeg = page.compression == COMPRESSION.JPEG and page.planarconfig == 1
-        if page.compression == COMPRESSION.OJPEG or (
-            page.photometric == PHOTOMETRIC.YCBCR and not is_jpeg
-        ):
-            plugin = Plugin(self._file, "Tiff")  # Only libtiff knows these.
-            return plugin.read(side)._replace(has_frames=self._has_frames)
+        if _needs_libtiff(page):
+            return Plugin(self._file, "Tiff").read(side)._replace(has_frames=self._has_frames)
         if page.photometric not in _MODES or page.dtype is None or page.dtype.kind not in "buif":
             raise Unreadable("a TIFF with this kind of samples is not supported")
         with PIXEL_MEMORY.claim(self._memory()):
@@ -96,13 +110,15 @@ class Tiff:
             values = to_bytes(samples[..., : len(mode)], *span)
             if page.photometric == PHOTOMETRIC.MINISWHITE:
                 values[..., 0] ^= 255
-            elif page.photometric == PHOTOMETRIC.CIELAB:
-                values[..., 1:] ^= 128  # from signed numbers
+            elif page.photometric == PHOTOMETRIC.ICCLAB:
+                values[..., 1:] ^= 128
+            elif mode == "CMYK" and extras[:1] == (EXTRASAMPLE.UNASSALPHA,):  # no ink where clear
+                values[:] = values * (to_bytes(samples[..., 4:5], *span) / np.float32(255))
             return _image(mode, values)
 
         return shrink_rows(rows, size, side)
 
-    def _levels(self, size: Size) -> tuple[float, float]:
+    def _levels(self, size: Size) -> Span:
         page = self._page
         if isinstance(page.bitspersample, tuple):  # such as 5, 6 and 5 bits, which come scaled
             return 0, np.iinfo(page.dtype).max
@@ -171,6 +187,104 @@ class Tiff:
         return page.decode(data, index, **tables)[0]
 
 
+def _needs_libtiff(page: Any) -> bool:
+    """The few old kinds that Pillow reads and tifffile does not."""
+    if page.compression == COMPRESSION.JPEG:
+        return page.planarconfig == PLANARCONFIG.SEPARATE
+    return page.compression in _OLD_COMPRESSIONS or page.photometric == PHOTOMETRIC.YCBCR
+
+
+class Psd:
+    """The flattened picture that a PSD or PSB file holds behind its layers."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        header = struct.unpack(">4xH6xHIIHH", file.read(26))
+        version, self._planes, self._height, self._width, self._bits, self._model = header
+        self._length_bytes = 4 * version  # PSB is version 2
+        self._palette = file.read(min(length := self._number(4), 768))
+        file.seek(length - len(self._palette), io.SEEK_CUR)
+        end = self._number(4) + file.tell()
+        self._resources: dict[int, bytes] = {}
+        while file.tell() < end:
+            number, name_bytes = struct.unpack(">4xHB", file.read(7))
+            file.seek(name_bytes | 1, io.SEEK_CUR)
+            length, start = self._number(4), file.tell()
+            if number in {IPTC_RESOURCE, _PROFILE, _VERSION, _EXIF, _XMP}:
+                self._resources[number] = file.read(min(length, MOST_XMP_BYTES))
+            file.seek(start + length + length % 2)
+        self._layers_at = end
+        self.tags = Tags(*(self._resources.get(key, b"") for key in (_EXIF, _XMP, IPTC_RESOURCE)))
+
+    def read(self, side: int | None) -> Stored:
+        size, mode = (self._width, self._height), _PSD_MODES[self._model]
+        check_size(size)
+        if self._resources.get(_VERSION, b"")[4:5] == b"\0":
+            raise Unreadable('it holds layers alone; save it with "Maximize Compatibility"')
+        if self._skip_layers() and self._planes > len(mode) and mode in {"L", "RGB"}:
+            mode += "A"
+        self._find_rows(len(mode))
+        with PIXEL_MEMORY.claim(min(BAND_PIXELS, size[0] * size[1]) * len(mode) * _WORKING_BYTES):
+            image = shrink_rows(lambda top, bottom: self._band(mode, top, bottom), size, side)
+        colors = LINEAR_SRGB if self._bits == 32 else self._resources.get(_PROFILE, SRGB)
+        return Stored(image, size, colors=colors)
+
+    def _number(self, length: int) -> int:
+        return int.from_bytes(self._file.read(length))
+
+    def _skip_layers(self) -> bool:
+        """Whether the first further channel is transparency, and no saved selection."""
+        self._file.seek(self._layers_at)
+        length = self._number(self._length_bytes)
+        head = self._file.read(min(length, 256))
+        self._file.seek(length - len(head), io.SEEK_CUR)
+        if not any(head[: self._length_bytes]):  # Deep files keep their layers in tagged blocks.
+            return any(mark in head for mark in _TRANSPARENCY_MARKS)
+        return int.from_bytes(head[self._length_bytes :][:2], signed=True) < 0  # the layer count
+
+    def _find_rows(self, planes: int) -> None:
+        self._compression, rows = self._number(2), planes * self._height
+        start = self._file.tell()
+        if self._compression == _PLAIN:
+            lengths = np.full(rows, -(-self._width * self._bits // 8))
+        elif self._compression == _PACKED:
+            count = np.dtype(f">u{self._length_bytes // 2}")
+            lengths = np.frombuffer(self._file.read(rows * count.itemsize), count, rows)
+            start += self._planes * self._height * count.itemsize
+        else:
+            raise Unreadable("a PSD whose flattened picture is zipped is not supported")
+        self._row_starts = start + np.append(0, lengths.cumsum(dtype=np.int64))
+        if self._row_starts[-1] > self._file.seek(0, io.SEEK_END):
+            raise EOFError("the file is cut short")
+
+    def _plane(self, plane: int, top: int, bottom: int) -> np.ndarray:
+        start, end = self._row_starts[plane * self._height + np.array([top, bottom])].tolist()
+        self._file.seek(start)
+        data = self._file.read(end - start)
+        if self._compression == _PACKED:
+            length = (bottom - top) * -(-self._width * self._bits // 8)
+            data = bytes(imagecodecs.packbits_decode(data, out=length))
+        values = np.frombuffer(data, _PSD_TYPES[self._bits]).reshape(bottom - top, -1)
+        if self._bits == 1:
+            return np.unpackbits(~values, axis=1, count=self._width) * np.uint8(255)
+        return to_bytes(values, 0, 1 if self._bits == 32 else 2**self._bits - 1)
+
+    def _band(self, mode: str, top: int, bottom: int) -> Image.Image:
+        values = np.dstack([self._plane(plane, top, bottom) for plane in range(len(mode))])
+        if self._model == _INDEXED:
+            palette = np.frombuffer(self._palette, np.uint8).reshape(3, 256).T
+            return _image("RGB", palette[values[..., 0]])
+        if mode in {"LA", "RGBA"}:  # The picture is blended with white already.
+            alpha = np.maximum(values[..., -1:], np.float32(1))
+            values[..., :-1] = ~np.minimum(~values[..., :-1] * (255 / alpha) + 0.5, 255).astype(
+                "u1"
+            )
+        elif mode == "LAB":
+            values[..., 1:] ^= 128
+        return _image(mode, ~values if mode == "CMYK" else values)
+
+
 def _image(mode: str, values: np.ndarray) -> Image.Image:
-    """An image of the first channels of (rows, width, channels) bytes."""
-    return Image.merge(mode, [Image.fromarray(values[..., at]) for at in range(len(mode))])
+    """An image of the first channels of (rows, width, channels) bytes. Lab's a and b are signed."""
+    pixels = np.ascontiguousarray(values[..., : len(mode)])
+    return Image.frombytes(mode, (values.shape[1], len(values)), pixels.data)
