@@ -20,11 +20,11 @@ def put(path, sample="cat-1.jpg"):
 
 def test_junk_is_left_out_and_unread_formats_are_counted(empty_library, tmp_path):
     junk = ["._a.jpg", ".hidden/a.jpg", "@eaDir/a.jpg", "$RECYCLE.BIN/a.jpg", "x.lrdata/a.jpg"]
-    for name in [*junk, "cache/a.jpg", "cache/.nomedia", "notes.txt", "a.jxl", "b.JXL", "A.JPEG"]:
+    for name in [*junk, "cache/a.jpg", "cache/.nomedia", "notes.txt", "a.svg", "b.SVG", "A.JPEG"]:
         put(tmp_path / "root" / name)
     report = empty_library.index(tmp_path / "root")
     assert names(empty_library.search()) == ["A.JPEG"]
-    assert report.unsupported == {".jxl": 2}
+    assert report.unsupported == {".svg": 2}
 
 
 @pytest.mark.parametrize(
