@@ -25,8 +25,8 @@ from imgsom import Library
 COMMAND = [
     sys.executable,
     "-c",
-    "import alembic.command, imgsom.cli.app, imgsom.features.description, imgsom.indexing.writer;"
-    "imgsom.indexing.writer.COMMIT_SECONDS = 0.1; print(flush=True); imgsom.cli.main()",
+    "import imgsom.cli.upkeep, imgsom.features.description, imgsom.indexing.run;"
+    "imgsom.indexing.run.COMMIT_SECONDS = 0.1; print(flush=True); imgsom.cli.main()",
 ]
 
 

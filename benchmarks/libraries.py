@@ -3,6 +3,7 @@
 import shutil
 from argparse import ArgumentParser
 from concurrent.futures import ProcessPoolExecutor
+from datetime import datetime, timedelta
 from functools import cache, partial
 from itertools import cycle
 from pathlib import Path
@@ -12,10 +13,11 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.copies_edits import EDITS, apply_edits
-from imgsom import Library
-from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.records import Content, Description, Facts, Stamp
-from imgsom.store import contents, files, folders
+from imgsom.descriptors import APPEARANCE, FACTS, Descriptor, Facts
+from imgsom.identity import Stamp, as_prefix
+from imgsom.indexing import upkeep
+from imgsom.records import quiet
+from imgsom.store import contents, files, roots
 from imgsom.store.database import Store
 
 SHARD = 500  # pictures a folder
@@ -50,48 +52,62 @@ def camera_library(source: Path, work: Path, count: int) -> Path:
 
 
 def inflate(source: Path, target: Path, count: int) -> None:
-    """Copy an index, and fill it up with perturbed real descriptions of files that do not exist."""
+    """Copy an index, and fill it up with perturbed real descriptions of files that do not exist.
+
+    Four in five get a capture time within twenty years, and one of ten cameras.
+    """
     shutil.copy(source, target)
     store, random = Store(target), np.random.default_rng(0)
-    real = contents.described(store, FEATURE_VERSION)[1]
-    facts = Facts(WIDTH, HEIGHT, "JPEG", None, False, False)
-    root = bytes(target.with_suffix(""))
-    folders.record(store, [folders.KnownFolder(root)])
+    real, prefix = contents.all_ids(store), as_prefix(target.with_suffix(""))
+    roots.record(store, [roots.Root(prefix)])
     for start in range(len(real), count, 10_000):
-        drawn = random.choice(real, min(10_000, count - start, len(real)), replace=False)
-        described = _perturbed(contents.read_descriptions(store, np.sort(drawn)), random)
+        drawn = np.sort(random.choice(real, min(10_000, count - start, len(real)), replace=False))
+        made = {
+            descriptor: _perturbed(descriptor, contents.read(store, descriptor, drawn)[1], random)
+            for descriptor in contents.scheme(store).descriptors
+            if descriptor.side
+        }
+        sizes = random.integers(2e4, 2e5, len(drawn)).tolist()
         new = [
-            Content(
-                random.bytes(16).hex(), int(random.integers(2e4, 2e5)), facts, Description(*row)
-            )
-            for row in zip(*described, strict=True)
+            contents.Content(random.bytes(16).hex(), s, WIDTH, HEIGHT, "JPEG", False) for s in sizes
         ]
         with store.writing():
-            ids = contents.save(store, new, FEATURE_VERSION)
-            rows = [
-                files.File(
-                    b"%s/%d/IMG_%d.jpg" % (root, id // 500, id), Stamp(c.size, id, id), -id, id
-                )
-                for c in new
-                for id in [ids[c.hash]]
-            ]
-            files.record(store, rows)
+            ids = list(map(contents.add(store, new).get, (content.hash for content in new)))
+            described = {
+                id: {d: rows[row].tobytes() for d, rows in made.items()}
+                | {FACTS: _facts(id, count)}
+                for row, id in enumerate(ids)
+            }
+            contents.describe(store, described)
+            paths = (b"%s%d/IMG_%d.jpg" % (prefix, id // SHARD, id) for id in ids)
+            rows = zip(paths, sizes, ids, strict=True)
+            files.record(store, [files.File(p, Stamp(s, id, id), -id, id) for p, s, id in rows])
+            upkeep.follow(store, np.array(ids), (), more_to_come=True)
+    upkeep.refresh(store, quiet)
     store.close()
-    with Library(target) as library:
-        library.train()
 
 
-def _perturbed(real: Description, random: np.random.Generator) -> Description:
+def _facts(id: int, count: int) -> Facts:
+    taken = datetime(2005, 1, 1) + timedelta(days=7305 * id / count)
+    return (
+        Facts(taken.isoformat(), f"Maker {id % 10}", True)
+        if id // 10 % 5
+        else Facts(None, None, False)
+    )
+
+
+def _perturbed(descriptor: Descriptor, real: np.ndarray, random: np.random.Generator) -> np.ndarray:
     def noisy(array: np.ndarray, share: float) -> np.ndarray:
         return array * (1 + share * random.standard_normal(array.shape, np.float32))
 
-    palette = real.palette.copy()
-    palette["rgb"] = noisy(palette["rgb"], 0.05).clip(0, 255)
-    return real._replace(
-        generation5=noisy(real.generation5, 0.05).astype(real.generation5.dtype),
-        histograms=noisy(real.histograms, 0.15).clip(0, 255).astype(np.uint8),
-        palette=palette,
-    )
+    if descriptor.model:
+        return noisy(real, 0.3).clip(-127, 127).astype(np.int8)
+    made = real.copy()
+    if descriptor == APPEARANCE:
+        made["palette"]["rgb"] = noisy(real["palette"]["rgb"], 0.05).clip(0, 255)
+        made["generation5"] = noisy(real["generation5"], 0.05)
+        made["histograms"] = noisy(real["histograms"], 0.15).clip(0, 255)
+    return made
 
 
 @cache

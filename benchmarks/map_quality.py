@@ -14,11 +14,9 @@ import numpy as np
 from minisom import MiniSom
 
 from benchmarks.measuring import ground_truth, print_table, seconds_of
-from imgsom import Library, features, som
-from imgsom.features import spaces
-from imgsom.features.blocks import WORKING_SIDE
-from imgsom.images.decode import decode
-from imgsom.mapping.fitting import fit_map
+from imgsom import Library, mapping, som
+from imgsom.mapping import fit_map
+from imgsom.store import files
 
 SEEDS = range(5)
 
@@ -48,10 +46,11 @@ def of_library(folder: Path, truth: dict[Path, str]) -> list[list]:
         ]
 
 
-def beside_minisom(truth: dict[Path, str]) -> list[list]:
-    described = spaces.stacked(*(features.describe(decode(p, WORKING_SIDE)) for p in truth))
-    fitted, groups = spaces.fit_spaces(described), list(truth.values())
-    vectors = spaces.map_vectors("look", lambda name: spaces.project(described, name, fitted).codes)
+def beside_minisom(folder: Path, truth: dict[Path, str]) -> list[list]:
+    with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "index.db")) as library:
+        library.index(folder)
+        ids = [files.find(library._store, path).content_id for path in truth]
+        vectors, groups = mapping.vectors(library._store, np.array(ids)), list(truth.values())
     ours = fit_map(vectors, (7, 7), "look")
     steps = sum(phase.epochs for phase in ours.phases) * len(vectors)
     seconds = seconds_of(lambda: fit_map(vectors, (7, 7), "look"))
@@ -94,7 +93,9 @@ def main() -> None:
     truth = ground_truth(folder)
     measures = ["Purity", "Topographic error", "Quantization error"]
     print_table("The 7×7 map", ["Map", *measures], of_library(folder, truth))
-    print_table("Training", ["Trainer", *measures, "Seconds", "Time"], beside_minisom(truth))
+    print_table(
+        "Training", ["Trainer", *measures, "Seconds", "Time"], beside_minisom(folder, truth)
+    )
 
 
 if __name__ == "__main__":

@@ -16,9 +16,10 @@ from PIL import Image
 
 from benchmarks.measuring import ground_truth, print_table
 from imgsom import Library, features
-from imgsom.features import spaces
-from imgsom.features.blocks import WEIGHTS, WORKING_SIDE, unit
+from imgsom.descriptors import scheme_for
+from imgsom.features.blocks import LOOK, WEIGHTS, WORKING_SIDE, joined, unit
 from imgsom.images.decode import decode
+from imgsom.search.spaces import encode, principal_subspace
 
 
 def quality(hits: list[np.ndarray]) -> tuple[float, float]:
@@ -60,12 +61,13 @@ def compare(truth: dict[Path, str], folder: Path, model: str | None) -> dict[str
 
 
 def ablate(truth: dict[Path, str]) -> dict[str, tuple]:
-    described = spaces.stacked(*(features.describe(decode(p, WORKING_SIDE)) for p in truth))
+    looks = b"".join(features.Square(decode(path, WORKING_SIDE)).look() for path in truth)
+    recipe = scheme_for(None).recipes["look"]
 
     def measure(weights: dict[str, float]) -> tuple[float, float]:
-        matrix = described.joined(weights)
-        mean, projection = spaces.fit_space(matrix, *spaces.RECIPES["look"][1:])
-        vectors = unit(spaces.encode((matrix - mean) @ projection))
+        matrix = joined(weights, np.frombuffer(looks, LOOK))
+        fitted = principal_subspace(matrix, recipe.dimensions, recipe.whitening)
+        vectors = unit(encode((matrix - fitted[:, 0]) @ fitted[:, 1:]))
         return of_matrix(vectors @ vectors.T, truth)
 
     look = dict(WEIGHTS["look"])

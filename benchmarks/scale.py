@@ -31,10 +31,10 @@ from benchmarks.measuring import (
 )
 from benchmarks.web import serving
 from imgsom import Library
-from imgsom.features import spaces
-from imgsom.features.blocks import WEIGHTS, Blocks, unit
-from imgsom.indexing.lookup import indexed_content
-from imgsom.store import contents, maps, placements
+from imgsom.features.blocks import unit
+from imgsom.search.index import SearchIndex
+from imgsom.search.spaces import encode
+from imgsom.store import contents, files
 
 MOST_FILES = 100_000
 REPEATS = 3
@@ -76,16 +76,29 @@ def build(shards: list[Path], work: Path, sizes: list[int], anew: bool) -> Itera
 
 def command_line(database: Path, query: Path, outside: Path) -> dict[str, str]:
     """Each command takes turns with the bare start-up, and is given as a multiple of it."""
+    largest = max(Library(database).info().folders, key=lambda folder: folder.pictures).path
+    filters = {
+        "--in, most": ["--in", largest],
+        "--in, few": ["--in", query.parent],
+        "--name, most": ["--name", "*.JPG"],
+        "--name, few": ["--name", "*123*"],
+        "--after, most": ["--after", 2006],
+        "--after, few": ["--after", "2024-12"],
+        "--camera": ["--camera", "maker 3"],
+        "--neuron": ["--neuron", "3,3"],
+    }
     commands = {
         "similar": ["similar", query],
         "similar, outside file": ["similar", outside],
         "similar --by generation5": ["similar", query, "--by", "generation5"],
+        **{f"similar {name}": ["similar", query, *words] for name, words in filters.items()},
         "whatis": ["whatis", query],
         "whatis COLOR": ["whatis", "0,0,128"],
         "label --neuron": ["label", "--neuron", "3,3", "middle"],
         "label --list": ["label", "--list"],
         "search -k 20": ["search", "-k", 20],
         "search --label -k 20": ["search", "--label", "middle", "-k", 20],
+        **{f"search -k 20 {name}": ["search", "-k", 20, *words] for name, words in filters.items()},
         "search --color": ["search", "--color", "teal:60% orange:20%"],
         "search --outliers": ["search", "--outliers"],
         "info": ["info"],
@@ -144,30 +157,34 @@ def in_process(database: Path, query: Path) -> dict[str, str]:
 
 
 def beside_faiss(database: Path, queries: list[Path]) -> dict[str, str]:
-    """faiss gets the float vectors, from before they are rounded to bytes."""
+    """Time beside faiss's own scan of the same bytes, and agreement with unrounded vectors."""
     with Library(database) as library:
         store = library._store
-        mean, projection = maps.read(store).spaces["look"]
-        ids = np.flatnonzero(placements.live(store))
-        index = faiss.IndexFlatIP(spaces.RECIPES["look"].dimensions)
+        space, ids = SearchIndex(store).fitted["look"], np.flatnonzero(files.live(store))
+        mean, projection = space.fit.matrix[:, 0], space.fit.matrix[:, 1:]
+        exact = faiss.IndexFlatIP(projection.shape[1])
+        kind = faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT
+        in_bytes = faiss.IndexScalarQuantizer(projection.shape[1], *kind)
         for chunk in np.array_split(ids, len(ids) // 8192 + 1):
-            matrix = Blocks(contents.read_descriptions(store, chunk)).joined(WEIGHTS["look"])
-            index.add(unit((matrix - mean) @ projection))
+            numbers = space.recipe.numbers(contents.read(store, space.descriptor, chunk)[1])
+            exact.add(vectors := unit((numbers - mean) @ projection))
+            in_bytes.add(encode(vectors).astype(np.float32))
 
         def row_of(path: Path) -> int:
-            return int(ids.searchsorted(indexed_content(store, path)))
+            return int(ids.searchsorted(files.find(store, path).content_id))
 
         # One after the other, since faiss's idle threads would spin on our cores.
         ours, found = zip(*(timed(library.similar, query) for query in queries), strict=True)
-        vectors = [index.reconstruct(row_of(query))[None] for query in queries]
-        theirs, nearest = zip(*(timed(index.search, vector, 11) for vector in vectors), strict=True)
+        vectors = [exact.reconstruct(row_of(query))[None] for query in queries]
+        theirs = [timed(in_bytes.search, encode(v).astype(np.float32), 11)[0] for v in vectors]
+        nearest = [exact.search(vector, 11) for vector in vectors]
         agreement = [
             np.isin([row_of(match.path) for match in matches], rows).mean()
             for matches, (_, rows) in zip(found, nearest, strict=True)
         ]
     return {
         "Library.similar, ms": f"{1000 * np.median(ours):.1f}",
-        "faiss IndexFlatIP, ms": f"{1000 * np.median(theirs):.1f}",
+        "faiss on the same int8, ms": f"{1000 * np.median(theirs):.1f}",
         "Agreement of the top ten": f"{np.mean(agreement):.3f}",
     }
 

@@ -17,14 +17,17 @@ from unittest.mock import patch
 from benchmarks.libraries import add_library_options, camera_library, web_library
 from benchmarks.measuring import print_table, seconds_of
 from imgsom import Library
+from imgsom.descriptors import scheme_for
 from imgsom.indexing import reading
 
+WANTED = scheme_for(None).descriptors
 CORES = 16
 SAMPLES_A_SECOND = 500
 WORKER = (
     "import sys, time; from imgsom.indexing import reading; reading.load_kernels();"
+    "wanted = reading.scheme_for(None).descriptors;"
     "paths = [path.encode() for path in sys.argv[1:]]; start = time.perf_counter()\n"
-    "while time.perf_counter() < start + 5: reading.describe_files(paths, None)"
+    "while time.perf_counter() < start + 5: reading.read_files(wanted, paths)"
 )
 
 
@@ -34,13 +37,13 @@ def paths_in(folders: list[Path]) -> list[bytes]:
 
 def writer_seconds(folders: list[Path]) -> float:
     paths = paths_in(folders)
-    ready = dict(zip(paths, reading.describe_files(paths, None), strict=True))
+    ready = dict(zip(paths, reading.read_files(WANTED, paths), strict=True))
 
     def index() -> None:
         with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "i.db")) as library:
             library.index(*folders, workers=1)
 
-    with patch.object(reading, "describe_files", lambda batch, _: [ready[path] for path in batch]):
+    with patch.object(reading, "read_files", lambda _, batch: [ready[path] for path in batch]):
         return seconds_of(index, 1) / len(paths)
 
 
@@ -50,7 +53,7 @@ def share_in_gil(paths: list[bytes]) -> float:
             spy = [Path(sys.executable).with_name("py-spy"), "record", "--nonblocking", *options]
             spy += ["-r", str(SAMPLES_A_SECOND), "-f", "raw", "-o", stacks.name]
             subprocess.run([*spy, "--", sys.executable, "-c", WORKER, *paths], capture_output=True)
-            return sum(int(line.split()[-1]) for line in stacks if "describe_files" in line)
+            return sum(int(line.split()[-1]) for line in stacks if "read_files" in line)
 
     return samples("--gil") / samples("--idle")
 
@@ -66,7 +69,7 @@ def main() -> None:
     rows = []
     camera = camera_library(arguments.camera, arguments.work, 300)
     for name, paths in {"Camera": paths_in([camera])[:36], "Web-size": paths_in(web[:1])}.items():
-        worker = seconds_of(lambda p=paths: reading.describe_files(p, None), 1) / len(paths)
+        worker = seconds_of(lambda p=paths: reading.read_files(WANTED, p), 1) / len(paths)
         total, serial = writer + worker, writer + worker * share_in_gil(paths)
         speedup = total / (serial + (total - serial) / CORES)
         rows.append([name, 1000 * total, 1000 * serial, f"{serial / total:.1%}", f"{speedup:.1f}×"])

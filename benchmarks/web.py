@@ -23,7 +23,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from benchmarks.measuring import IMGSOM, print_table, seconds_of
 from imgsom import Library
-from imgsom.web.finding import PAGE
+from imgsom.web.routes import PAGE
 
 PAINTS, REQUESTS, STOPS = 6, 50, 5
 LONG_NEURON = 5000

@@ -13,6 +13,20 @@ class DatabaseError(ImgsomError):
     """The index is missing, foreign, too new, busy, damaged or cannot be written."""
 
 
+class DamagedIndexError(DatabaseError):
+    """Some of the index's bytes are not what was written."""
+
+    def __init__(self, path: object, part: str) -> None:
+        super().__init__(f"{path} is damaged, in {part}. Repair it with: imgsom index")
+
+
+class IndexChangedError(DatabaseError):
+    """Another program has replaced what a long job was working from."""
+
+    def __init__(self, path: object) -> None:
+        super().__init__(f"Another program changed {path} meanwhile. Run the command again.")
+
+
 class PictureError(ImgsomError):
     """A file cannot be read as a picture."""
 

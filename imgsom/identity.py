@@ -1,19 +1,46 @@
-"""A file's identity: the hash of its bytes, and the stamp that says it has not changed."""
+"""A file's identity: its path, the hash of its bytes, and the stamp that says it is as it was."""
 
 import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import xxhash
 
 from imgsom.errors import PictureError
-from imgsom.records import Stamp
 
 AnyPath = str | bytes | os.PathLike
+
+
+class Stamp(NamedTuple):
+    """What tells, without reading a file, that it is as it was."""
+
+    size: int
+    modified: float
+    changed: float
+
+
+def compare_with_index(
+    path: AnyPath, stamp: Stamp, hash: str
+) -> Literal["same", "changed", "offline"]:
+    """Is this file as it was indexed? It is read only if its stamp leaves a doubt."""
+    if has_stamp(path, stamp):
+        return "same"
+    try:
+        is_same = os.stat(path).st_size == stamp.size and hash_file(path) == hash
+    except (OSError, PictureError):
+        return "offline"
+    return "same" if is_same else "changed"
+
+
+def has_stamp(path: AnyPath, stamp: Stamp) -> bool:
+    with suppress(OSError):
+        return stamp_of(os.stat(path)) == stamp
+    return False
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
@@ -74,3 +101,29 @@ def outermost(paths: Iterable[Path]) -> set[Path]:
     """The paths that lie inside none of the others."""
     given = set(paths)
     return {path for path in given if given.isdisjoint(path.parents)}
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def resolved(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def as_path(stored: bytes) -> Path:
+    return Path(os.fsdecode(stored))
+
+
+def as_prefix(folder: AnyPath) -> bytes:
+    """What every path inside the folder starts with."""
+    return os.path.join(os.fsencode(folder), b"")
+
+
+def is_online(folder: AnyPath) -> bool:
+    """An unplugged drive leaves its folder missing, or empty."""
+    try:
+        with os.scandir(os.fsdecode(folder)) as entries:
+            return any(not entry.name.startswith(".") for entry in entries)
+    except OSError:
+        return False

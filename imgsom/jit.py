@@ -2,14 +2,11 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime.nrt import rtsys
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -33,23 +30,10 @@ def summing_kernel(function: Function) -> Function:
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, so do not compile for it
-    dispatcher: Any = numba.njit(**options)(function)
-    with suppress(RuntimeError):  # no cache folder is writable
-        dispatcher._cache = _QuickCache(function)
-    return dispatcher
-
-
-class _QuickCache(FunctionCache):
-    """Before it loads a kernel, numba's own cache imports all that compiling one might need.
-
-    That takes a third of a second, SciPy included. Compiled code needs only the runtime.
-    This leans on numba's internals, which is why pyproject.toml bounds its version.
-    """
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable
+        return numba.njit(**options)(function)
 
 
 @cache

@@ -1,17 +1,14 @@
-"""Keeping users' text as text, on a terminal and in a spreadsheet; and reading a neuron's place."""
+"""Keeping users' text as text, on a terminal and in a spreadsheet."""
 
 import os
 import re
-
-from imgsom.errors import UsageError
-from imgsom.records import Neuron
+import unicodedata
 
 # Control codes, the codes that reverse the writing direction, and bytes that were not text.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _FORMULA = re.compile(r"'*[=+\-@]")
 _TO_PICTURES = {code: 0x2400 + code for code in range(0x20)}
 _FROM_PICTURES = {picture: code for code, picture in _TO_PICTURES.items()}
-_NEURON = re.compile(r"\s*[\[(]?\s*([0-9]{1,4})\s*[,;. ]\s*([0-9]{1,4})\s*[\])]?\s*")
 
 NO_NEURON = "none"  # in a list of labels, for a name that has lost its neuron
 
@@ -30,12 +27,10 @@ def from_cell(cell: str) -> str:
     return (cell.removeprefix("'") if _FORMULA.match(cell) else cell).translate(_FROM_PICTURES)
 
 
-def parse_neuron(text: str) -> Neuron:
-    if not (found := _NEURON.fullmatch(text)):
-        raise UsageError(
-            f"{text[:40]!r} is not a neuron. Give ROW,COL counted from 0, such as 2,5."
-        )
-    return Neuron(int(found[1]), int(found[2]))
+def folded(text: str) -> str:
+    """The form in which two spellings of a name are equal, whatever their case."""
+    valid = text.encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", valid.casefold())
 
 
 def plural(count: int, noun: str) -> str:

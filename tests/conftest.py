@@ -3,7 +3,7 @@ import os
 import pytest
 
 from imgsom import Library
-from imgsom.indexing import reading
+from imgsom.images import decode as decoding
 from tests.support import FIXTURES, Imgsom
 
 
@@ -46,11 +46,11 @@ def imgsom(tmp_path, monkeypatch, capfdbinary):
 @pytest.fixture
 def decoded(monkeypatch):
     """The names of the files that are decoded for their description from now on."""
-    names, decode = [], reading.decode
+    names, decode = [], decoding.decode
 
-    def counting(source, side, name):
-        names.append(os.path.basename(name))
+    def counting(source, side=None, name=""):
+        names.extend([os.path.basename(name)] * bool(name))
         return decode(source, side, name=name)
 
-    monkeypatch.setattr(reading, "decode", counting)
+    monkeypatch.setattr(decoding, "decode", counting)
     return names

@@ -13,12 +13,12 @@ import pytest
 import typer
 
 from imgsom import Library
-from imgsom.cli.app import app
+from imgsom.cli.app import build_app
 from imgsom.store import schema
 from tests.support import FIXTURE_COUNT, FIXTURES
 
 ROOT = FIXTURES.parent
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(build_app()).commands
 
 
 def read(page):

@@ -13,9 +13,9 @@ def main() -> None:
     """The one place where errors, Ctrl-C and a closed pipe become an exit status."""
     _tune_process()
     try:
-        from imgsom.cli.app import app
+        from imgsom.cli.app import build_app
 
-        app(prog_name="imgsom")
+        build_app("".join(sys.argv[1:2]))(prog_name="imgsom")
     except ImgsomError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:

@@ -1,49 +1,46 @@
 """The list of commands."""
 
-from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import imgsom
-from imgsom.cli import notices
-from imgsom.cli.duplicates import duplicates
-from imgsom.cli.features import features
-from imgsom.cli.index import forget, index
-from imgsom.cli.info import info
-from imgsom.cli.label import label
-from imgsom.cli.map import draw_map, train
-from imgsom.cli.palette import palette
-from imgsom.cli.search import search
-from imgsom.cli.serve import serve
-from imgsom.cli.similar import similar
-from imgsom.cli.whatis import whatis
+from imgsom.cli.output import show_library_notices
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "index": index,
-    "similar": similar,
-    "search": search,
-    "duplicates": duplicates,
-    "whatis": whatis,
-    "label": label,
-    "map": draw_map,
-    "train": train,
-    "palette": palette,
-    "features": features,
-    "info": info,
-    "forget": forget,
-    "serve": serve,
+# Each command's module and function.
+COMMANDS = {
+    "index": "upkeep.index",
+    "similar": "find.similar",
+    "search": "find.search",
+    "duplicates": "duplicates.duplicates",
+    "whatis": "names.whatis",
+    "label": "names.label",
+    "map": "map.draw_map",
+    "train": "map.train",
+    "palette": "palette.palette",
+    "features": "features.features",
+    "info": "upkeep.info",
+    "forget": "upkeep.forget",
+    "serve": "map.serve",
 }
-for name, command in COMMANDS.items():
-    app.command(name, short_help=str(command.__doc__).partition("\n")[0])(command)
+
+
+def build_app(wanted: str = "") -> typer.Typer:
+    """With the name of a command, only that one is loaded, which starts sooner."""
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_start)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name].split(".")
+        command = getattr(import_module(f"imgsom.cli.{module}"), function)
+        app.command(name, short_help=command.__doc__.partition("\n")[0])(command)
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -52,8 +49,7 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def start(
+def _start(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
     ] = False,
@@ -64,4 +60,4 @@ def start(
     imgsom index ~/Pictures
     imgsom similar ~/Pictures/beach.jpg
     """
-    notices.show_library_notices()
+    show_library_notices()

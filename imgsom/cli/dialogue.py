@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 from textual_image.renderable import Image
 
-from imgsom.cli.notices import note
+from imgsom.cli.output import note
 from imgsom.color import RGB, to_hex
 from imgsom.errors import UsageError
 from imgsom.labels.names import clean

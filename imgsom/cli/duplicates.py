@@ -9,8 +9,8 @@ import typer
 from rich.filesize import decimal
 
 from imgsom.cli import output
-from imgsom.cli.notices import is_interactive, note, progress_bar
-from imgsom.cli.options import Database, Format, FormatOption, Null, Within
+from imgsom.cli.options import Database, Format, FormatOption, Null, with_filters
+from imgsom.cli.output import is_interactive, note, progress_bar
 from imgsom.cli.saving import check_output, save_text
 from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport
 from imgsom.errors import ImgsomError, UsageError
@@ -21,8 +21,8 @@ PLAN_LINES = 20
 JSON_KEYS = ("path", "kind", "score", "differences", "width", "height", "bytes")
 
 
+@with_filters
 def duplicates(
-    within: Within = None,
     against: Annotated[
         Path | None,
         typer.Option(
@@ -50,6 +50,7 @@ def duplicates(
     db: Database = None,
     format: FormatOption = Format.table,
     null: Null = False,
+    **filters: Any,
 ) -> None:
     """Find identical and edited copies, and set them aside. Nothing is ever deleted.
 
@@ -57,7 +58,7 @@ def duplicates(
     imgsom duplicates -o copies.html
     imgsom duplicates --in import --against archive --move-to ~/copies
     """
-    tasks = [not_copies, undo, within or against or series or report or move_to]
+    tasks = [not_copies, undo, filters or against or series or report or move_to]
     if sum(map(bool, tasks)) > 1:
         raise UsageError("Give --undo or --not-copies on its own.")
     if report:
@@ -73,7 +74,9 @@ def duplicates(
             _show_moves(returned, f"Put back {plural(len(returned.moved), 'file')}.", format, null)
             return
         with progress_bar() as progress:
-            groups = library.duplicates(within, against, series, progress)
+            groups = library.duplicates(
+                against=against, series=series, progress=progress, **filters
+            )
         if report:
             _write_report(groups, report)
         if move_to:

@@ -1,13 +1,13 @@
-"""`imgsom map` and `imgsom train`."""
+"""`imgsom map`, `train` and `serve`."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from imgsom.cli import output
-from imgsom.cli.notices import note, progress_bar
 from imgsom.cli.options import (
     Database,
     Format,
@@ -17,6 +17,7 @@ from imgsom.cli.options import (
     PlainFormatOption,
     parse_size,
 )
+from imgsom.cli.output import note, progress_bar
 from imgsom.cli.saving import PICTURE_SUFFIXES, check_output, save_picture, save_text
 from imgsom.library import Library
 from imgsom.records import Cell, Training
@@ -99,9 +100,35 @@ def summary(training: Training) -> str:
 
 
 def _save(cells: Sequence[Cell], path: Path, as_page: bool) -> None:
-    from imgsom.render import map_page, mosaic  # these load Pillow
+    from imgsom.render import map as drawing  # loads Pillow
 
     if as_page:
-        save_text(map_page.map_page(cells), path)
+        save_text(drawing.map_page(cells), path)
     else:
-        save_picture(mosaic.draw_map(cells), path)
+        save_picture(drawing.draw_map(cells), path)
+
+
+def serve(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, show_default=False, help="[default: any free one]")
+    ] = 0,
+    no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
+    db: Database = None,
+) -> None:
+    """Browse the map, similar pictures, colors and copies on a page that only you can open.
+
+    \b
+    imgsom serve
+    """
+    from imgsom.web.server import (
+        Server,  # loads FastAPI and uvicorn
+        opened_in_browser,
+    )
+
+    with Library(db) as library:
+        library.names()  # a missing or foreign index is an error here, not on the page
+        server = Server(library, port)
+        print(server.url, flush=True)
+        note("Keep this address to yourself: it is the key to your pictures. Ctrl-C stops.")
+        with nullcontext() if no_open else opened_in_browser(server.url):
+            server.run()

@@ -1,18 +1,21 @@
-"""Results on stdout: as a table, JSON, CSV or paths."""
+"""All that a command prints: results on stdout, and notes and progress on stderr."""
 
 import csv
 import dataclasses
 import io
 import json
+import logging
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import typer
 from rich.cells import cell_len
 
+from imgsom.records import Progress
 from imgsom.text import printable, to_cell
 
 Row = Mapping[str, Any]
@@ -121,3 +124,63 @@ def _table_cell(value: object, here: str) -> str:
     if isinstance(value, Path):
         return printable(str(value).removeprefix(here))
     return "" if value is None else printable(str(value))
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def is_interactive() -> bool:
+    """Whether there is a person to ask. Otherwise nothing prompts or reads stdin."""
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+
+class _Notes(logging.Handler):
+    """A thousand queries in one command have the same to say, and say it once."""
+
+    last = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.getMessage() != self.last:
+            self.last = record.getMessage()
+            note(self.last)
+
+
+def show_library_notices() -> None:
+    logger = logging.getLogger("imgsom")
+    logger.handlers = [_Notes()]
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    """A bar with the rate and the time left, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[rate]}"),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=5,
+    )
+
+    def update(stage: str, done: int, total: int | None) -> None:
+        if not bar.tasks or bar.tasks[0].description != stage:
+            for finished in bar.task_ids:
+                bar.remove_task(finished)
+            bar.add_task(stage, total=total, rate="")
+        task = bar.tasks[0]
+        rate = f"{task.speed:,.0f}/s" if task.speed else ""
+        bar.update(task.id, completed=done, total=total, rate=rate)
+
+    with bar:
+        yield update

@@ -12,13 +12,13 @@ import typer
 from imgsom.cli import output
 from imgsom.cli.options import (
     Database,
-    LabelFilter,
     PlainFormat,
     PlainFormatOption,
-    Within,
     parse_size,
+    with_filters,
 )
 from imgsom.cli.saving import PICTURE_SUFFIXES, check_output, save_picture, save_text
+from imgsom.color import to_hex
 from imgsom.errors import UsageError
 from imgsom.library import Library
 from imgsom.records import Palette
@@ -27,12 +27,15 @@ if TYPE_CHECKING:
     from imgsom.palettes.quantize import PaperSettings
 
 _PAPER_SIZE = (11, 11)
+_SWATCH, _NODE = " " * 6, " " * 2
+_ROWS_UNDER_A_MAP = 16
 
 
 def _of_the_paper(meaning: str) -> Any:
     return typer.Option(help=f"{meaning}. Implies --paper.")
 
 
+@with_filters
 def palette(
     image: Annotated[Path | None, typer.Argument(metavar="IMAGE", readable=False)] = None,
     size: Annotated[
@@ -51,8 +54,6 @@ def palette(
     quantize: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write IMAGE in these colors, as a .png.")
     ] = None,
-    label: LabelFilter = None,
-    within: Within = None,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another map.")] = 0,
     paper: Annotated[
         bool, typer.Option("--paper", help="The MFD-SOM paper's plain rule, with no refining.")
@@ -64,6 +65,7 @@ def palette(
     delta_k: Annotated[float | None, _of_the_paper("How near is known: K (100)")] = None,
     db: Database = None,
     format: PlainFormatOption = PlainFormat.table,
+    **filters: Any,
 ) -> None:
     """Show a picture's colors, which needs no index, or with no picture the collection's.
 
@@ -77,9 +79,7 @@ def palette(
     usual = _PAPER_SIZE if settings and image else None
     shape = usual if size is None else parse_size(size)
     with Library(db) as library:
-        result = library.palette(
-            image, size=shape, rule=rule, label=label, within=within, seed=seed, paper=settings
-        )
+        result = library.palette(image, size=shape, rule=rule, seed=seed, paper=settings, **filters)
     for path in outs or []:
         _save(result, path, name=image.stem if image else path.stem)
     if image and quantize:
@@ -135,10 +135,36 @@ def _save_rebuilt(result: Palette, image: Path, path: Path) -> None:
 
 def _show(result: Palette, format: PlainFormat, with_map: bool) -> None:
     if format == "table":
-        from imgsom.cli.swatch_table import print_swatches
-
-        print_swatches(result, with_map)
+        _print_swatches(result, with_map)
         return
     rows = [output.as_row(swatch) for swatch in result.colors]
     psnr = None if result.psnr == math.inf else result.psnr  # JSON has no infinity
     output.show(format, {"colors": rows, "psnr": psnr}, rows, ["hex", "share", "name"])
+
+
+def _print_swatches(palette: Palette, with_map: bool) -> None:
+    """With the map, a color terminal gets that and the largest shares, not hundreds of rows."""
+    from rich.console import Console  # these are slow to import, and only a table needs them
+    from rich.text import Text
+
+    from imgsom.render.swatches import percent
+
+    console = Console(soft_wrap=True, highlight=False)
+    in_color = console.color_system is not None and not console.no_color
+    swatches = palette.colors
+    if in_color and with_map:
+        for row in palette.grid:
+            console.print(Text.assemble(*((_NODE, f"on {to_hex(rgb)}") for rgb in row)))
+        swatches = swatches[:_ROWS_UNDER_A_MAP]
+    indent = f"{_SWATCH} " if in_color else ""
+    output.write(indent + output.bold(f"{'hex':7}  {'share':>6}  name") + "\n")
+    for swatch in swatches:
+        if in_color:
+            console.print(Text.assemble((_SWATCH, f"on {swatch.hex}")), end=" ")
+        output.print_line(f"{swatch.hex}  {percent(swatch.share):>6}  {swatch.name}")
+    if left_out := len(palette.colors) - len(swatches):
+        output.print_line(f"And {left_out:,} more, which --format csv lists.")
+    if palette.psnr == math.inf:
+        output.print_line("These are all of the picture's colors.")
+    elif palette.psnr is not None:
+        output.print_line(f"PSNR {palette.psnr:.2f} dB")

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from imgsom.cli.notices import note
+from imgsom.cli.output import note
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.identity import hash_bytes, reason_for
 

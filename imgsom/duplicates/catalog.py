@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Row
 
+from imgsom.descriptors import FINGERPRINT
 from imgsom.duplicates.records import PictureFile
-from imgsom.errors import DatabaseError
-from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.store import copies
+from imgsom.errors import IndexChangedError
+from imgsom.identity import compare_with_index
+from imgsom.store import contents, copies
+from imgsom.store.copies import ScopedFile
 from imgsom.store.database import Store
-from imgsom.store.files import as_path
 
 BATCH = 1024
 
@@ -47,7 +47,7 @@ class Catalog:
     """Holds a few numbers for every picture, and loads the rest only for the ones in question."""
 
     def __init__(self, store: Store, scope: copies.Scope) -> None:
-        self.census = copies.census(store, scope, FEATURE_VERSION)
+        self.census = copies.census(store, scope, contents.described_by(store, FINGERPRINT))
         self._store, self._scope = store, scope
         self._entries: dict[int, Entry] = {}
         self._not_copies = copies.read_not_copies(store)
@@ -62,9 +62,9 @@ class Catalog:
         for start in range(0, len(ids), BATCH):
             rows = defaultdict(list)
             for row in copies.files_of(self._store, ids[start : start + BATCH], self._scope):
-                rows[row.id].append(row)
+                rows[row.content_id].append(row)
             if len(rows) < len(ids[start : start + BATCH]):
-                raise DatabaseError(f"{self._store.path} changed meanwhile. Run the command again.")
+                raise IndexChangedError(self._store.path)
             self._entries.update({wanted[id]: _entry(files) for id, files in rows.items()})
 
     def fingerprints(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -73,9 +73,8 @@ class Catalog:
         for start in range(0, len(by_id), BATCH):
             numbers = by_id[start : start + BATCH]
             ids = self.census["id"][numbers]
-            if rows := copies.fingerprints(self._store, ids):
-                found, blobs = zip(*rows, strict=True)
-                batch = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(rows), -1)
+            found, batch = contents.read(self._store, FINGERPRINT, ids)
+            if len(found):
                 yield numbers[np.searchsorted(ids, found)], batch
 
     def belong_apart(self, first: int, second: int) -> bool:
@@ -91,13 +90,15 @@ class Catalog:
         return is_decided and any(self.belong_apart(number, other) for other in others)
 
 
-def _entry(rows: Sequence[Row]) -> Entry:
+def _entry(rows: Sequence[ScopedFile]) -> Entry:
     files = [
-        PictureFile(row.file_id, as_path(row.path), row.width, row.height, row.size, row.hash)
+        PictureFile(row.id, row.path, row.width, row.height, row.stamp.size, row.hash)
         for row in rows
     ]
-    absent = frozenset(row.file_id for row in rows if not _is_as_indexed(row))
-    archived = frozenset(row.file_id for row in rows if row.archived)
+    absent = frozenset(
+        row.id for row in rows if compare_with_index(row.path, row.stamp, row.hash) != "same"
+    )
+    archived = frozenset(row.id for row in rows if row.archived)
 
     def preference(file: PictureFile) -> tuple:
         # "beach.jpg" goes before "beach copy.jpg" and "backup/beach.jpg".
@@ -106,15 +107,7 @@ def _entry(rows: Sequence[Row]) -> Entry:
 
     row = rows[0]
     facts = row.format, row.damaged, row.has_metadata, row.taken_at
-    return Entry(row.id, tuple(sorted(files, key=preference)), absent, archived, *facts)
-
-
-def _is_as_indexed(row: Row) -> bool:
-    try:
-        status = as_path(row.path).stat()
-    except OSError:
-        return False
-    return (status.st_size, status.st_mtime) == (row.size, row.modified)
+    return Entry(row.content_id, tuple(sorted(files, key=preference)), absent, archived, *facts)
 
 
 def _stems(entry: Entry) -> set[str]:

@@ -16,7 +16,7 @@ def mark_not_copies(store: Store, first: Path, second: Path) -> None:
 
 def _hash(store: Store, path: Path) -> str:
     """What the index knows, so that a file that is offline can be named too."""
-    file = files.by_path(store, path)
+    file = files.find(store, path)
     if file is None or file.content_id is None:
         return hash_file(path)
     return contents.hashes_by_id(store, [file.content_id])[file.content_id]

@@ -1,6 +1,5 @@
 """Finding copies: propose pairs, screen them by thumbnail, and check the rest in the files."""
 
-import logging
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,33 +12,29 @@ from imgsom.duplicates.groups import file_groups
 from imgsom.duplicates.records import CopyGroup
 from imgsom.duplicates.verifying import Judge
 from imgsom.errors import ImgsomError, UsageError
-from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.records import Progress
+from imgsom.queries.selection import allowed
+from imgsom.records import Progress, Selection
 from imgsom.store import copies, files
 from imgsom.store.database import Store
 from imgsom.system import usable_cores
 
 MOST_THREADS = 8  # each may hold two decoded pictures
 
-log = logging.getLogger(__name__)
-
 
 def find_copies(
     store: Store,
-    within: Path | None = None,
+    selection: Selection,
     against: Path | None = None,
     series: bool = False,
     progress: Progress | None = None,
 ) -> list[CopyGroup]:
-    """Group the indexed pictures in `within`, or everywhere, with their copies.
+    """Group the indexed pictures that are selected with their copies.
 
     With `against`, list only the copies of pictures in that folder. It then holds every keeper.
     """
-    _check_folders(store, within, against)
-    if copies.has_outdated(store, FEATURE_VERSION):
-        log.info("Pictures indexed by another version are left out. Renew them with: imgsom index")
+    _check_folders(store, selection.within, against)
     progress = progress or (lambda *_: None)
-    catalog = Catalog(store, copies.Scope(within, against))
+    catalog = Catalog(store, copies.Scope(selection, allowed(store, selection), against))
     threads = min(MOST_THREADS, usable_cores())
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         search, judge = LinkSearch(catalog, pool, progress), Judge(store, catalog, pool, progress)

@@ -6,14 +6,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import Row
 
 from imgsom.duplicates.relocate import unfinished
 from imgsom.errors import DatabaseError, PictureError
-from imgsom.identity import hash_file, inode_of, stamp_of
+from imgsom.identity import as_path, hash_file, inode_of, stamp_of
 from imgsom.store import contents, copies, files
+from imgsom.store.copies import Journaled
 from imgsom.store.database import Store
-from imgsom.store.files import as_path
 
 PLANNED, MOVED = "planned", "moved"
 MARKER = "marker"  # not a move: the file that keeps `index` out of the target folder
@@ -41,7 +40,7 @@ def taking_turn(store: Store) -> Iterator[None]:
         lock.release()
 
 
-def settle(store: Store, planned: Sequence[Row]) -> None:
+def settle(store: Store, planned: Sequence[Journaled]) -> None:
     """Bring the journal and the index in line with where these planned moves left their files."""
     moved, unmoved = [], []
     for row in planned:
@@ -56,8 +55,7 @@ def settle(store: Store, planned: Sequence[Row]) -> None:
     with store.writing():
         copies.drop_moves(store, [row.id for row in unmoved])
         copies.mark_moves(store, [row.id for row in moved], MOVED)
-        indexed = (files.by_path(store, as_path(row.source)) for row in moved)
-        files.remove(store, [file.id for file in indexed if file])
+        files.remove(store, [f.id for f in files.at(store, (row.source for row in moved)).values()])
 
 
 def drop_twin(source: Path, target: Path, hash: str) -> bool:
@@ -70,7 +68,7 @@ def drop_twin(source: Path, target: Path, hash: str) -> bool:
     return False
 
 
-def record_return(store: Store, rows: Sequence[Row]) -> None:
+def record_return(store: Store, rows: Sequence[Journaled]) -> None:
     """Take returned files out of the journal, and into the index if it still knows them."""
     with store.writing():
         ids = contents.ids_by_hash(store, [row.hash for row in rows])
@@ -81,6 +79,5 @@ def record_return(store: Store, rows: Sequence[Row]) -> None:
                 if row.hash in ids and hash_file(row.source) == row.hash:
                     stamp, inode = stamp_of(status), inode_of(status)
                     known.append(files.File(row.source, stamp, inode, ids[row.hash]))
-        before = (files.by_path(store, as_path(file.path)) for file in known)
-        files.record(store, known, [file.content_id for file in before if file])
+        files.record(store, known)
         copies.drop_moves(store, [row.id for row in rows])

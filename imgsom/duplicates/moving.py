@@ -7,17 +7,16 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
-from sqlalchemy import Row
-
 from imgsom.duplicates import journal
 from imgsom.duplicates.records import CopyGroup, Move, MovePlan, MoveReport, PictureFile
 from imgsom.duplicates.relocate import relocate, unfinished
 from imgsom.errors import ImgsomError, PictureError
-from imgsom.identity import hash_file, outermost
+from imgsom.identity import as_path, hash_file, outermost
 from imgsom.records import Progress, Skipped
-from imgsom.store import copies, files, folders
+from imgsom.store import copies, files
+from imgsom.store import roots as stored_roots
+from imgsom.store.copies import Journaled
 from imgsom.store.database import Store
-from imgsom.store.files import as_path
 
 IGNORE_MARKER = ".imgsomignore"
 BATCH = 200  # files between two updates of the index
@@ -87,7 +86,7 @@ def _check_target(store: Store, folder: Path) -> None:
 
 def _roots(store: Store) -> set[Path]:
     """The outermost indexed folders."""
-    return outermost(as_path(folder.path) for folder in folders.read(store) if folder.given)
+    return outermost(as_path(root.path) for root in stored_roots.read(store) if root.given)
 
 
 def _relative(path: Path, roots: set[Path]) -> Path:
@@ -143,7 +142,7 @@ def _problem(file: PictureFile) -> str | None:
         return f"cannot be read: {error.reason}"
 
 
-def _put_back(row: Row, offline: set[Path], report: MoveReport) -> bool:
+def _put_back(row: Journaled, offline: set[Path], report: MoveReport) -> bool:
     """Whether the journal is done with this row."""
     home, aside = as_path(row.source), as_path(row.target)
     if not offline.isdisjoint(home.parents):

@@ -1,4 +1,4 @@
-"""Stored descriptions as blocks of comparable numbers, and the weights that join them."""
+"""What is stored of a picture's look, and the weighted blocks of comparable numbers made of it."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -6,11 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from imgsom.color import FULL_SHARE, to_oklab
-from imgsom.records import Description
+from imgsom.color import FULL_SHARE, PALETTE_ENTRY, to_oklab
 
-# Raise this whenever a picture would be described differently, or these weights change.
-FEATURE_VERSION = 1
 WORKING_SIDE = 128
 
 _HISTOGRAM_SIZES = {
@@ -30,6 +27,14 @@ HISTOGRAM_SLICES = {
     )
 }
 
+LOOK = np.dtype(
+    [
+        ("generation5", "<f2", 296),
+        ("histograms", "u1", HISTOGRAM_BYTES),
+        ("palette", PALETTE_ENTRY, 16),
+    ]
+)
+
 # Fixed, and not scaled to each library's variance: that would blow up the color noise in a
 # library of gray pictures. `benchmarks.retrieval --ablation` shows what each block is worth.
 WEIGHTS: Mapping[str, Mapping[str, float]] = {
@@ -45,40 +50,29 @@ WEIGHTS: Mapping[str, Mapping[str, float]] = {
     },
     "layout": {"generation5": 1, "edge_grid": 4},
     "color": {"hues": 1, "palette": 0.6},
-    "subject": {"subject": 1},
 }
 
 _PALETTE_BITS = 4
 _PALETTE_REACH = 0.06  # in Oklab
 
 
-class Blocks(dict[str, np.ndarray]):
-    """Each block of some descriptions as (pictures, numbers) float32, made when first asked for."""
-
-    def __init__(self, descriptions: Description) -> None:
-        self.descriptions = descriptions
-
-    def __missing__(self, name: str) -> np.ndarray:
-        self[name] = _block(self.descriptions, name)
-        return self[name]
-
-    def joined(self, weights: Mapping[str, float]) -> np.ndarray:
-        """The weighted blocks side by side."""
-        matrix = np.concatenate([self[name] for name in weights], axis=1)
-        matrix *= np.repeat(
-            np.array([*weights.values()], "f4"), [self[n].shape[1] for n in weights]
-        )
-        return matrix
+def joined(weights: Mapping[str, float], looks: np.ndarray) -> np.ndarray:
+    """The weighted blocks of some `LOOK` records side by side: (pictures, numbers) float32."""
+    blocks = [_block(looks, name) for name in weights]
+    matrix = np.concatenate(blocks, axis=1, dtype=np.float32)
+    matrix *= np.repeat(
+        [weights[name] / (255 if name in HISTOGRAM_SLICES else 1) for name in weights],
+        [block.shape[1] for block in blocks],
+    ).astype(np.float32)
+    return matrix
 
 
-def _block(descriptions: Description, name: str) -> np.ndarray:
+def _block(looks: np.ndarray, name: str) -> np.ndarray:
     if name == "generation5":
-        return _sub_images(descriptions.generation5.astype(np.float32))
+        return _sub_images(looks["generation5"].astype(np.float32))
     if name == "palette":
-        return _palette_colors(descriptions.palette)
-    if name == "subject":
-        return unit(descriptions.subject)
-    return descriptions.histograms[:, HISTOGRAM_SLICES[name]] * np.float32(1 / 255)
+        return _palette_colors(looks["palette"])
+    return looks["histograms"][:, HISTOGRAM_SLICES[name]]
 
 
 def _sub_images(generation5: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 
 from imgsom.color import to_oklab
 from imgsom.features.blocks import HISTOGRAM_BYTES, HISTOGRAM_SLICES, WORKING_SIDE
-from imgsom.features.edges import Edges
+from imgsom.features.hough import Edges
 from imgsom.jit import kernel
 
 _COLORS = 63

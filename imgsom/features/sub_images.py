@@ -4,8 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from imgsom.features.edges import Edges, as_pixels, sobel
-from imgsom.features.hough import NO_LINE, strongest_lines
+from imgsom.features.hough import NO_LINE, Edges, as_pixels, sobel, strongest_lines
 from imgsom.jit import kernel
 
 GRID = 6

@@ -9,16 +9,16 @@ from functools import partial
 from typing import Any
 
 import imgsom
+from imgsom.descriptors import scheme_for
 from imgsom.errors import ClusterError
-from imgsom.features.blocks import FEATURE_VERSION
 from imgsom.indexing.reading import Reading, load_kernels
 from imgsom.indexing.workers import Job, Workers
-from imgsom.models import ModelSpec
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 10
 
-_RELEASE = f"{imgsom.__version__} (features {FEATURE_VERSION})"
+_VERSIONS = ", ".join(f"{d.name} {d.version}" for d in scheme_for(None).descriptors)
+_RELEASE = f"{imgsom.__version__} ({_VERSIONS})"
 # Asked as an expression, so that a worker without this very module can still answer.
 _ASK_VERSION = "__import__('imgsom').__version__"
 
@@ -29,10 +29,10 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         threads = _count_threads(client, address)
         _check_versions(client)
 
-        def submit(job: Job, paths: list[bytes], model: ModelSpec | None) -> Future:
+        def submit(job: Job, paths: list[bytes]) -> Future:
             # The scheduler runs a lost worker's batches again elsewhere.
             with _explained(address):
-                return client.submit(_run_on_worker, _RELEASE, job, paths, model, pure=False)
+                return client.submit(_run_on_worker, _RELEASE, job, paths, pure=False)
 
         yield Workers(threads, submit, partial(_collect, address=address))
 
@@ -70,16 +70,14 @@ def _check_versions(client: Any) -> None:
             )
 
 
-def _run_on_worker(
-    release: str, job: Job, paths: Sequence[bytes], model: ModelSpec | None
-) -> tuple[str, list[Reading]]:
+def _run_on_worker(release: str, job: Job, paths: Sequence[bytes]) -> tuple[str, list[Reading]]:
     from distributed import get_worker
 
     worker = get_worker().address
     if release != _RELEASE:  # it joined after the check at the start
         raise _wrong_release(worker, _RELEASE, release)
     load_kernels()
-    return worker, job(paths, model)
+    return worker, job(paths)
 
 
 def _collect(future: Future, paths: list[bytes], address: str) -> list[Reading]:

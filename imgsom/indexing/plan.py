@@ -2,25 +2,16 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement
-
-from imgsom.identity import outermost
-from imgsom.indexing import roots
-from imgsom.indexing.scan import Found, Scan, as_prefixes
+from imgsom.identity import Stamp, as_path, as_prefix, outermost
+from imgsom.indexing.roots import EMPTY, Survey, offline_folders
+from imgsom.indexing.scan import Found
 from imgsom.store import files
 from imgsom.store.database import Store
-
-
-class Known(NamedTuple):
-    """A file's row."""
-
-    id: int
-    path: bytes
-    content_id: int | None
+from imgsom.store.files import File
 
 
 class Task(NamedTuple):
@@ -28,83 +19,96 @@ class Task(NamedTuple):
 
     path: bytes
     size: int
-    before: Known | None = None
+    before: File | None = None
     """The row that this path has now."""
-    origin: Known | None = None
+    origin: File | None = None
     """The row of the very same file, at a path where it no longer is."""
+
+
+class Link(NamedTuple):
+    """A further path to the file at `target`. It needs no reading."""
+
+    file: File
+    target: bytes
+    before: File | None
 
 
 @dataclass
 class Plan:
+    relocated: tuple[bytes, ...]
+    """The roots that are in a new place. Their unchanged files count as moved."""
+    counts: Counter[str] = field(default_factory=Counter)
     tasks: list[Task] = field(default_factory=list)
-    unchanged: int = 0
-    vanished: list[Known] = field(default_factory=list)
-    stranded: list[Known] = field(default_factory=list)
-    """Files of emptied subfolders. They stay, unless they turn up somewhere else."""
+    links: list[Link] = field(default_factory=list)
+    vanished: list[File] = field(default_factory=list)
+    unreachable: list[File] = field(default_factory=list)
+    """Files that seem to be offline. They stay, unless they turn up somewhere else."""
     offline: dict[bytes, str] = field(default_factory=dict)
 
+    def same_content(self, path: bytes) -> str:
+        """What a file counts as that has the content that it had."""
+        return "moved" if path.startswith(self.relocated) else "unchanged"
 
-def make_plan(
-    store: Store,
-    found: Scan,
-    folders: Sequence[bytes],
-    watched: Sequence[bytes],
-    current: ColumnElement[bool],
-) -> Plan:
-    """`watched` folders can go offline; `current` tells the contents that need no describing."""
-    tops = outermost(map(files.as_path, folders))
-    rows = {row[0]: row for top in tops for row in files.known(store, top, current)}
-    plan = Plan()
-    unread = []
-    for file in found.files:
-        row = rows.get(file[0])
-        if row is not None and row[:4] == file[:4] and (row[6] or row[5] is None):
-            plan.unchanged += row[5] is not None
-            del rows[file[0]]
+
+def make_plan(store: Store, seen: Survey, relocated: tuple[bytes, ...]) -> Plan:
+    stamps: dict[bytes, tuple] = {}
+    for top in outermost(as_path(root.path) for root in seen.chosen):
+        stamps |= files.stamps(store, top)
+    plan, unread, same = Plan(relocated), [], []
+    for file in seen.found.files:
+        path, stamp, _ = file
+        if stamps.get(path) == stamp:
+            same.append(path)
+            del stamps[path]
         else:
             unread.append(file)
+    uncounted = {file.path for file in files.without_picture(store)}
+    plan.counts.update(plan.same_content(path) for path in same if path not in uncounted)
 
-    absent = {path: Known(row[4], path, row[5]) for path, row in rows.items()}
-    plan.tasks = _tasks(store, unread, absent)
-    for path in (*(task.path for task in plan.tasks), *found.failed):
-        absent.pop(path, None)
-    _sort_absent(plan, list(absent.values()), found, watched)
+    rows = files.at(store, stamps)
+    _add_tasks(store, plan, unread, rows)
+    for path in (*(path for path, _, _ in unread), *seen.found.failed):
+        rows.pop(path, None)
+    _sort_absent(plan, list(rows.values()), seen)
     return plan
 
 
-def _tasks(store: Store, unread: Sequence[Found], known: dict[bytes, Known]) -> list[Task]:
-    """A task for each file but for links: a file that already has a path needs no second one."""
+def _add_tasks(
+    store: Store, plan: Plan, unread: Sequence[Found], rows: Mapping[bytes, File]
+) -> None:
     namesakes = defaultdict(list)
-    for row in files.by_inode(store, (file[4] for file in unread)):
-        namesakes[row.inode, row.size, row.modified].append(Known(row.id, row.path, row.content_id))
+    for row in files.with_inodes(store, (inode for _, _, inode in unread)):
+        if not row.link:
+            namesakes[row.inode, row.stamp.size, row.stamp.modified].append(row)
     first_paths: dict[tuple[int, int, float], bytes] = {}
-    tasks = []
-    for path, size, modified, _, inode in unread:
+    for path, (size, modified, changed), inode in unread:
         key = inode, size, modified
-        rows = [row for row in namesakes.get(key, ()) if row.path != path]
-        others = [row.path for row in rows] + ([first_paths[key]] if key in first_paths else [])
-        if not any(_same_file(path, other) for other in others):
+        others = [row for row in namesakes.get(key, ()) if row.path != path]
+        paths = [row.path for row in others] + ([first_paths[key]] if key in first_paths else [])
+        if target := next((other for other in paths if _same_file(path, other)), None):
+            file = File(path, Stamp(size, modified, changed), inode, None, link=True)
+            plan.links.append(Link(file, target, rows.get(path)))
+        else:
             first_paths[key] = path
-            origin = next((row for row in rows if not os.path.exists(row.path)), None)
-            tasks.append(Task(path, size, known.get(path), origin))
-    return tasks
+            origin = next((row for row in others if not os.path.exists(row.path)), None)
+            plan.tasks.append(Task(path, size, rows.get(path), origin))
 
 
-def _sort_absent(plan: Plan, absent: list[Known], found: Scan, watched: Sequence[bytes]) -> None:
-    plan.offline = dict(found.unseen)
+def _sort_absent(plan: Plan, absent: list[File], seen: Survey) -> None:
+    plan.offline = dict(seen.found.unseen)
     if not absent:
         return
-    offline = roots.offline_folders(found, watched)
-    prefixes = as_prefixes(offline)
-    emptied = {row: _emptied_folder(row.path, found.empty) for row in absent}
+    offline = offline_folders(seen)
+    prefixes = tuple(map(as_prefix, offline))
+    emptied = {row: _emptied_folder(row.path, seen.found.empty) for row in absent}
     losses = Counter(emptied.values())
     for row, folder in emptied.items():
         if row.path.startswith(prefixes):
             top = next(f for f, p in zip(offline, prefixes, strict=True) if row.path.startswith(p))
             plan.offline[top] = offline[top]
         elif folder and losses[folder] > 1:  # one file gone is a deletion, even if it was the last
-            plan.stranded.append(row)
-            plan.offline[folder] = roots.EMPTY
+            plan.unreachable.append(row)
+            plan.offline[folder] = EMPTY
         else:
             plan.vanished.append(row)
 

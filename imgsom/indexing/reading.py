@@ -3,22 +3,16 @@
 import math
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from imgsom import features
+from imgsom.descriptors import Decoded, Descriptor, decode_for, scheme_for
 from imgsom.errors import PictureError
-from imgsom.features.blocks import WORKING_SIDE
-from imgsom.identity import hash_bytes, hash_stream, inode_of, open_steady, stamp_of
-from imgsom.images.decode import Picture, Source, decode
-from imgsom.models import ModelSpec, load_encoder
-from imgsom.records import FACT_NAMES, Content, Facts, Stamp
-
-if TYPE_CHECKING:
-    from io import BufferedReader
+from imgsom.identity import Stamp, hash_bytes, hash_stream, inode_of, open_steady, stamp_of
+from imgsom.store.contents import Content, Described
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
 MOST_PIXELS_AHEAD = 5_000_000
@@ -27,75 +21,65 @@ _kernels_loaded = threading.Event()
 
 
 class Reading(NamedTuple):
-    """One file as it was when read: its stamp, hash and content always belong together."""
+    """One file as it was when read: its stamp, hash and description always belong together."""
 
     stamp: Stamp | None = None
-    """None after a passing failure, which the next run tries again."""
+    """None after a transient failure, which the next run tries again."""
     inode: int = 0
     hash: str = ""
+    """Empty if only the header was read."""
     content: Content | None = None
+    described: Described | None = None
     problem: str | None = None
     unreachable: bool = False
     """The file could not even be opened."""
 
 
-def hash_files(paths: Iterable[bytes], model: ModelSpec | None) -> list[Reading]:
-    return [_read(path, model, decoding=False)[0] for path in paths]
-
-
-def describe_files(paths: Iterable[bytes], model: ModelSpec | None) -> list[Reading]:
-    decoded = (_read(path, model, decoding=True) for path in paths)
+def read_files(wanted: Sequence[Descriptor], paths: Iterable[bytes]) -> list[Reading]:
+    """With no descriptors, the files are only hashed."""
+    opened = (_read(path, wanted) for path in paths)
     # Loading the kernels takes half a second, in which decoding can go on.
     ahead, pixels = [], 0
     while (
-        not _kernels_loaded.is_set() and pixels < MOST_PIXELS_AHEAD and (one := next(decoded, None))
+        not _kernels_loaded.is_set() and pixels < MOST_PIXELS_AHEAD and (one := next(opened, None))
     ):
         ahead.append(one)
-        pixels += math.prod(one[1].image.size) if one[1] else 0
+        reading, decoded = one
+        pixels += math.prod(decoded.picture.image.size) if decoded and reading.content else 0
     return [
-        reading._replace(content=content_of(picture, reading.hash, reading.stamp.size, model))
-        if picture and reading.stamp
-        else reading
-        for reading, picture in chain(ahead, decoded)
+        reading._replace(described={d: d.compute(decoded) for d in wanted}) if decoded else reading
+        for reading, decoded in chain(ahead, opened)
     ]
 
 
 def load_kernels() -> None:
     if not _kernels_loaded.is_set():
-        features.describe(decode(np.zeros((1, 1, 3), np.uint8)))
+        descriptors = scheme_for(None).descriptors
+        decoded = decode_for(descriptors, np.zeros((1, 1, 3), np.uint8), "")
+        for descriptor in descriptors:
+            descriptor.compute(decoded)
         _kernels_loaded.set()
 
 
-def open_picture(source: Source, model: ModelSpec | None, name: str = "") -> Picture:
-    """Decode once, at the size that all the features need."""
-    return decode(source, max(WORKING_SIDE, model.size if model else 0), name=name)
+def needs_pixels(wanted: Iterable[Descriptor]) -> bool:
+    return any(descriptor.side for descriptor in wanted)
 
 
-def content_of(picture: Picture, hash: str, size: int, model: ModelSpec | None) -> Content:
-    facts = Facts(*(getattr(picture, name) for name in FACT_NAMES))
-    encoder = load_encoder(model) if model else None
-    return Content(hash, size, facts, features.describe(picture, encoder))
-
-
-def _read(path: bytes, model: ModelSpec | None, decoding: bool) -> tuple[Reading, Picture | None]:
-    status, picture = None, None
+def _read(path: bytes, wanted: Sequence[Descriptor]) -> tuple[Reading, Decoded | None]:
+    status, decoded, content, hash, name = None, None, None, "", os.fsdecode(path)
     try:
         with open_steady(path) as (file, status):
-            if decoding:
-                picture, hash = _decode_and_hash(file, status.st_size, model, os.fsdecode(path))
+            if needs_pixels(wanted):
+                data = file.read(status.st_size) if status.st_size <= LARGEST_IN_MEMORY else None
+                decoded = decode_for(wanted, file if data is None else data, name)
+                hash = hash_stream(file) if data is None else hash_bytes(data)
+                content = Content.of(decoded.picture, hash, status.st_size)
+            elif wanted:
+                decoded = decode_for(wanted, file, name)
             else:
                 hash = hash_stream(file)
     except PictureError as error:
         if error.passing or status is None:
             return Reading(problem=error.reason, unreachable=status is None), None
         return Reading(stamp_of(status), inode_of(status), problem=error.reason), None
-    return Reading(stamp_of(status), inode_of(status), hash), picture
-
-
-def _decode_and_hash(
-    file: "BufferedReader", size: int, model: ModelSpec | None, name: str
-) -> tuple[Picture, str]:
-    if size > LARGEST_IN_MEMORY:
-        return open_picture(file, model, name), hash_stream(file)
-    data = file.read(size)
-    return open_picture(data, model, name), hash_bytes(data)
+    return Reading(stamp_of(status), inode_of(status), hash, content), decoded

@@ -1,169 +1,206 @@
-"""One run of `index`: scan, plan, read, write, report."""
+"""One run of `index`: survey, plan, read, write, complete, report."""
 
+import logging
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from sqlalchemy import ColumnElement
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from imgsom.errors import FolderError
-from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.indexing import reading, roots
-from imgsom.indexing.model import adopt_model, identity, stored_model
+from imgsom.descriptors import Descriptor
+from imgsom.errors import IndexChangedError
+from imgsom.identity import as_path, has_stamp, is_online
+from imgsom.indexing import reading, upkeep
 from imgsom.indexing.plan import Plan, Task, make_plan
-from imgsom.indexing.scan import Scan, as_prefixes, scan
+from imgsom.indexing.roots import MISSING, Survey, record, survey
 from imgsom.indexing.workers import Workers
-from imgsom.indexing.writer import Batch, Writer
-from imgsom.models import ModelSpec, load_encoder
+from imgsom.indexing.writer import Changes, Results, Writer
+from imgsom.models import ModelSpec, fetch_model, resolve_model
 from imgsom.records import IndexReport, Progress, Skipped
-from imgsom.store import contents, files, folders, maps
-from imgsom.store.database import Store
-from imgsom.store.folders import KnownFolder
+from imgsom.store import contents, files, packed, roots
+from imgsom.store.database import Store, batches
+
+COMMIT_SECONDS = 2.0
+MOST_FILES_A_COMMIT = 10_000
+
+log = logging.getLogger(__name__)
+
+
+class ModelChoice(NamedTuple):
+    name: str
+    size: int | None
+    mean: Sequence[float] | None
+    std: Sequence[float] | None
+
+    def resolve(self, progress: Progress) -> ModelSpec | None:
+        """This may download."""
+        if self.name.casefold() == "none":
+            return None
+        return resolve_model(
+            self.name, size=self.size, mean=self.mean, std=self.std, progress=progress
+        )
+
+
+class Request(NamedTuple):
+    folders: Sequence[Path]
+    """With none, all known ones."""
+    excludes: Sequence[str]
+    model: ModelChoice | None
+    """With none, the model stays as it is."""
 
 
 def index(
-    store: Store,
-    given: Sequence[Path],
-    excludes: Sequence[str],
-    resolve_model: Callable[[], ModelSpec] | None,
-    executor: AbstractContextManager[Workers],
-    follow: Callable[[Batch], None],
-    progress: Progress,
+    store: Store, request: Request, executor: AbstractContextManager[Workers], progress: Progress
 ) -> IndexReport:
-    """Bring the index up to date with `given`, or with all known folders if there are none."""
-    exists = store.exists()
-    known = folders.read(store) if exists or not given else []
-    named = roots.given_roots(given, excludes, known)
-    new_model = resolve_model() if resolve_model else None
-    model = new_model or (stored_model(store) if exists else None)
-    chosen = roots.with_known(
-        named, known, everything=exists and _all_need_describing(store, model)
-    )
-    paths = [folder.path for folder in chosen]
-    rules = {folder.path: folder.excludes for folder in (*known, *chosen)}
-    found = scan(paths, rules, lambda count: progress("Finding pictures", count, None))
-    chosen = _worth_keeping(chosen, known, found, store)
-    prefixes = as_prefixes(paths)
-    watched = {*paths, *(folder.path for folder in known if folder.path.startswith(prefixes))}
-
+    upkeep.repair_if_damaged(store, progress)
+    seen = survey(store, request.folders, request.excludes, progress)
+    model = request.model.resolve(progress) if request.model else None
     # Idle BLAS threads spin on the cores that the workers need.
     with executor as workers, threadpool_limits(1, "blas"):
         store.create()
-        current = contents.is_current(FEATURE_VERSION, with_subject=model is not None)
-        with store.writing():
-            if new_model:
-                adopt_model(store, new_model)
-                follow(Batch())  # a map of the old model's vectors cannot stay
-            plan = make_plan(store, found, paths, sorted(watched), current)
-            if model and plan.tasks:
-                load_encoder(model)  # if it cannot be had, fail before anything is changed
-            _record_folders(store, chosen, known, found)
-        found.files.clear()
-        writer = Writer(store, plan, model, follow)
-        writer.failures |= found.failed
-        unknown = _link_known(store, plan.tasks, current, workers, writer, progress)
-        batches = workers.run(
-            reading.describe_files, unknown, model, meanwhile=reading.load_kernels
-        )
-        for results in _counted(batches, "Describing pictures", len(unknown), progress):
-            writer.add(results)
-        writer.finish()
-    if writer.counts["moved"]:
-        _drop_moved_folders(store, known)
-    return _report(store, paths, found, plan, writer)
+        if request.model:
+            upkeep.change_model(store, model, progress)
+        upkeep.ensure_map(store, progress)
+        plan = _plan(store, seen)
+        run = _Run(store, workers, Writer(store, plan), progress)
+        run.writer.failures |= seen.found.failed
+        run.read(plan.tasks)
+        for links in batches(plan.links, MOST_FILES_A_COMMIT):
+            with store.writing():
+                run.writer.write_links(links)
+        run.writer.remove_vanished()
+        run.complete()
+        upkeep.refresh(store, progress)
+    if run.writer.counts["moved"]:
+        roots.remove_unused(store, [r.id for r in roots.read(store) if not os.path.lexists(r.path)])
+    return _report(store, seen, plan, run.writer)
 
 
-def _all_need_describing(store: Store, model: ModelSpec | None) -> bool:
-    """New features or a new model are of no use until every folder's pictures have them."""
-    if (trained := maps.read(store)) is None:
-        return False
-    has_model = model is None or trained.model == identity(model)
-    return trained.feature_version != FEATURE_VERSION or not has_model
+def _plan(store: Store, seen: Survey) -> Plan:
+    before = {root.id: root for root in roots.stored(store)}
+    record(store, seen)
+    relocated = [r for r in roots.read(store) if before.get(r.id, r).prefix != r.prefix]
+    for root in (root for root in relocated if root.given):
+        log.info("%s has moved to %s.", as_path(before[root.id].path), as_path(root.path))
+    plan = make_plan(store, seen, tuple(root.prefix for root in relocated))
+    seen.found.files.clear()
+    # The old place may be an unplugged drive. What the new one lacks stays there, offline.
+    for old in seen.moved:
+        if left := [row for row in plan.vanished if row.root_id == old.id]:
+            roots.record(store, [old._replace(id=0)])
+            files.change_root(
+                store, (row.id for row in left), roots.by_prefix(store)[old.prefix].id
+            )
+            plan.vanished = [row for row in plan.vanished if row.root_id != old.id]
+            plan.unreachable += left
+            plan.offline[old.path] = MISSING
+    return plan
 
 
-def _worth_keeping(
-    chosen: list[KnownFolder], known: list[KnownFolder], found: Scan, store: Store
-) -> list[KnownFolder]:
-    """Refuse a run in which no folder has, or ever had, a picture."""
-    if found.files or (known and any(files.has_any(store, f.path) for f in chosen)):
-        return [folder for folder in chosen if os.path.isdir(folder.path) or folder in known]
-    folder = chosen[0].path
-    if folder in found.unseen:
-        raise FolderError(f"Cannot list {os.fsdecode(folder)}: {found.unseen[folder]}.")
-    others = ", ".join(f"{count} {suffix}" for suffix, count in found.unsupported.most_common())
-    detail = f"only formats that imgsom does not read ({others})" if others else "no pictures"
-    raise FolderError(f"{os.fsdecode(folder)} has {detail}. Give another folder.")
+class _Run:
+    def __init__(self, store: Store, workers: Workers, writer: Writer, progress: Progress) -> None:
+        self.writer = writer
+        self._store, self._workers, self._progress = store, workers, progress
+        self._model, self._descriptors = contents.model(store), contents.scheme(store).descriptors
+
+    def read(self, tasks: Sequence[Task]) -> None:
+        """Store new and changed files. Those whose bytes are known are not decoded."""
+        # Only a file of a known size can be one, and its hash tells.
+        sizes = contents.known_sizes(self._store, {task.size for task in tasks})
+        recognized: set[bytes] = set()
+
+        def write_known(results: Results) -> Changes:
+            known = contents.ids_by_hash(self._store, (result.hash for _, result in results))
+            results = [(task, result) for task, result in results if result.hash in known]
+            recognized.update(task.path for task, _ in results)
+            return self.writer.write_files(results)
+
+        self._work("Recognizing files", [t for t in tasks if t.size in sizes], (), write_known)
+        unknown = [task for task in tasks if task.path not in recognized]
+        self._work("Describing pictures", unknown, self._descriptors, self.writer.write_files)
+
+    def complete(self) -> None:
+        """Compute what known pictures lack, in every folder that is online, and only that."""
+        for wanted, ids in self._lacking():
+            stage = "Describing pictures" if reading.needs_pixels(wanted) else "Reading headers"
+            self._work(stage, self._tasks_for(ids), wanted, self.writer.write_descriptions)
+
+    def _lacking(self) -> Iterator[tuple[list[Descriptor], np.ndarray]]:
+        """Each set of descriptors that some live contents lack, with their ids."""
+        store = self._store
+        with store.reading():
+            if contents.are_all_described(store):
+                return
+            sets = np.zeros(packed.length(store), int)
+            for bit, descriptor in enumerate(self._descriptors):
+                has_it = packed.as_mask(store, contents.described_by(store, descriptor))
+                sets[files.live(store) & ~has_it] |= 1 << bit
+        for bits in np.unique(sets[sets > 0]).tolist():
+            wanted = [d for bit, d in enumerate(self._descriptors) if bits >> bit & 1]
+            yield wanted, np.flatnonzero(sets == bits)
+
+    def _tasks_for(self, ids: np.ndarray) -> list[Task]:
+        """One file for each content that has one within reach."""
+        online = {root.id for root in roots.read(self._store) if is_online(root.path)}
+        chosen: dict[int | None, Task] = {}
+        for some in batches(ids, MOST_FILES_A_COMMIT):
+            for file in files.of_contents(self._store, some.tolist()):
+                if (
+                    file.root_id in online
+                    and file.content_id not in chosen
+                    and has_stamp(file.path, file.stamp)
+                ):
+                    chosen[file.content_id] = Task(file.path, file.stamp.size, file)
+        return [chosen[id] for id in ids.tolist() if id in chosen]
+
+    def _work(
+        self,
+        stage: str,
+        tasks: Sequence[Task],
+        wanted: Sequence[Descriptor],
+        write: Callable[[Results], Changes],
+    ) -> None:
+        """Have the workers read, and commit often, each time leaving an index that answers."""
+        for model in (descriptor.model for descriptor in wanted if descriptor.model and tasks):
+            fetch_model(model, self._progress)  # if it cannot be had, fail before any work is done
+        meanwhile = reading.load_kernels if reading.needs_pixels(wanted) else lambda: None
+        pending, done, last_commit = [], 0, time.monotonic()
+        for results in self._workers.run(partial(reading.read_files, wanted), tasks, meanwhile):
+            pending += results
+            done += len(results)
+            is_due = time.monotonic() - last_commit >= COMMIT_SECONDS
+            if is_due or done == len(tasks) or len(pending) >= MOST_FILES_A_COMMIT:
+                with self._store.writing():
+                    if contents.model(self._store) != self._model:
+                        raise IndexChangedError(self._store.path)
+                    upkeep.follow(self._store, *write(pending), more_to_come=done < len(tasks))
+                pending, last_commit = [], time.monotonic()
+            self._progress(stage, done, len(tasks))
 
 
-def _record_folders(
-    store: Store, chosen: list[KnownFolder], known: list[KnownFolder], found: Scan
-) -> None:
-    named = {folder.path for folder in (*chosen, *known)}
-    gateways = [KnownFolder(path, given=False) for path in found.gateways - named]
-    folders.record(store, [folder for folder in chosen if folder not in known] + gateways)
-
-
-def _drop_moved_folders(store: Store, known: list[KnownFolder]) -> None:
-    for folder in known:
-        if not os.path.lexists(folder.path) and not files.has_any(store, folder.path):
-            folders.remove_at(store, files.as_path(folder.path))
-
-
-def _link_known(
-    store: Store,
-    tasks: Sequence[Task],
-    current: ColumnElement[bool],
-    workers: Workers,
-    writer: Writer,
-    progress: Progress,
-) -> list[Task]:
-    """Store the files whose bytes are described already, and return the others.
-
-    Only a file of a known size can be one, and its hash tells without decoding it.
-    """
-    sizes = contents.known_sizes(store, {task.size for task in tasks}, current)
-    suspects = [task for task in tasks if task.size in sizes]
-    linked = set()
-    batches = workers.run(reading.hash_files, suspects, None)
-    for results in _counted(batches, "Recognizing files", len(suspects), progress):
-        described = contents.ids_by_hash(store, (result.hash for _, result in results), current)
-        recognized = [(task, result) for task, result in results if result.hash in described]
-        linked |= {task.path for task, _ in recognized}
-        writer.add(recognized)
-    return [task for task in tasks if task.path not in linked]
-
-
-def _counted(batches: Iterator[list], stage: str, total: int, progress: Progress) -> Iterator[list]:
-    done = 0
-    for batch in batches:
-        yield batch
-        done += len(batch)
-        progress(stage, done, total)
-
-
-def _report(
-    store: Store, paths: list[bytes], found: Scan, plan: Plan, writer: Writer
-) -> IndexReport:
+def _report(store: Store, seen: Survey, plan: Plan, writer: Writer) -> IndexReport:
     def covered(path: Path) -> bool:
         return os.fsencode(path).startswith(prefixes)
 
-    prefixes = as_prefixes(paths)
+    prefixes = seen.prefixes
     skipped = {item.path: item.reason for item in files.skipped(store) if covered(item.path)}
-    skipped |= {files.as_path(path): reason for path, reason in writer.failures.items()}
+    skipped |= {as_path(path): reason for path, reason in writer.failures.items()}
     # An emptied folder whose pictures all turned up elsewhere was not offline after all.
     offline = [
-        Skipped(files.as_path(folder), reason)
+        Skipped(as_path(folder), reason)
         for folder, reason in sorted(plan.offline.items())
-        if folder in found.unseen or files.has_any(store, folder)
+        if folder in seen.found.unseen or files.has_any(store, folder)
     ]
+    outcomes = ("added", "changed", "moved", "unchanged", "missing")
     return IndexReport(
-        **{
-            key: writer.counts[key] for key in ("added", "changed", "moved", "unchanged", "missing")
-        },
+        **{outcome: writer.counts[outcome] for outcome in outcomes},
         skipped=[Skipped(path, reason) for path, reason in sorted(skipped.items())],
         damaged=[path for path in files.damaged(store) if covered(path)],
         offline=offline,
-        unsupported=dict(found.unsupported),
+        unsupported=dict(seen.found.unsupported),
     )

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from imgsom.identity import inode_of, reason_for
+from imgsom.identity import as_prefix, inode_of, reason_for
 from imgsom.images.formats import READABLE_EXTENSIONS, UNREAD_EXTENSIONS
 
 # Beside these, every name that starts with a dot is left out.
@@ -22,8 +22,8 @@ IGNORE_MARKERS = frozenset({b".nomedia", b".imgsomignore", b"CACHEDIR.TAG"})
 _READABLE = frozenset(extension[1:].encode() for extension in READABLE_EXTENSIONS)
 _UNREAD = frozenset(extension[1:].encode() for extension in UNREAD_EXTENSIONS)
 
-Found = tuple[bytes, int, float, float, int]
-"""A file's path, the three parts of its stamp, and its inode: a bare tuple, for speed."""
+Found = tuple[bytes, tuple[int, float, float], int]
+"""A file's path, stamp and inode. Naming the parts would slow the walk by a third."""
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Scan:
     unseen: dict[bytes, str] = field(default_factory=dict)
     """Folders that could not be listed, and why."""
     empty: set[bytes] = field(default_factory=set)
-    gateways: set[bytes] = field(default_factory=set)
+    mounts: set[bytes] = field(default_factory=set)
     """Mount points and links to folders: what is behind them can go offline on its own."""
     excluded: list[bytes] = field(default_factory=list)
     unsupported: Counter[str] = field(default_factory=Counter)
@@ -50,12 +50,8 @@ def scan(
     return _Walk(roots, excludes, on_count).run()
 
 
-def is_inside(path: bytes, folders: Iterable[bytes]) -> bool:
-    return path.startswith(as_prefixes(folders))
-
-
-def as_prefixes(folders: Iterable[bytes]) -> tuple[bytes, ...]:
-    return tuple(os.path.join(folder, b"") for folder in folders)
+def _is_inside(path: bytes, folders: Iterable[bytes]) -> bool:
+    return path.startswith(tuple(map(as_prefix, folders)))
 
 
 class _Walk:
@@ -85,9 +81,11 @@ class _Walk:
             return
         target = os.path.realpath(link)
         # A link that leads up out of the tree would bring in all the tree's neighbors.
-        leads_up = any(is_inside(root, [target]) for root in self.roots if is_inside(link, [root]))
+        leads_up = any(
+            _is_inside(root, [target]) for root in self.roots if _is_inside(link, [root])
+        )
         if not leads_up and target not in self.visited:
-            self.result.gateways.add(link)
+            self.result.mounts.add(link)
             self._descend(link, target)
 
     def _descend(self, top: bytes, real_top: bytes) -> None:
@@ -107,7 +105,7 @@ class _Walk:
                 continue
             self.visited.add(real)
             if parent_device not in (None, device):
-                self.result.gateways.add(folder)
+                self.result.mounts.add(folder)
             if all(name.startswith(b".") for name in entries):
                 self.result.empty.add(folder)
             for name in reversed(self._sort_out(entries)):
@@ -140,7 +138,7 @@ class _Walk:
         if stem and extension in _READABLE:
             try:
                 s = os.stat(path)
-                self.result.files.append((path, s.st_size, s.st_mtime, s.st_ctime, inode_of(s)))
+                self.result.files.append((path, (s.st_size, s.st_mtime, s.st_ctime), inode_of(s)))
             except OSError as error:
                 self.result.failed[path] = reason_for(error)
         elif stem and extension in _UNREAD:

@@ -10,10 +10,9 @@ from itertools import takewhile
 
 from imgsom.indexing.plan import Task
 from imgsom.indexing.reading import Reading
-from imgsom.models import ModelSpec
 from imgsom.system import usable_cores
 
-Job = Callable[[Iterable[bytes], ModelSpec | None], list[Reading]]
+Job = Callable[[Iterable[bytes]], list[Reading]]
 
 BATCH_FILES = 32
 BATCH_BYTES = 40 << 20
@@ -23,22 +22,21 @@ BATCHES_PER_WORKER = 12  # enough to keep the workers busy while the writer comm
 @dataclass(frozen=True)
 class Workers:
     count: int
-    submit: Callable[[Job, list[bytes], ModelSpec | None], Future]
+    submit: Callable[[Job, list[bytes]], Future]
     collect: Callable[[Future, list[bytes]], list[Reading]] = lambda future, _: future.result()
 
     def run(
         self,
         job: Job,
         tasks: Sequence[Task],
-        model: ModelSpec | None,
-        meanwhile: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], None],
     ) -> Iterator[list[tuple[Task, Reading]]]:
         """Yield each batch's readings in the order of `tasks`, so that runs are repeatable."""
         window: deque[tuple[list[Task], Future]] = deque()
         batches = _batches(tasks, self.count)
         while True:
             while len(window) < BATCHES_PER_WORKER * self.count and (batch := next(batches, None)):
-                window.append((batch, self.submit(job, [task.path for task in batch], model)))
+                window.append((batch, self.submit(job, [task.path for task in batch])))
             if not window:
                 return
             meanwhile()
@@ -53,9 +51,9 @@ def local_workers(count: int | None) -> Iterator[Workers]:
     count = count or usable_cores()
     pool, stopping = ThreadPoolExecutor(count, "imgsom"), threading.Event()
 
-    def submit(job: Job, paths: list[bytes], model: ModelSpec | None) -> Future:
+    def submit(job: Job, paths: list[bytes]) -> Future:
         # After Ctrl-C, a batch ends with the file that it is at.
-        return pool.submit(job, takewhile(lambda _: not stopping.is_set(), paths), model)
+        return pool.submit(job, takewhile(lambda _: not stopping.is_set(), paths))
 
     try:
         yield Workers(count, submit)

@@ -1,106 +1,107 @@
-"""The one writer: it stores what the workers read, a batch to a transaction."""
+"""The one writer: it stores what the workers read, and counts what became of each file."""
 
-import time
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.errors import DatabaseError
-from imgsom.features.blocks import FEATURE_VERSION
-from imgsom.indexing.model import stored_model
-from imgsom.indexing.plan import Known, Plan, Task
+from imgsom.indexing.plan import Link, Plan, Task
 from imgsom.indexing.reading import Reading
-from imgsom.models import ModelSpec
 from imgsom.store import contents, files
 from imgsom.store.database import Store
+from imgsom.store.files import File
 
-COMMIT_SECONDS = 2.0
+Results = Sequence[tuple[Task, Reading]]
 
 
-@dataclass(frozen=True)
-class Batch:
-    """What a transaction has changed, for the map and the labels to follow before it commits."""
+class Changes(NamedTuple):
+    """What the search index, the map and the names must follow before the transaction ends."""
 
-    described: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    described: np.ndarray
     """Content ids, in ascending order."""
-    edits: list[tuple[int, int]] = field(default_factory=list)
+    edits: Sequence[tuple[int, int]] = ()
     """The old and the new content of each file that changed."""
-    last: bool = False
 
 
 class Writer:
-    def __init__(
-        self, store: Store, plan: Plan, model: ModelSpec | None, follow: Callable[[Batch], None]
-    ) -> None:
-        self.counts = Counter(unchanged=plan.unchanged)
+    def __init__(self, store: Store, plan: Plan) -> None:
+        self.counts = plan.counts
         self.failures: dict[bytes, str] = {}
-        self._store, self._model, self._follow = store, model, follow
-        self._pending: list[tuple[Task, Reading]] = []
-        self._last_commit = time.monotonic()
-        self._vanished = set(plan.vanished)
-        self._absent: defaultdict[int | None, list[Known]] = defaultdict(list)
-        for row in (*plan.stranded, *plan.vanished):
-            self._absent[row.content_id].append(row)
-        self.moved_away: set[Known] = set()
+        self._store, self._plan = store, plan
+        self._absent: defaultdict[int | None, list[File]] = defaultdict(list)
+        for row in (*plan.unreachable, *plan.vanished):
+            if not row.link:
+                self._absent[row.content_id].append(row)
+        self._moved_away: set[int] = set()
 
-    def add(self, results: Iterable[tuple[Task, Reading]]) -> None:
-        self._pending += results
-        if time.monotonic() - self._last_commit >= COMMIT_SECONDS:
-            self._commit(last=False)
-            self._last_commit = time.monotonic()
-
-    def finish(self) -> None:
-        """Only now do vanished files go: until the end, any of them may turn out to have moved."""
-        self._commit(last=True)
-
-    def _commit(self, last: bool) -> None:
-        store, results, self._pending = self._store, self._pending, []
-        with store.writing():
-            if stored_model(store) != self._model:
-                raise DatabaseError(f"Another run changed the model of {store.path}. Index again.")
-            new = [reading.content for _, reading in results if reading.content]
-            described = np.sort(list(contents.save(store, new, FEATURE_VERSION).values()))
-            edits = self._record_files(results)
-            if last:
-                gone = self._vanished - self.moved_away
-                files.remove(store, [row.id for row in gone])
-                self.counts["missing"] = sum(row.content_id is not None for row in gone)
-            self._follow(Batch(described.astype(int), edits, last))
-
-    def _record_files(self, results: list[tuple[Task, Reading]]) -> list[tuple[int, int]]:
-        ids = contents.ids_by_hash(self._store, (reading.hash for _, reading in results))
-        rows, replaced, origins, edits = [], [], [], []
+    def write_files(self, results: Results) -> Changes:
+        """Store new and changed files, with the contents that they turned out to have."""
+        store = self._store
+        ids = contents.add(store, [reading.content for _, reading in results if reading.content])
+        described = {ids[r.hash]: r.described for _, r in results if r.described}
+        contents.describe(store, described)
+        ids |= contents.ids_by_hash(store, (r.hash for _, r in results if not r.content))
+        rows, origins, edits = [], [], []
         for task, reading in results:
             old, new = task.before.content_id if task.before else None, ids.get(reading.hash)
             if reading.problem:
                 self.failures[task.path] = reading.problem
             if reading.stamp is None and old is not None:
-                continue  # a passing failure says nothing against what is known
+                continue  # a transient failure says nothing against what is known
+            if new is None and not reading.problem:
+                continue  # its content was forgotten just now; the next run describes it
             stamp = reading.stamp or files.TRY_AGAIN
-            rows.append(files.File(task.path, stamp, reading.inode, new, reading.problem))
-            replaced.append(old)
+            rows.append(File(task.path, stamp, reading.inode, new, reading.problem))
             if new is None:
                 continue
             if old is not None:
-                self.counts["unchanged" if old == new else "changed"] += 1
+                self.counts[self._plan.same_content(task.path) if old == new else "changed"] += 1
                 edits += [(old, new)] * (old != new)
             elif origin := self._origin(task, new):
                 origins.append(origin.id)
                 self.counts["moved"] += 1
             else:
                 self.counts["added"] += 1
-        files.record(self._store, rows, replaced)
-        files.remove(self._store, origins)
-        return edits
+        files.record(store, rows)
+        files.remove(store, origins)
+        return Changes(np.array(sorted(described), int), edits)
 
-    def _origin(self, task: Task, content_id: int) -> Known | None:
+    def write_descriptions(self, results: Results) -> Changes:
+        """Store further descriptions of known contents, if their files were still as indexed."""
+        described = {}
+        for task, reading in results:
+            assert task.before is not None
+            if reading.problem:
+                self.failures[task.path] = reading.problem
+            elif reading.described and reading.stamp == task.before.stamp:
+                described[task.before.content_id] = reading.described
+        ids = contents.all_ids(self._store, np.array(list(described), int))
+        contents.describe(self._store, {id: described[id] for id in ids.tolist()})
+        return Changes(ids)
+
+    def write_links(self, links: Sequence[Link]) -> None:
+        targets, rows = files.at(self._store, (link.target for link in links)), []
+        for file, path, before in links:
+            if (target := targets.get(path)) and (target.content_id or before):
+                rows.append(file._replace(content_id=target.content_id, problem=target.problem))
+                if before and not before.link and target.content_id:
+                    is_same = before.content_id == target.content_id
+                    self.counts[self._plan.same_content(file.path) if is_same else "changed"] += 1
+        files.record(self._store, rows)
+
+    def remove_vanished(self) -> None:
+        """Call this last: until the end, any of them may turn out to have moved."""
+        gone = [row for row in self._plan.vanished if row.id not in self._moved_away]
+        files.remove(self._store, (row.id for row in gone))
+        self.counts["missing"] = sum(row.content_id is not None and not row.link for row in gone)
+
+    def _origin(self, task: Task, content_id: int) -> File | None:
         """Claim the row that a new path has moved from, if there is one."""
         origin = task.origin if task.origin and task.origin.content_id == content_id else None
-        while (origin is None or origin in self.moved_away) and self._absent.get(content_id):
+        while (origin is None or origin.id in self._moved_away) and self._absent.get(content_id):
             origin = self._absent[content_id].pop()
-        if origin is None or origin in self.moved_away:
+        if origin is None or origin.id in self._moved_away:
             return None
-        self.moved_away.add(origin)
+        self._moved_away.add(origin.id)
         return origin

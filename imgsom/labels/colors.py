@@ -12,8 +12,8 @@ from imgsom.labels import color_map
 from imgsom.labels.color_map import ColorNode
 from imgsom.labels.names import label_id
 from imgsom.records import Answer, Neuron
-from imgsom.store import colors, labels
-from imgsom.store.database import Store
+from imgsom.store import labels
+from imgsom.store.database import Store, is_writable
 
 _MEANT_AS_COLOR = re.compile(r"#\w*|[-0-9., ]+")
 
@@ -33,29 +33,31 @@ def as_color(thing: object) -> RGB | None:
 
 def nodes(store: Store) -> list[ColorNode]:
     """The map's nodes. It is trained on first use."""
-    return [ColorNode(*node) for node in colors.nodes(store)] or color_map.first_nodes()
+    return [ColorNode(*node) for node in labels.color_line(store)] or color_map.first_nodes()
 
 
 def ensure_map(store: Store) -> None:
     store.create()
-    if not colors.nodes(store) and store.is_writable():
+    if not labels.color_line(store) and is_writable(store.path):
         with store.writing():
             _save(store, nodes(store))
 
 
 def recognize(store: Store, rgb: RGB) -> Answer:
-    found = color_map.recognize(nodes(store), colors.taught(store), rgb)
+    found = color_map.recognize(nodes(store), labels.of_colors(store), rgb)
     return Answer(found.name, found.certainty, Neuron(0, found.node), found.tone, found.css_name)
 
 
 def teach(store: Store, rgb: RGB, name: str) -> None:
     id = label_id(store, name)
-    colors.teach(store, rgb, id)
-    _save(store, color_map.teach(nodes(store), colors.taught(store), rgb, labels.names(store)[id]))
+    labels.set_color(store, rgb, id)
+    _save(
+        store, color_map.teach(nodes(store), labels.of_colors(store), rgb, labels.names(store)[id])
+    )
 
 
 def unteach(store: Store, label: int) -> None:
-    name, taught = labels.names(store)[label], colors.taught(store)
+    name, taught = labels.names(store)[label], labels.of_colors(store)
     if name in taught.values():
         _save(store, color_map.unteach(nodes(store), taught, name))
 
@@ -63,7 +65,7 @@ def unteach(store: Store, label: int) -> None:
 def taught_names(store: Store) -> dict[str, RGB]:
     """For a name that was taught for several colors, the one nearest to their middle."""
     shades: dict[str, list[RGB]] = {}
-    for rgb, name in colors.taught(store).items():
+    for rgb, name in labels.of_colors(store).items():
         shades.setdefault(name, []).append(rgb)
     return {name: _most_central(group) for name, group in shades.items()}
 
@@ -74,4 +76,4 @@ def _most_central(group: list[RGB]) -> RGB:
 
 def _save(store: Store, line: Sequence[ColorNode]) -> None:
     ids = {name: id for id, name in labels.names(store).items()}
-    colors.replace_nodes(store, [(node.rgb, ids.get(node.name or "")) for node in line])
+    labels.replace_color_line(store, [(node.rgb, ids.get(node.name or "")) for node in line])

@@ -2,18 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from imgsom import som
-from imgsom.features.blocks import unit
-from imgsom.features.spaces import map_vectors
+from imgsom import mapping, som
 from imgsom.labels.neurons import evenly, name_neuron
-from imgsom.records import TrainedMap
-from imgsom.store import labels, placements, vectors
+from imgsom.search.index import SearchIndex
+from imgsom.store import files, labels, maps
 from imgsom.store.database import Store
+from imgsom.store.maps import TrainedMap
 
 MOST_NODES = 1000
 MOST_SAMPLES = 4000
@@ -28,14 +26,13 @@ SAME_PICTURE = 0.6  # the `look` cosine from which an edited file keeps its labe
 
 def label_pictures(
     store: Store,
-    trained: TrainedMap,
     given: Sequence[tuple[int, int, Path | None]],
     name_free: bool,
 ) -> None:
     """Label contents. With `name_free`, their unnamed neurons take the most common label."""
     labels.set_pictures(store, given)
-    placed = placements.rows(store, np.array([content for content, _, _ in given], int))
-    fitting = placed["placed"] & (placed["misfit"] <= trained.far)
+    placed = maps.placements_of(store, np.array([content for content, _, _ in given], int))
+    fitting = placed["placed"] & (placed["misfit"] <= mapping.current(store)[1].outlier_misfit)
     votes = Counter[tuple[int, int]]()
     witnesses = {}
     for (content, label, _), neuron, fits in zip(given, placed["neuron"], fitting, strict=True):
@@ -50,25 +47,22 @@ def label_pictures(
 def follow_edits(store: Store, edits: Iterable[tuple[int, int]]) -> None:
     """A retouched or retagged file keeps its labels; another picture under its name does not."""
     for old, new in edits if labels.names(store) else ():
-        before, after = unit(vectors.rows(store, np.array([old, new]), "look"))
+        before, after = SearchIndex(store).vectors({"look": 1}, np.array([old, new]))
         if before @ after >= SAME_PICTURE:
             labels.hand_down(store, old, new)
             own = labels.of_pictures(store, [old, new])
-            if (
-                own.get(old) == own.get(new)
-                and not placements.rows(store, np.array([old]))["files"]
-            ):
+            if own.get(old) == own.get(new) and not files.live(store)[old]:
                 labels.drop_picture(store, old)
 
 
-def learn_borders(store: Store, trained: TrainedMap) -> None:
+def learn_borders(store: Store) -> None:
     """Add a node wherever labeled pictures disagree with their neuron, and train those by LVQ.
 
     The neurons themselves stay put, and their other pictures push the new nodes back.
     """
-    taught = labels.of_pictures(store)
+    trained, taught = mapping.current(store)[1], labels.of_pictures(store)
     ids, wanted = np.array(list(taught), int), np.array(list(taught.values()), int)
-    placed, neuron_labels = placements.rows(store, ids), labels.of_neurons(store)
+    placed, neuron_labels = maps.placements_of(store, ids), labels.of_neurons(store)
     disagree = placed["placed"] & (wanted != neuron_labels[placed["neuron"]])
     if not disagree.any():
         labels.replace_prototypes(store, [])
@@ -88,7 +82,7 @@ def learn_borders(store: Store, trained: TrainedMap) -> None:
     )
     # Each neuron is a sample of its own name, which keeps a new node off its center.
     lvq.fit(
-        np.concatenate([_vectors(store, trained, samples), trained.weights]),
+        np.concatenate([mapping.vectors(store, samples), trained.weights]),
         np.concatenate([wanted[chosen], wanted[agreeing], neuron_labels]),
     )
     learned = lvq.weights_[len(neuron_labels) :]
@@ -101,7 +95,7 @@ def _first_nodes(
     """One node for each (neuron, label) in `pairs`, the most frequent first."""
     distinct, group, sizes = np.unique(pairs, axis=0, return_inverse=True, return_counts=True)
     means = np.zeros((len(distinct), trained.weights.shape[1]), np.float32)
-    np.add.at(means, group, _vectors(store, trained, ids) / sizes[group, None])
+    np.add.at(means, group, mapping.vectors(store, ids) / sizes[group, None])
     kept = np.argsort(-sizes, kind="stable")[:MOST_NODES]
     homes, node_labels = distinct[kept].T
     offsets = means[kept] - trained.weights[homes]
@@ -109,15 +103,11 @@ def _first_nodes(
 
     examples = np.setdiff1d(labels.read_examples(store)["content"], taught)
     examples = evenly(examples, MOST_SAMPLES)
-    example_homes = placements.rows(store, examples)["neuron"]
-    example_offsets = _vectors(store, trained, examples) - trained.weights[example_homes]
+    example_homes = maps.placements_of(store, examples)["neuron"]
+    example_offsets = mapping.vectors(store, examples) - trained.weights[example_homes]
     for node, (home, offset) in enumerate(zip(homes, offsets, strict=True)):
         # A node at `reach` along its offset wins the pictures that lie over half as far along it.
         along = example_offsets[example_homes == home] @ offset / max(offset @ offset, 1e-9)
         if len(along):
             reach[node] = np.clip(2 * np.quantile(along, 1 - MOST_WON), reach[node], 1.8)
     return trained.weights[homes] + reach[:, None] * offsets, node_labels
-
-
-def _vectors(store: Store, trained: TrainedMap, ids: np.ndarray) -> np.ndarray:
-    return map_vectors(trained.training.features, partial(vectors.rows, store, ids))

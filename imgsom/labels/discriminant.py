@@ -4,14 +4,12 @@ The map weighs every direction alike. The named pictures show which ones vary wi
 so say nothing about it: this is linear discriminant analysis on them.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.features.spaces import map_vectors
-from imgsom.records import TrainedMap
-from imgsom.store import labels, placements, vectors
+from imgsom import mapping
+from imgsom.store import labels, maps
 from imgsom.store.database import Store
 
 SHRINKAGE = 0.5  # toward equal weights, since a name may have only a few pictures
@@ -23,24 +21,23 @@ class Discriminant(NamedTuple):
     biases: np.ndarray
 
 
-def likeliest(store: Store, trained: TrainedMap, vector: np.ndarray, choices: np.ndarray) -> int:
+def likeliest(store: Store, vector: np.ndarray, choices: np.ndarray) -> int:
     """The best of some label ids, or the first if one of them has no pictures to go by."""
-    fitted = store.cached("discriminant", lambda: _fit(store, trained))
+    fitted = store.cached("discriminant", lambda: _fit(store))
     if fitted is None or not np.isin(choices, fitted.labels).all():
         return int(choices[0])
     scores = fitted.weights @ vector + fitted.biases
     return int(choices[scores[fitted.labels.searchsorted(choices)].argmax()])
 
 
-def _fit(store: Store, trained: TrainedMap) -> Discriminant | None:
+def _fit(store: Store) -> Discriminant | None:
     examples = labels.read_examples(store)
-    examples = examples[placements.rows(store, examples["content"])["placed"]]
+    examples = examples[maps.placements_of(store, examples["content"])["placed"]]
     if not len(examples):
         return None
     own = labels.of_pictures(store, examples["content"])
     given = [own.get(content, label) for content, label, _ in examples.tolist()]
-    codes = partial(vectors.rows, store, examples["content"])
-    samples = map_vectors(trained.training.features, codes)
+    samples = mapping.vectors(store, examples["content"])
     names, group = np.unique(given, return_inverse=True)
     means = np.stack([samples[group == index].mean(axis=0) for index in range(len(names))])
     within = samples - means[group]

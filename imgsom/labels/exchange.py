@@ -2,32 +2,44 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from imgsom import mapping
 from imgsom.color import RGB, parse_color, to_hex
 from imgsom.errors import ImgsomError, LabelError
-from imgsom.labels import colors, names, neurons
+from imgsom.identity import absolute, as_path
+from imgsom.labels import colors, names, neurons, teaching
 from imgsom.labels.corrections import label_pictures
 from imgsom.labels.recognizing import neuron_names
-from imgsom.labels.sheet import SheetRow
-from imgsom.records import Label, TrainedMap
-from imgsom.store import colors as stored_colors
-from imgsom.store import contents, files, folders, labels, placements
+from imgsom.labels.sheet import SheetRow, read_sheet
+from imgsom.records import Label, Neuron
+from imgsom.store import contents, files, labels, maps, roots
 from imgsom.store.database import Store
-from imgsom.text import NO_NEURON, parse_neuron
+from imgsom.text import NO_NEURON
 
 MOST_NAMED_ERRORS = 5
 NO_FILE = Path("(no file)")  # for a picture that was taught as an image or an array
 
 
-def list_labels(store: Store, trained: TrainedMap | None) -> list[Label]:
-    name_of = labels.names(store)
+def import_sheet(store: Store, sheet: str | os.PathLike[str]) -> int:
+    rows = read_sheet(absolute(sheet))
+    with teaching.labeling(store):
+        return Import(store, absolute(sheet)).run(rows)
+
+
+def list_labels(store: Store) -> list[Label]:
+    with store.reading():
+        return _labels(store)
+
+
+def _labels(store: Store) -> list[Label]:
+    name_of, trained = labels.names(store), maps.read(store)
     on_neurons = [
-        (name, trained.neuron(index), placements.members(store, index).ids[:1].sum())
+        (name, trained.neuron(index), maps.members(store, index).ids[:1].sum())
         for index, name in enumerate(neuron_names(store))
         if name and trained
     ]
@@ -36,10 +48,10 @@ def list_labels(store: Store, trained: TrainedMap | None) -> list[Label]:
     return [
         *(Label(name, neuron, hash=hashes.get(id)) for name, neuron, id in (*on_neurons, *lost)),
         *(
-            Label(name_of[id], path=files.as_path(path) if path else NO_FILE, hash=hash)
+            Label(name_of[id], path=as_path(path) if path else NO_FILE, hash=hash)
             for id, hash, path in labels.list_pictures(store)
         ),
-        *(Label(name, color=to_hex(rgb)) for rgb, name in stored_colors.taught(store).items()),
+        *(Label(name, color=to_hex(rgb)) for rgb, name in labels.of_colors(store).items()),
     ]
 
 
@@ -49,10 +61,6 @@ class Import:
 
     store: Store
     sheet: Path
-    trained: Callable[[], TrainedMap]
-    content_at: Callable[[Path], int | None]
-    take_in: Callable[[Path], int]
-    """Stores a picture that is not indexed, and gives its content id."""
     on_neurons: dict[int, str] = field(default_factory=dict)
     on_pictures: dict[int, str] = field(default_factory=dict)
     on_colors: dict[RGB, str] = field(default_factory=dict)
@@ -61,7 +69,7 @@ class Import:
 
     def run(self, rows: Sequence[SheetRow]) -> int:
         by_hash = contents.ids_by_hash(self.store, {row.hash for row in rows})
-        known = (files.as_path(folder.path) for folder in folders.read(self.store))
+        known = (as_path(root.path) for root in roots.read(self.store))
         bases = list(dict.fromkeys([self.sheet.parent, Path.cwd(), *known]))
         problems = []
         for row in rows:
@@ -80,7 +88,7 @@ class Import:
         name = names.clean(row.label)
         if row.path:
             if row.hash and not content and os.path.isfile(row.path):  # taught from outside
-                content = self.take_in(Path(row.path))
+                content = teaching.keep(self.store, teaching.example(self.store, Path(row.path)))
             content, path = (content, Path(row.path)) if content else self._find(row.path, bases)
             _claim(self.on_pictures, content, name, row.path)
             self.paths[content] = path
@@ -92,7 +100,10 @@ class Import:
             self._follow(content, name)
         elif row.neuron and not row.hash:
             _claim(
-                self.on_neurons, self.trained().index(parse_neuron(row.neuron)), name, row.neuron
+                self.on_neurons,
+                mapping.current(self.store)[1].index(Neuron.parse(row.neuron)),
+                name,
+                row.neuron,
             )
         elif row.hash:
             raise LabelError(f"the picture that {name!r} was given for is not in this index")
@@ -101,7 +112,7 @@ class Import:
 
     def _follow(self, content: int, name: str) -> None:
         """The map may have been trained since the list was made: its pictures say where to go."""
-        neuron = int(placements.rows(self.store, np.array([content]))["neuron"][0])
+        neuron = int(maps.placements_of(self.store, np.array([content]))["neuron"][0])
         if self.on_neurons.setdefault(neuron, name) != name:
             self.homeless.append((content, name))
 
@@ -110,7 +121,11 @@ class Import:
         forms = (unicodedata.normalize(form, cell.replace("\\", "/")) for form in ("NFC", "NFD"))
         for spelling in dict.fromkeys([cell, *forms]) if "\0" not in cell else ():
             candidates = dict.fromkeys(base / os.path.expanduser(spelling) for base in bases)
-            found = {id: path for path in candidates if (id := self.content_at(path))}
+            found = {
+                file.content_id: path
+                for path in candidates
+                if (file := files.find(self.store, path)) and file.content_id
+            }
             if len(found) > 1:
                 raise LabelError(f"{cell} fits several pictures, so give its full path")
             if found:
@@ -129,7 +144,7 @@ class Import:
                 labels.add_examples(store, label, np.array([content]), 0)
         if self.on_pictures:
             given = [(id, ids[name], self.paths[id]) for id, name in self.on_pictures.items()]
-            label_pictures(store, self.trained(), given, name_free=not self.on_neurons)
+            label_pictures(store, given, name_free=not self.on_neurons)
         for rgb, name in self.on_colors.items():
             colors.teach(store, rgb, name)
 

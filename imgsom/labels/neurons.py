@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from imgsom.store import labels, placements
+from imgsom.store import files, labels, maps
 from imgsom.store.database import Store
 
 MOST_EXAMPLES = 256
@@ -16,13 +16,13 @@ def name_neuron(store: Store, neuron: int, label: int, also: int | None = None) 
     """Give a neuron a label, or with 0 none. `also` is a content that counts as its member."""
     _drop_name(store, neuron)
     labels.set_neurons(store, {neuron: label})
-    members = placements.members(store, neuron).ids
+    members = maps.members(store, neuron).ids
     if also is not None and also not in members:
         members = np.append(members, also)
     if label and len(members):
         chosen = evenly(members, MOST_EXAMPLES)
         # Each stands for a share of the library, so names given at any size weigh alike.
-        share = len(members) / max(int(placements.live(store).sum()), 1) / len(chosen)
+        share = len(members) / max(int(files.live(store).sum()), 1) / len(chosen)
         labels.add_examples(store, label, chosen, share)
 
 
@@ -31,9 +31,9 @@ def carry_over(store: Store) -> None:
     examples = labels.read_examples(store)
     if not len(examples):
         return
-    placed = placements.rows(store, examples["content"])
+    placed = maps.placements_of(store, examples["content"])
     taught = np.isin(examples["content"], list(labels.of_pictures(store, examples["content"])))
-    counts = placed["placed"] & ((placed["files"] > 0) | taught)
+    counts = placed["placed"] & (files.live(store)[examples["content"]] | taught)
     votes: Counter[tuple[int, int]] = Counter()
     for neuron, (_, label, share) in zip(
         placed["neuron"][counts].tolist(), examples[counts].tolist(), strict=True
@@ -41,7 +41,7 @@ def carry_over(store: Store) -> None:
         votes[neuron, label] += share
 
     neuron_count = len(labels.of_neurons(store))
-    population = placements.read(store)["neuron"][placements.live(store)]
+    population = maps.placements(store)["neuron"][files.live(store)]
     needed = QUORUM * np.bincount(population, minlength=neuron_count) / len(population)
     turnout = np.bincount(placed["neuron"][counts], examples["share"][counts], neuron_count)
     winners: dict[int, int] = {}
@@ -74,4 +74,4 @@ def _drop_name(store: Store, neuron: int) -> None:
     if label := int(labels.of_neurons(store)[neuron]):
         examples = labels.read_examples(store)
         ids = examples["content"][examples["label"] == label]
-        labels.drop_examples(store, label, ids[placements.rows(store, ids)["neuron"] == neuron])
+        labels.drop_examples(store, label, ids[maps.placements_of(store, ids)["neuron"] == neuron])

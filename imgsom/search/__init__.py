@@ -1,1 +1,1 @@
-"""Ranking and filtering the indexed pictures."""
+"""The search index: short vectors for every content, and the nearest to a query among them."""

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from imgsom.errors import UsageError
 from imgsom.som import rules
-from imgsom.som.nearest import nearest
-from imgsom.som.prototypes import Prototypes, as_rows
+from imgsom.som.nearest import Prototypes, as_rows, nearest
 from imgsom.som.schedule import Phase
 
 

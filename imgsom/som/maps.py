@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from imgsom.errors import UsageError
 from imgsom.som import rules
 from imgsom.som.lattice import Lattice
-from imgsom.som.nearest import nearest, two_nearest
-from imgsom.som.prototypes import Prototypes, as_rows
+from imgsom.som.nearest import Prototypes, as_rows, nearest, two_nearest
 from imgsom.som.schedule import GENERATION5_PHASES, Phase, Span, paper_phases
 
 PAPER_PHASES = paper_phases()

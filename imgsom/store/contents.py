@@ -1,136 +1,187 @@
 """Contents, known by the hash of their bytes, and the descriptions that they own."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
-from sqlalchemy import ColumnElement, and_, bindparam, delete, exists, func, select
+from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 
-from imgsom.color import PALETTE_ENTRY
-from imgsom.records import FACT_NAMES, Content, Description, Facts
+from imgsom.descriptors import Descriptor, Facts, Scheme, scheme_for
+from imgsom.models import ModelSpec
 from imgsom.store import schema
-from imgsom.store.database import Store, among
-from imgsom.store.schema import contents, descriptions, files, palettes, subjects
+from imgsom.store.database import Store, among, checksum
+from imgsom.store.schema import contents, descriptions, descriptors
 
-_DTYPES: tuple[DTypeLike, ...] = ("<f2", "u1", PALETTE_ENTRY, "u1", "i1")  # as in `Description`
+if TYPE_CHECKING:
+    from imgsom.images.decode import Picture
 
+Described = Mapping[Descriptor, bytes | Facts]
 
-def is_current(feature_version: int, *, with_subject: bool) -> ColumnElement[bool]:
-    """Whether a content needs no describing."""
-    current = contents.c.feature_version == feature_version
-    if with_subject:
-        return and_(current, exists().where(subjects.c.content_id == contents.c.id))
-    return current
+_UPDATE = update(contents).where(contents.c.id == bindparam("content"))
 
 
-def ids_by_hash(
-    store: Store, hashes: Iterable[str], *conditions: ColumnElement[bool]
-) -> dict[str, int]:
-    query = select(contents.c.hash, contents.c.id).where(
-        among(contents.c.hash, hashes), *conditions
-    )
-    return store.pairs(query)
+class Content(NamedTuple):
+    """What a file's bytes show, whatever the file is called."""
+
+    hash: str
+    size: int
+    width: int
+    height: int
+    format: str
+    damaged: bool
+
+    @classmethod
+    def of(cls, picture: "Picture", hash: str, size: int) -> "Content":
+        return cls(hash, size, picture.width, picture.height, picture.format, picture.damaged)
+
+
+def model(store: Store) -> ModelSpec | None:
+    fields = store.setting("model")
+    return ModelSpec(**fields) if fields else None
+
+
+def set_model(store: Store, spec: ModelSpec | None) -> None:
+    store.set_setting("model", asdict(spec) if spec else False)
+
+
+def scheme(store: Store) -> Scheme:
+    """What this index computes, which follows from its model."""
+    return store.cached("scheme", lambda: scheme_for(model(store)))
+
+
+def ids_by_hash(store: Store, hashes: Iterable[str]) -> dict[str, int]:
+    return store.pairs(select(contents.c.hash, contents.c.id).where(among(contents.c.hash, hashes)))
 
 
 def hashes_by_id(store: Store, ids: Iterable[int]) -> dict[int, str]:
-    query = select(contents.c.id, contents.c.hash).where(among(contents.c.id, ids))
-    return store.pairs(query)
+    return store.pairs(select(contents.c.id, contents.c.hash).where(among(contents.c.id, ids)))
 
 
-def known_sizes(store: Store, sizes: Iterable[int], current: ColumnElement[bool]) -> set[int]:
-    query = select(contents.c.size).where(among(contents.c.size, sizes), current).distinct()
-    return {size for (size,) in store.rows(query)}
+def all_ids(store: Store, of: np.ndarray | None = None) -> np.ndarray:
+    """In ascending order: all that there are, or those `of` some."""
+    query = select(contents.c.id)
+    return np.sort(store.integers(query if of is None else query.where(among(contents.c.id, of))))
 
 
-def described(store: Store, feature_version: int) -> tuple[np.ndarray, np.ndarray]:
-    """The ids of all contents of this version, and of those among them that have a file."""
-    query = select(func.json_group_array(contents.c.id))
-    query = query.where(contents.c.feature_version == feature_version)
-    every, filed = (json.loads(store.value(q)) for q in (query, query.where(_HAS_FILE)))
-    return np.sort(np.array(every, int)), np.sort(np.array(filed, int))
+def known_sizes(store: Store, sizes: Iterable[int]) -> set[int]:
+    return set(
+        store.integers(select(contents.c.size).where(among(contents.c.size, sizes))).tolist()
+    )
 
 
-def save(store: Store, new: Sequence[Content], feature_version: int) -> dict[str, int]:
-    """Store contents, or describe known ones again, and return their ids by hash."""
-    distinct = {content.hash: content for content in new}
-    rows = [
-        {"hash": hash, "size": size, "feature_version": feature_version}
-        | {name: getattr(facts, name) for name in FACT_NAMES}
-        for hash, size, facts, _ in distinct.values()
-    ]
+def add(store: Store, new: Sequence[Content]) -> dict[str, int]:
+    """Store contents, and return their ids by hash."""
     with store.writing():
-        store.upsert(contents, rows, key=["hash"])
-        ids = ids_by_hash(store, distinct)
-        described, colors, vectors = [], [], []
-        for hash, content in distinct.items():
-            generation5, histograms, palette, fingerprint, subject = content.description
-            key = {"content_id": ids[hash]}
-            blobs = {
-                "generation5": generation5,
-                "histograms": histograms,
-                "fingerprint": fingerprint,
-            }
-            described.append(key | {name: array.tobytes() for name, array in blobs.items()})
-            colors.append(key | {"colors": palette.tobytes()})
-            if len(subject):
-                vectors.append(key | {"vector": subject.tobytes()})
-        store.upsert(descriptions, described)
-        store.upsert(palettes, colors)
-        store.upsert(subjects, vectors)
-        return ids
+        known = ids_by_hash(store, (content.hash for content in new))
+        # An upsert would use up an id for each known one, and leave holes in the packed arrays.
+        again = [c._asdict() | {"content": known[c.hash]} for c in new if c.hash in known]
+        store.change(_UPDATE, again)
+        rows = {c.hash: c._asdict() | {"has_metadata": False} for c in new if c.hash not in known}
+        store.change(insert(contents), list(rows.values()))
+        return known | ids_by_hash(store, rows)
 
 
-def read_one(store: Store, id: int, feature_version: int) -> Content | None:
-    rows = store.rows(_ONE, id=id, version=feature_version)
-    if not rows:
-        return None
-    row = rows[0]
-    arrays = (np.frombuffer(blob or b"", dtype) for blob, dtype in zip(row, _DTYPES, strict=False))
-    facts = Facts(*(getattr(row, name) for name in FACT_NAMES))
-    return Content(row.hash, row.size, facts, Description(*arrays))
+def descriptor_id(store: Store, descriptor: Descriptor) -> int | None:
+    """None until a picture has been described by this version of it."""
+    return _descriptor_ids(store).get((descriptor.name, descriptor.version))
 
 
-def read_descriptions(store: Store, ids: np.ndarray) -> Description:
-    """The descriptions of some contents, a row each. `ids` are ascending and not empty."""
-    rows = store.rows(_DESCRIPTIONS.where(among(contents.c.id, ids)).order_by(contents.c.id))
-    arrays = []
-    for blobs, dtype in zip(zip(*rows, strict=True), _DTYPES, strict=True):
-        blank = bytes(max(len(blob or b"") for blob in blobs))
-        joined = b"".join([blob or blank for blob in blobs])
-        arrays.append(np.frombuffer(joined, dtype).reshape(len(rows), -1))
-    return Description(*arrays)
-
-
-def has_subjects(store: Store) -> bool:
-    return store.value(select(subjects.c.content_id).limit(1)) is not None
-
-
-def clear_subjects(store: Store) -> None:
-    store.change(delete(subjects))
-
-
-def purge(store: Store, candidates: np.ndarray) -> np.ndarray:
-    """Delete those of some contents that no file and no label refers to, and return their ids."""
-    unused = [
-        ~exists().where(table.c.content_id == contents.c.id)
-        for table in (files, schema.picture_labels, schema.examples)
-    ]
-    query = select(contents.c.id).where(among(contents.c.id, candidates), *unused)
+def describe(store: Store, described: Mapping[int, Described]) -> None:
+    """Store descriptions by content id."""
     with store.writing():
-        ids = np.array([id for (id,) in store.rows(query)], int)
-        store.change(delete(contents).where(among(contents.c.id, ids)))
-        return ids
+        used = dict.fromkeys(descriptor for values in described.values() for descriptor in values)
+        ids = {descriptor: _register(store, descriptor) for descriptor in used}
+        rows, facts = [], []
+        for id, values in described.items():
+            for descriptor, data in values.items():
+                if isinstance(data, Facts):
+                    facts.append({"content": id} | data._asdict())
+                    data = b""
+                key = {"content_id": id, "descriptor_id": ids[descriptor]}
+                rows.append(key | {"checksum": checksum(data, id), "data": data})
+        store.change(_UPDATE, facts)
+        store.upsert(descriptions, rows)
 
 
-_HAS_FILE = exists().where(files.c.content_id == contents.c.id)
-_DESCRIPTIONS = select(
-    descriptions.c.generation5,
-    descriptions.c.histograms,
-    palettes.c.colors,
-    descriptions.c.fingerprint,
-    subjects.c.vector,
-).select_from(contents.join(descriptions).join(palettes).outerjoin(subjects))
-_ONE = _DESCRIPTIONS.add_columns(contents).where(
-    contents.c.id == bindparam("id"), contents.c.feature_version == bindparam("version")
-)
+def read(store: Store, descriptor: Descriptor, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of some contents that have a description, in ascending order, and a record for each."""
+    c = descriptions.c
+    with store.reading():
+        query = select(c.content_id, c.checksum, c.data).order_by(c.content_id)
+        which = among(c.content_id, ids), c.descriptor_id == descriptor_id(store, descriptor)
+        rows = store.tuples(query.where(*which))
+        if any(checksum(data, id) != expected for id, expected, data in rows):
+            raise store.damaged(f"a picture's {descriptor.name!r}")
+    records = np.frombuffer(b"".join([data for _, _, data in rows]), descriptor.dtype)
+    return np.array([id for id, _, _ in rows], np.int64), records
+
+
+def described_by(store: Store, descriptor: Descriptor, ids: np.ndarray | None = None) -> np.ndarray:
+    """The contents that have this description: of all, or of `ids`. In ascending order."""
+    c = descriptions.c
+    query = select(c.content_id).where(c.descriptor_id == descriptor_id(store, descriptor))
+    return np.sort(store.integers(query if ids is None else query.where(among(c.content_id, ids))))
+
+
+def lacking(store: Store, id: int, wanted: Iterable[Descriptor]) -> list[Descriptor]:
+    query = select(descriptions.c.descriptor_id).where(descriptions.c.content_id == id)
+    present = {found for (found,) in store.tuples(query)}
+    return [descriptor for descriptor in wanted if descriptor_id(store, descriptor) not in present]
+
+
+def are_all_described(store: Store) -> bool:
+    """Whether no content lacks a description. Counting rows is far quicker than finding those."""
+
+    def count() -> bool:
+        wanted = {(d.name, d.version) for d in scheme(store).descriptors}
+        known, described = (
+            store.value(select(func.count()).select_from(t)) for t in (contents, descriptions)
+        )
+        return wanted == _descriptor_ids(store).keys() and described == known * len(wanted)
+
+    return store.cached("all described", count)
+
+
+def drop_stale_descriptions(store: Store) -> None:
+    """Those of another model or version, which nothing reads any more."""
+
+    def stale_ids() -> set[int]:
+        wanted = {descriptor_id(store, descriptor) for descriptor in scheme(store).descriptors}
+        return set(_descriptor_ids(store).values()) - wanted
+
+    def drop_some(ids: np.ndarray) -> None:
+        stale = among(descriptions.c.descriptor_id, stale_ids())
+        store.change(delete(descriptions).where(among(descriptions.c.content_id, ids), stale))
+
+    if stale_ids():
+        store.write_in_turns(drop_some, all_ids(store))
+        with store.writing():
+            store.change(
+                delete(schema.spaces).where(among(schema.spaces.c.descriptor_id, stale_ids()))
+            )
+            store.change(delete(descriptors).where(among(descriptors.c.id, stale_ids())))
+
+
+def unused(store: Store, candidates: np.ndarray) -> np.ndarray:
+    """Those of some contents that no file and no label refers to."""
+    users = (schema.files, schema.picture_labels, schema.examples)
+    free = [~exists().where(table.c.content_id == contents.c.id) for table in users]
+    return store.integers(select(contents.c.id).where(among(contents.c.id, candidates), *free))
+
+
+def remove(store: Store, ids: np.ndarray) -> None:
+    store.change(delete(contents).where(among(contents.c.id, ids)))
+
+
+def _descriptor_ids(store: Store) -> dict[tuple[str, str], int]:
+    def load() -> dict[tuple[str, str], int]:
+        return {(name, version): id for id, name, version in store.tuples(select(descriptors))}
+
+    return store.cached("descriptors", load)
+
+
+def _register(store: Store, descriptor: Descriptor) -> int | None:
+    if descriptor_id(store, descriptor) is None:
+        store.change(insert(descriptors).values(name=descriptor.name, version=descriptor.version))
+    return descriptor_id(store, descriptor)

@@ -6,69 +6,104 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, and_, delete, exists, func, insert, not_, select, update
+from sqlalchemy import ColumnElement, Row, and_, delete, false, func, insert, select, update
 
-from imgsom.store.database import Store, among
+from imgsom.identity import Stamp, as_path
+from imgsom.records import Selection
+from imgsom.store import pictures, roots
+from imgsom.store.database import Store, among, batches
 from imgsom.store.files import inside
-from imgsom.store.schema import contents, descriptions, files, moves, not_copies, verdicts
+from imgsom.store.schema import contents, files, moves, not_copies, verdicts
 
 CENSUS = np.dtype([("id", "i8"), ("size", "f4", 2), ("files", "i4"), ("archived", "i4")])
+
+_CONTENTS_AT_ONCE = 65536
 
 
 class Scope(NamedTuple):
     """The files to look at. Those in `against` are the archive, to which the rest is compared."""
 
-    within: Path | None
+    selection: Selection
+    allowed: np.ndarray
+    """The selection as a mask of content ids. It does not narrow the archive."""
     against: Path | None = None
 
-    def own(self) -> ColumnElement[bool]:
-        return and_(inside(self.within), not_(self.archived()))
+    def own(self, store: Store) -> ColumnElement[bool]:
+        chosen = pictures.file_test(store, self.selection, by_content=True)
+        return and_(chosen, ~files.c.link, ~self.archived(store))
 
-    def archived(self) -> ColumnElement[bool]:
+    def archived(self, store: Store) -> ColumnElement[bool]:
         if self.against is None:
-            return not_(inside(None))
+            return false()
+        within, archived = self.selection.within, inside(store, self.against) & ~files.c.link
         # An import folder may well lie inside the archive.
-        if self.within is not None and self.within.is_relative_to(self.against):
-            return and_(inside(self.against), not_(inside(self.within)))
-        return inside(self.against)
+        if within is not None and within.is_relative_to(self.against):
+            archived &= ~inside(store, within)
+        return func.coalesce(archived, false())
 
 
-def census(store: Store, scope: Scope, feature_version: int) -> np.ndarray:
-    """The contents in scope as an array of `CENSUS`, in order of hash and so of no scan order."""
-    counts = (func.count().filter(which) for which in (scope.own(), scope.archived()))
-    query = (
-        select(contents.c.id, contents.c.width, contents.c.height, *counts)
-        .join_from(files, contents)
-        .where(scope.own() | scope.archived(), contents.c.feature_version == feature_version)
-        .group_by(contents.c.hash)
-        .order_by(contents.c.hash)
+class ScopedFile(NamedTuple):
+    id: int
+    path: Path
+    stamp: Stamp
+    archived: bool
+    content_id: int
+    hash: str
+    width: int
+    height: int
+    format: str
+    damaged: bool
+    has_metadata: bool
+    taken_at: str | None
+
+
+class Journaled(NamedTuple):
+    """A row of the journal of moves. Its paths have followed their root."""
+
+    id: int
+    source: bytes
+    target: bytes
+    hash: str
+
+
+def census(store: Store, scope: Scope, ids: np.ndarray) -> np.ndarray:
+    """Those of some contents that are in scope, in order of hash and so of no scan order."""
+    counts = (func.count().filter(test(store)) for test in (scope.own, scope.archived))
+    query = select(*contents.c["hash", "id", "width", "height"], *counts).join_from(files, contents)
+    parts = [np.empty(0, CENSUS.descr + [("hash", "S32")])]  # noqa: RUF005
+    for some in batches(ids, _CONTENTS_AT_ONCE):
+        rows = store.tuples(
+            query.where(among(files.c.content_id, some)).group_by(files.c.content_id)
+        )
+        parts.append(
+            np.array([(id, (w, h), a, b, hash) for hash, id, w, h, a, b in rows], parts[0].dtype)
+        )
+    found = np.concatenate(parts)
+    found["files"] *= _is_allowed(scope, found["id"])
+    found = found[(found["files"] > 0) | (found["archived"] > 0)]
+    return found[np.argsort(found["hash"])][list(CENSUS.names or ())].astype(CENSUS)
+
+
+def files_of(store: Store, ids: Iterable[int], scope: Scope) -> list[ScopedFile]:
+    """The files in scope that have these contents."""
+    with store.reading():
+        query = select(
+            *files.c["id", "root_id", "path", "size", "modified", "changed"],
+            scope.archived(store),
+            *contents.c[("id", *ScopedFile._fields[5:])],
+        ).join_from(files, contents)
+        in_scope = scope.own(store) | scope.archived(store)
+        rows = store.tuples(query.where(among(files.c.content_id, ids), in_scope))
+        prefixes = roots.prefixes(store)
+    found = (
+        ScopedFile(id, as_path(prefixes[root] + path), Stamp(size, modified, changed), *rest)
+        for id, root, path, size, modified, changed, *rest in rows
     )
-    with store.reading() as connection:
-        rows = connection.execute(query)
-        return np.fromiter(((row[0], row[1:3], row[3], row[4]) for row in rows), CENSUS)
+    return [file for file in found if file.archived or _is_allowed(scope, file.content_id)]
 
 
-def has_outdated(store: Store, feature_version: int) -> bool:
-    outdated = exists().where(contents.c.feature_version != feature_version)
-    return store.value(select(outdated.where(files.c.content_id == contents.c.id)))
-
-
-def fingerprints(store: Store, ids: np.ndarray) -> Sequence[Row]:
-    """Content id and fingerprint."""
-    c = descriptions.c
-    return store.rows(select(c.content_id, c.fingerprint).where(among(c.content_id, ids)))
-
-
-def files_of(store: Store, ids: Iterable[int], scope: Scope) -> Sequence[Row]:
-    """The files in scope that have these contents, each with its content's columns."""
-    query = select(
-        files.c.id.label("file_id"),
-        files.c.path,
-        files.c.modified,
-        scope.archived().label("archived"),
-        contents,
-    ).join_from(files, contents)
-    return store.rows(query.where(among(files.c.content_id, ids), scope.own() | scope.archived()))
+def _is_allowed(scope: Scope, ids: Any) -> Any:
+    return scope.allowed.take(ids, mode="clip") & (ids < len(scope.allowed))
 
 
 def read_verdicts(store: Store, first_ids: Iterable[int], version: int) -> Sequence[Row]:
@@ -94,22 +129,36 @@ def save_not_copies(store: Store, first_hash: str, second_hash: str) -> None:
     store.upsert(not_copies, [{"first_hash": first, "second_hash": second}])
 
 
-def begin_moves(store: Store, planned: Iterable[tuple[Path, Path, str, str]]) -> Sequence[Row]:
+def begin_moves(store: Store, planned: Iterable[tuple[Path, Path, str, str]]) -> list[Journaled]:
     """Journal a batch of (source, target, hash, state), and return its rows."""
     with store.writing():
         batch = (store.value(select(func.max(moves.c.batch))) or 0) + 1
         rows = [
             {"source": os.fsencode(source), "target": os.fsencode(target)}
             | {"batch": batch, "hash": hash, "state": state}
+            | roots.anchor(store, os.fsencode(source))
             for source, target, hash, state in planned
         ]
         store.change(insert(moves), rows)
-        return store.rows(select(moves).where(moves.c.batch == batch).order_by(moves.c.id))
+        return _journaled(store, moves.c.batch == batch)
 
 
-def read_moves(store: Store, state: str) -> Sequence[Row]:
+def read_moves(store: Store, state: str) -> list[Journaled]:
     """The journal's rows in this state, newest first."""
-    return store.rows(select(moves).where(moves.c.state == state).order_by(moves.c.id.desc()))
+    return _journaled(store, moves.c.state == state)[::-1]
+
+
+def _journaled(store: Store, which: ColumnElement[bool]) -> list[Journaled]:
+    """A file's home follows its root. The folder that it was set aside in may not have."""
+    found = []
+    for row in store.rows(select(moves).where(which).order_by(moves.c.id)):
+        source, target = (
+            roots.follow(store, path, row.root_id, row.root_prefix)
+            for path in (row.source, row.target)
+        )
+        target = target if os.path.lexists(target) else row.target
+        found.append(Journaled(row.id, source, target, row.hash))
+    return found
 
 
 def mark_moves(store: Store, ids: Iterable[int], state: str) -> None:

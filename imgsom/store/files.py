@@ -1,21 +1,28 @@
 """The files on disk. Every change to that table goes through here, to keep the counts right."""
 
-import json
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, and_, bindparam, delete, false, func, or_, select, true
+from sqlalchemy import ColumnElement, and_, delete, false, func, or_, select, true, update
 
-from imgsom.records import Skipped, Stamp
-from imgsom.store import placements, schema
-from imgsom.store.database import Store, among
+from imgsom.identity import AnyPath, Stamp, absolute, as_path, as_prefix, inode_of, resolved
+from imgsom.records import Skipped
+from imgsom.store import packed, roots
+from imgsom.store.database import Store, among, batches
 from imgsom.store.schema import contents, files
+from imgsom.text import folded
 
 # No real file has this stamp, so the next run reads it again.
 TRY_AGAIN = Stamp(-1, 0, 0)
+# A content whose files are all gone is kept, since it may return, but is in no result.
+COUNTS = packed.Packed("files", np.dtype("<u4"))
+
+_PATHS_AT_ONCE = 500
 
 
 class File(NamedTuple):
@@ -26,144 +33,186 @@ class File(NamedTuple):
     inode: int
     content_id: int | None
     problem: str | None = None
+    link: bool = False
+    """A further path to a file that has a row already. It is no picture of its own."""
+    id: int = 0
+    root_id: int = 0
 
 
-def as_path(stored: bytes) -> Path:
-    return Path(os.fsdecode(stored))
+def counts(store: Store) -> np.ndarray:
+    """How many files each content has."""
+    return packed.read(store, COUNTS)
 
 
-def inside(
-    folder: Path | bytes | None, column: ColumnElement = files.c.path
-) -> ColumnElement[bool]:
-    """Paths below `folder`, as a range that the index on the column answers. None is everywhere."""
+def live(store: Store) -> np.ndarray:
+    """Which content ids are in the results."""
+    return store.cached("live", lambda: counts(store) > 0)
+
+
+def inside(store: Store, folder: AnyPath | None, table: Any = files) -> ColumnElement[bool]:
+    """The files below `folder`, as ranges that an index answers. None is everywhere."""
     if folder is None:
         return true()
-    prefix = os.path.join(os.fsencode(folder), b"")
-    return and_(column >= prefix, column < prefix[:-1] + bytes([prefix[-1] + 1]))
+    prefix = as_prefix(folder)
+    whole = [root.id for root in roots.read(store) if root.prefix.startswith(prefix)]
+    parts = [among(table.c.root_id, whole)] if whole else []
+    for root in roots.enclosing(roots.by_prefix(store), prefix):
+        if first := prefix[len(root.prefix) :]:
+            beyond = first[:-1] + bytes([first[-1] + 1])
+            parts.append(
+                and_(table.c.root_id == root.id, table.c.path >= first, table.c.path < beyond)
+            )
+    return or_(false(), *parts)
 
 
-def record(store: Store, rows: Sequence[File], replaced: Iterable[int | None] = ()) -> None:
-    """Add or update files. `replaced` names the contents that their paths had before."""
-    with store.writing():
-        values = [
-            {"path": path, "inode": inode, "content_id": content_id, "problem": problem}
-            | stamp._asdict()
-            for path, stamp, inode, content_id, problem in rows
-        ]
-        store.upsert(files, values, key=["path"])
-        touched = [*replaced, *(row.content_id for row in rows)]
-        placements.recount(store, {id for id in touched if id is not None})
+def at(store: Store, paths: Iterable[bytes]) -> dict[bytes, File]:
+    """The rows that these very paths have."""
+    with store.reading():
+        known, by_root = roots.by_prefix(store), defaultdict(list)
+        for path in paths:
+            for root in roots.enclosing(known, path):
+                by_root[root.id].append(path[len(root.prefix) :])
+        return {
+            file.path: file
+            for id, relative in by_root.items()
+            for batch in batches(relative, _PATHS_AT_ONCE)
+            for file in _where(store, files.c.root_id == id, files.c.path.in_(batch))
+        }
 
 
-def remove(store: Store, ids: Iterable[int]) -> int:
-    return _remove(store, among(files.c.id, ids))
+def find(store: Store, path: str | os.PathLike[str]) -> File | None:
+    """The row of the file at `path`, however that is spelled or linked."""
+    for spell in (absolute, resolved):
+        for file in at(store, [os.fsencode(spell(path))]).values():
+            return file
+    with suppress(OSError):
+        namesakes = with_inodes(store, [inode_of(absolute(path).stat())])
+        return next((f for f in namesakes if os.path.samefile(f.path, absolute(path))), None)
+    return None
 
 
-def remove_at(store: Store, path: Path) -> int:
-    """Remove a file, or all the files in a folder."""
-    return _remove(store, _at(path))
+def spelling(store: Store, path: str | os.PathLike[str]) -> Path:
+    """How the index spells a file or folder: through a link if it met it so, else resolved."""
+    with store.reading():
+        if has_any(store, absolute(path)):
+            return absolute(path)
+        return as_path(file.path) if (file := find(store, path)) else resolved(path)
 
 
-def _remove(store: Store, which: ColumnElement[bool]) -> int:
-    with store.writing():
-        touched = content_ids(store, which)
-        removed = store.change(delete(files).where(which))
-        placements.recount(store, set(touched.tolist()))
-        return removed
+def with_inodes(store: Store, inodes: Iterable[int]) -> list[File]:
+    return _where(store, among(files.c.inode, inodes))
 
 
-def _at(path: Path) -> ColumnElement[bool]:
-    return or_(files.c.path == os.fsencode(path), inside(path))
+def of_contents(store: Store, ids: Iterable[int]) -> list[File]:
+    return _where(store, among(files.c.content_id, ids))
 
 
-def content_ids(store: Store, which: ColumnElement[bool]) -> np.ndarray:
-    # One JSON text is several times faster to fetch than a row for each.
-    query = select(func.json_group_array(files.c.content_id))
-    return np.array(json.loads(store.value(query.where(which, files.c.problem.is_(None)))), int)
+def with_ids(store: Store, ids: Iterable[int]) -> list[File]:
+    return _where(store, among(files.c.id, ids))
 
 
-def count(store: Store, folder: Path | None = None) -> int:
-    """How many pictures there are in a folder."""
-    rows = select(func.count()).select_from(files)
-    rows = rows if folder is None else rows.where(inside(folder))
-    bad = [item for item in skipped(store) if folder is None or item.path.is_relative_to(folder)]
-    return store.value(rows) - len(bad)
+def ids_at(store: Store, path: Path | None) -> np.ndarray:
+    """Of one file, of those in a folder, or of all."""
+    single = [file.id for file in at(store, [os.fsencode(path)]).values()] if path else []
+    found = store.integers(select(files.c.id).where(inside(store, path)))
+    return np.union1d(found, np.array(single, int))
 
 
-def has_any(store: Store, folder: Path | bytes) -> bool:
-    return store.value(select(files.c.id).where(inside(folder)).limit(1)) is not None
+def has_any(store: Store, folder: AnyPath) -> bool:
+    return store.value(select(files.c.id).where(inside(store, folder)).limit(1)) is not None
 
 
-def known(store: Store, folder: Path, current: ColumnElement[bool]) -> Sequence[tuple]:
-    """Path, size, modified, changed, id, content id and whether its description is `current`."""
+def stamps(store: Store, folder: AnyPath) -> dict[bytes, tuple[int, float, float]]:
+    """Of every file in a folder, by path. Making a `Stamp` of each would double the time."""
     c = files.c
-    query = select(c.path, c.size, c.modified, c.changed, c.id, c.content_id, current)
-    with store.reading() as connection:
-        result = connection.execute(query.outerjoin(contents).where(inside(folder)))
-        return result.cursor.fetchall()  # bare tuples, in half the time
+    with store.reading():
+        prefixes = roots.prefixes(store)
+        query = select(c.root_id, c.path, c.size, c.modified, c.changed)
+        rows = store.tuples(query.where(inside(store, folder)))
+    return {prefixes[root] + path: (size, one, other) for root, path, size, one, other in rows}
 
 
-def paths(store: Store, at: Path | None) -> Sequence[Row]:
-    """The id and path of one file, of those in a folder, or of all."""
-    return store.rows(select(files.c.id, files.c.path).where(true() if at is None else _at(at)))
+def without_picture(store: Store) -> list[File]:
+    """The files that could not be read, and the links."""
+
+    def load() -> list[File]:
+        return _where(store, files.c.content_id.is_(None)) + _where(store, files.c.link == true())
+
+    return store.cached("files without a picture", load)
 
 
-def by_path(store: Store, path: Path) -> Row | None:
-    rows = store.rows(_BY_PATH, path=os.fsencode(path))
-    return rows[0] if rows else None
-
-
-def by_inode(store: Store, inodes: Iterable[int]) -> Sequence[Row]:
-    return store.rows(select(files).where(among(files.c.inode, inodes)))
-
-
-def pictures(
-    store: Store,
-    which: ColumnElement[bool],
-    *,
-    limit: int | None = None,
-    offset: int = 0,
-) -> Sequence[Row]:
-    """Id, path, content id, width, height and neuron of the placed files, in order of path."""
-    return store.rows(_PICTURES.where(which).limit(limit).offset(offset or None))
-
-
-def pictures_of(store: Store, ids: Iterable[int], within: Path | None) -> Sequence[Row]:
-    """As `pictures`, for the files that have any of these contents."""
-    rows = store.rows(_PICTURES_OF, ids=json.dumps(list(ids)))
-    prefix = b"" if within is None else os.path.join(os.fsencode(within), b"")
-    return [row for row in rows if row.path.startswith(prefix)]
-
-
-def with_id(id: int) -> ColumnElement[bool]:
-    return files.c.id == id if 0 <= id < 2**63 else false()
+def count(store: Store, folder: AnyPath) -> int:
+    """How many pictures there are in a folder."""
+    with store.reading():
+        prefix = as_prefix(folder)
+        others = sum(file.path.startswith(prefix) for file in without_picture(store))
+        return store.value(select(func.count(files.c.id)).where(inside(store, folder))) - others
 
 
 def skipped(store: Store) -> list[Skipped]:
-    query = select(files.c.path, files.c.problem).where(files.c.content_id.is_(None))
-    rows = store.cached("skipped", lambda: store.rows(query))
-    return [Skipped(as_path(path), reason) for path, reason in sorted(map(tuple, rows))]
+    unread = sorted(_where(store, files.c.content_id.is_(None)))
+    return [Skipped(as_path(file.path), file.problem or "") for file in unread]
 
 
 def damaged(store: Store) -> list[Path]:
     bad = select(contents.c.id).where(contents.c.damaged == true())
-    rows = store.rows(select(files.c.path).where(files.c.content_id.in_(bad)))
-    return sorted(as_path(row.path) for row in rows)
+    return sorted(as_path(file.path) for file in _where(store, files.c.content_id.in_(bad)))
 
 
-_BY_PATH = select(files).where(files.c.path == bindparam("path"))
-_PICTURES = (
-    select(
-        files.c.id,
-        files.c.path,
-        files.c.content_id,
-        contents.c.width,
-        contents.c.height,
-        schema.placements.c.neuron_id,
-    )
-    .select_from(files.join(contents).join(schema.placements))
-    .order_by(files.c.path)
-)
-_PICTURES_OF = _PICTURES.where(
-    files.c.content_id.in_(select(func.json_each(bindparam("ids")).table_valued("value").c.value))
-)
+def record(store: Store, new: Sequence[File]) -> None:
+    """Add or update files, by their paths. One that lies in no root is left out."""
+    with store.writing():
+        before, prefixes = at(store, (file.path for file in new)), roots.prefixes(store)
+        given = {root.prefix: root for root in roots.read(store) if root.given}
+        rows = []
+        for path, stamp, inode, content_id, problem, link, _, _ in new:
+            old, root = before.get(path), next(roots.enclosing(given, path), None)
+            if root_id := old.root_id if old else root and root.id:
+                name = folded(os.fsdecode(os.path.basename(path)))
+                rows.append(
+                    {"root_id": root_id, "path": path[len(prefixes[root_id]) :]}
+                    | {"folded_name": name, "inode": inode, "link": link}
+                    | {"content_id": content_id, "problem": problem, **stamp._asdict()}
+                )
+        store.upsert(files, rows, key=["root_id", "path"])
+        recount(store, (file.content_id for file in (*new, *before.values())))
+
+
+def remove(store: Store, ids: Iterable[int]) -> None:
+    def remove_some(batch: np.ndarray) -> None:
+        touched = store.integers(select(files.c.content_id).where(among(files.c.id, batch)))
+        store.change(delete(files).where(among(files.c.id, batch)))
+        recount(store, touched.tolist())
+
+    store.write_in_turns(remove_some, np.sort(np.fromiter(ids, int)))
+
+
+def change_root(store: Store, ids: Iterable[int], root_id: int) -> None:
+    def change_some(batch: np.ndarray) -> None:
+        store.change(update(files).where(among(files.c.id, batch)).values(root_id=root_id))
+
+    store.write_in_turns(change_some, np.fromiter(ids, int))
+
+
+def recount(store: Store, content_ids: Iterable[int | None]) -> None:
+    """Bring the counts up to date. Where only links are left, one becomes the picture."""
+    ids = sorted({id for id in content_ids if id is not None})
+    query = select(files.c.content_id, func.count().filter(~files.c.link), func.min(files.c.id))
+    groups = store.tuples(query.where(among(files.c.content_id, ids)).group_by(files.c.content_id))
+    if heirs := [first for _, count, first in groups if not count]:
+        store.change(update(files).where(among(files.c.id, heirs)).values(link=False))
+    found = {id: max(count, 1) for id, count, _ in groups}
+    packed.write(store, COUNTS, np.array(ids, int), np.array([found.get(id, 0) for id in ids]))
+
+
+def _where(store: Store, *conditions: ColumnElement[bool]) -> list[File]:
+    with store.reading():
+        prefixes = roots.prefixes(store)
+        return [
+            File(
+                prefixes[root] + path, Stamp(*stamp), inode, content, problem, bool(link), id, root
+            )
+            for id, root, path, _, *stamp, inode, link, content, problem in store.tuples(
+                select(files).where(*conditions)
+            )
+        ]

@@ -1,19 +1,20 @@
 """Names, and the neurons and pictures that have them. Label id 0 stands for no label."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
-from sqlalchemy import Row, bindparam, delete, func, insert, select, union, update
+from sqlalchemy import Table, bindparam, delete, insert, select, union, update
 
+from imgsom.color import RGB, to_hex
+from imgsom.store import files
 from imgsom.store.database import Store, among
 from imgsom.store.maps import from_blob, to_blob
 from imgsom.store.schema import (
     color_nodes,
     contents,
     examples,
-    files,
     labels,
     neurons,
     picture_labels,
@@ -101,9 +102,12 @@ def of_pictures(store: Store, content_ids: Iterable[int] | None = None) -> dict[
 def set_pictures(store: Store, given: Iterable[tuple[int, int, Path | None]]) -> None:
     """Label contents. The path is only there to tell the user which picture it was."""
     rows = [
-        {"content_id": content, "label_id": label, "path": os.fsencode(path) if path else None}
+        {"content_id": content, "label_id": label, "source": "given"}
+        | {"path": os.fsencode(path) if path else None}
         for content, label, path in given
     ]
+    replaced = among(picture_labels.c.content_id, (row["content_id"] for row in rows))  # type: ignore[misc]
+    store.change(delete(picture_labels).where(replaced))
     store.upsert(picture_labels, rows)
 
 
@@ -111,19 +115,23 @@ def drop_picture(store: Store, content_id: int) -> int:
     return store.change(delete(picture_labels).where(picture_labels.c.content_id == content_id))
 
 
-def list_pictures(store: Store) -> Sequence[Row]:
+def list_pictures(store: Store) -> list[tuple[int, str, bytes | None]]:
     """Label id, hash, and the path now or else the last known one."""
     c = picture_labels.c
-    paths = select(func.min(files.c.path)).where(files.c.content_id == c.content_id)
-    same_path = paths.where(files.c.path == c.path).scalar_subquery()
-    path = func.coalesce(same_path, paths.scalar_subquery(), c.path)
-    query = select(c.label_id, contents.c.hash, path).select_from(picture_labels.join(contents))
-    return store.rows(query.order_by(path))
+    query = select(c.content_id, c.label_id, contents.c.hash, c.path).join(contents)
+    rows, paths = store.tuples(query), {}  # type: ignore[var-annotated]
+    for file in files.of_contents(store, (id for id, *_ in rows)):
+        paths.setdefault(file.content_id, []).append(file.path)
+    listed = [
+        (label, hash, path if path in paths.get(id, [path]) else min(paths[id]))
+        for id, label, hash, path in rows
+    ]
+    return sorted(listed, key=lambda row: row[2] or b"")
 
 
 def hand_down(store: Store, old: int, new: int) -> None:
     """Give an edited picture's labels to its new content as well."""
-    for table in (picture_labels, examples):
+    for table in (examples,) if of_pictures(store, [new]) else (picture_labels, examples):
         rows = store.rows(select(table).where(table.c.content_id == old))
         heirs = [row._asdict() | {"content_id": new} for row in rows]
         store.change(insert(table).prefix_with("OR IGNORE"), heirs)
@@ -145,3 +153,26 @@ def replace_prototypes(store: Store, nodes: Iterable[tuple[np.ndarray, int]]) ->
     store.change(delete(prototypes))
     rows = [{"weights": to_blob(weights), "label_id": int(id)} for weights, id in nodes]
     store.change(insert(prototypes), rows)
+
+
+def color_line(store: Store) -> list[tuple[RGB, str | None]]:
+    return _named_colors(store, color_nodes)
+
+
+def replace_color_line(store: Store, line: Iterable[tuple[RGB, int | None]]) -> None:
+    store.change(delete(color_nodes))
+    store.change(insert(color_nodes), [{"color": to_hex(rgb), "label_id": id} for rgb, id in line])
+
+
+def of_colors(store: Store) -> dict[RGB, str]:
+    return dict(_named_colors(store, taught_colors))
+
+
+def set_color(store: Store, rgb: RGB, label: int) -> None:
+    store.upsert(taught_colors, [{"color": to_hex(rgb), "label_id": label}])
+
+
+def _named_colors(store: Store, table: Table) -> list:
+    query = select(table.c.color, labels.c.name).select_from(table.outerjoin(labels))
+    rows = store.rows(query.order_by(*table.primary_key))
+    return [(tuple(bytes.fromhex(color[1:])), name) for color, name in rows]

@@ -1,4 +1,4 @@
-"""The tables as the code sees them. `migrations/` creates them, and a test holds the two equal."""
+"""The tables as the code sees them. A test holds them equal to what `migrations/` arrives at."""
 
 from sqlalchemy import (
     JSON,
@@ -15,7 +15,7 @@ from sqlalchemy import (
     text,
 )
 
-REVISION = "0001"
+REVISION = "0002"
 APPLICATION_ID = int.from_bytes(b"iSOM")
 
 metadata = MetaData()
@@ -40,32 +40,52 @@ def _label(*, key: bool = False, optional: bool = False) -> Column:
     return Column("label_id", Integer, target, primary_key=key, nullable=optional)
 
 
+def _root_then() -> tuple[Column, Column]:
+    """For a row with full paths: their root, and where it was then. `roots.follow` reads them."""
+    key = ForeignKey("roots.id", ondelete="SET NULL")
+    return Column("root_id", Integer, key), Column("root_prefix", LargeBinary)
+
+
 settings = Table(
     "settings", metadata, Column("key", Text, primary_key=True), _required("value", JSON)
 )
 
 # Paths are bytes, since not every file name is text.
-folders = Table(
-    "folders",
+roots = Table(
+    "roots",
     metadata,
-    Column("path", LargeBinary, primary_key=True),
+    _id(),
+    _required("prefix", LargeBinary),
+    Column("from_index", LargeBinary),
     _required("excludes", JSON),
     _required("given", Boolean),
+    sqlite_autoincrement=True,
 )
 
 files = Table(
-    "files",
+    "root_files",
     metadata,
     _id(),
-    _required("path", LargeBinary, unique=True),
+    Column("root_id", Integer, ForeignKey("roots.id"), nullable=False),
+    _required("path", LargeBinary),
+    _required("folded_name", Text),
     _required("size", Integer),
     _required("modified", Float),
     _required("changed", Float),
     _required("inode", Integer, index=True),
+    _required("link", Boolean),
     Column("content_id", Integer, ForeignKey("contents.id"), index=True),
     Column("problem", Text),
+    Index("ix_root_files_path", "root_id", "path", unique=True),
+    Index("ix_root_files_link", "link", sqlite_where=text("link = 1")),
     sqlite_autoincrement=True,
 )
+
+# For people's own SQL: the files with their full paths.
+FILES_VIEW = """CREATE VIEW files AS
+SELECT root_files.id, CAST(prefix || path AS BLOB) AS path, size, modified, changed, inode,
+    content_id, problem
+FROM root_files JOIN roots ON roots.id = root_id WHERE NOT link"""
 
 contents = Table(
     "contents",
@@ -76,11 +96,20 @@ contents = Table(
     _required("width", Integer),
     _required("height", Integer),
     _required("format", Text),
-    Column("taken_at", Text),
+    Column("taken_at", Text, index=True),
     _required("has_metadata", Boolean),
     _required("damaged", Boolean),
-    _required("feature_version", Integer),
+    Column("camera", Text, index=True),
     Index("ix_contents_damaged", "damaged", sqlite_where=text("damaged = 1")),
+    sqlite_autoincrement=True,
+)
+
+descriptors = Table(
+    "descriptors",
+    metadata,
+    _id(),
+    _required("name", Text),
+    _required("version", Text),
     sqlite_autoincrement=True,
 )
 
@@ -88,27 +117,34 @@ descriptions = Table(
     "descriptions",
     metadata,
     _content(),
-    _required("generation5", LargeBinary),
-    _required("histograms", LargeBinary),
-    _required("fingerprint", LargeBinary),
+    Column("descriptor_id", Integer, ForeignKey("descriptors.id"), primary_key=True),
+    _required("checksum", Integer),
+    _required("data", LargeBinary),
 )
-palettes = Table("palettes", metadata, _content(), _required("colors", LargeBinary))
-subjects = Table("subjects", metadata, _content(), _required("vector", LargeBinary))
 
 blocks = Table(
     "blocks",
     metadata,
     Column("kind", Text, primary_key=True),
     Column("number", Integer, primary_key=True),
+    _required("checksum", Integer),
     _required("data", LargeBinary),
+    Index("ix_blocks_checksum", "kind", "number", "checksum"),
 )
 
 spaces = Table(
     "spaces",
     metadata,
-    Column("name", Text, primary_key=True),
-    _required("mean", LargeBinary),
-    _required("projection", LargeBinary),
+    _id(),
+    _required("name", Text),
+    Column("descriptor_id", Integer, ForeignKey("descriptors.id"), nullable=False),
+    _required("active", Boolean),
+    _required("pictures", Integer),
+    _required("last_content_id", Integer),
+    _required("dimensions", Integer),
+    _required("checksum", Integer),
+    _required("data", LargeBinary),
+    sqlite_autoincrement=True,
 )
 
 neurons = Table(
@@ -126,7 +162,12 @@ labels = Table(
     "labels", metadata, _id(), _required("name", Text), _required("key", Text, unique=True)
 )
 picture_labels = Table(
-    "picture_labels", metadata, _content(cascade=False), _label(), Column("path", LargeBinary)
+    "picture_labels",
+    metadata,
+    _content(cascade=False),
+    _label(key=True),
+    Column("source", Text, primary_key=True),
+    Column("path", LargeBinary),
 )
 examples = Table(
     "examples", metadata, _content(cascade=False), _label(key=True), _required("share", Float)
@@ -164,4 +205,8 @@ moves = Table(
     _required("target", LargeBinary),
     _required("hash", Text),
     _required("state", Text),
+    *_root_then(),
 )
+
+USERS_WORK = (labels, picture_labels, examples, taught_colors, not_copies, moves)
+"""What cannot be computed again."""

@@ -13,9 +13,9 @@ from starlette.staticfiles import StaticFiles
 from imgsom.errors import ImgsomError
 from imgsom.library import Library
 from imgsom.system import cache_folder
-from imgsom.web import copies, finding, naming, pictures
+from imgsom.web import copies, routes
 from imgsom.web.guard import Guard
-from imgsom.web.replies import explained, failure
+from imgsom.web.protocol import explained, failure
 from imgsom.web.thumbnails import Thumbnails
 
 STATIC = Path(__file__).with_name("static")
@@ -28,8 +28,8 @@ def create_app(library: Library, token: str) -> FastAPI:
     app.state.library = library
     app.state.thumbnails = Thumbnails(cache_folder() / "thumbnails")
     app.state.copies = copies.CopySearch(library)
-    for routes in (pictures, finding, naming, copies):
-        app.include_router(routes.router, prefix="/api")
+    for router in (routes.router, copies.router):
+        app.include_router(router, prefix="/api")
     app.get("/")(_page)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.exception_handler(ImgsomError)(_refused)

@@ -9,8 +9,7 @@ from fastapi import APIRouter, Body, Request, Response
 
 from imgsom.duplicates.records import CopyGroup
 from imgsom.library import Library
-from imgsom.web.parameters import Id, Shared
-from imgsom.web.replies import reply
+from imgsom.web.protocol import Id, Shared, reply
 
 _PATIENCE_SECONDS = 0.3
 

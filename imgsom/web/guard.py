@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from imgsom.web.replies import failure
+from imgsom.web.protocol import failure
 
 LARGEST_UPLOAD = 200_000_000
 

@@ -6,7 +6,8 @@ import shutil
 import pytest
 from PIL import Image
 
-from imgsom.features import blocks
+from imgsom import descriptors
+from imgsom.images import decode as decoding
 from imgsom.indexing import reading
 from tests.support import FIXTURE_COUNT, group, names
 
@@ -115,7 +116,7 @@ def test_a_file_cut_short_is_reported_as_damaged(library, photos):
 def test_a_file_that_changes_while_it_is_read_gets_no_description(
     empty_library, photos, monkeypatch, accident
 ):
-    decode = reading.decode
+    decode = decoding.decode
 
     def disturbed(source, side, name):
         if name.endswith("cat-1.jpg"):
@@ -123,7 +124,7 @@ def test_a_file_that_changes_while_it_is_read_gets_no_description(
         return decode(source, side, name=name)
 
     with monkeypatch.context() as patch:
-        patch.setattr(reading, "decode", disturbed)
+        patch.setattr(decoding, "decode", disturbed)
         report = empty_library.index(photos)
     assert [item.path.name for item in report.skipped] == ["cat-1.jpg"]
     assert group(empty_library.similar(photos / "cat-2.jpg")[0].path) == "cat"
@@ -134,8 +135,8 @@ def test_older_features_are_described_again_and_never_compared(
     library, photos, imgsom, monkeypatch
 ):
     library.label(library.similar(photos / "cat-1.jpg").neuron, "cat")
-    for module in ("indexing.run", "indexing.writer", "indexing.lookup", "mapping.training"):
-        monkeypatch.setattr(f"imgsom.{module}.FEATURE_VERSION", blocks.FEATURE_VERSION + 1)
+    monkeypatch.setitem(vars(descriptors.APPEARANCE), "version", "later")
+    library.close()
     assert "imgsom index" in imgsom.error("search")
     assert library.index().unchanged == FIXTURE_COUNT
     assert library.whatis(photos / "cat-1.jpg").name == "cat"

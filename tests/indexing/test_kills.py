@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.kills import torment
 from imgsom import Library
-from imgsom.indexing import writer
+from imgsom.indexing import run
 from tests.support import FIXTURE_COUNT, save_crops
 
 
@@ -17,7 +17,7 @@ def test_the_index_is_sound_after_kills_at_random_moments(tmp_path):
 def test_each_batch_can_be_queried_and_the_next_run_goes_on_from_it(
     empty_library, photos, monkeypatch, decoded
 ):
-    monkeypatch.setattr(writer, "COMMIT_SECONDS", 0)
+    monkeypatch.setattr(run, "COMMIT_SECONDS", 0)
     seen = []
 
     def query_then_stop(stage, done, total):

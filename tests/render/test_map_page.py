@@ -3,8 +3,8 @@ import re
 
 from PIL import Image
 
-from imgsom.render import map_page as module
-from imgsom.render.map_page import map_page
+from imgsom.render import map as module
+from imgsom.render.map import map_page
 
 
 def test_the_page_stands_alone_and_names_no_folder(imgsom, library, photos, tmp_path):

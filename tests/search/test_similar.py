@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from imgsom.errors import FolderError, ModelError, UsageError
-from imgsom.search.ranking import best
+from imgsom.search.index import best
 from tests.support import FIXTURE_COUNT, FIXTURES, group, names, save_crops
 
 

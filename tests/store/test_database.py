@@ -12,17 +12,17 @@ from sqlalchemy import NullPool, create_engine
 
 from imgsom import Library
 from imgsom.errors import DatabaseError
-from imgsom.store import migrate, opening, schema
+from imgsom.store import database, migrate, schema
 from tests.support import FIXTURE_COUNT, run_process, run_unprivileged, save_crops
 
 LATER_REVISION = """
 import sqlalchemy as sa
 from alembic import op
 
-revision, down_revision = "0002", "0001"
+revision, down_revision = "0003", "0002"
 
 def upgrade():
-    for table in ("labels", "contents"):
+    for table in ("labels", "examples"):
         with op.batch_alter_table(table, recreate="always") as batch:
             batch.add_column(sa.Column("note", sa.Text))
     {ending}
@@ -69,9 +69,9 @@ def test_url_characters_in_the_path_are_only_characters(photos, tmp_path):
 
 
 def test_readers_go_on_and_writers_are_told_while_another_program_writes(library, monkeypatch):
-    monkeypatch.setattr(opening, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(database, "WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(library.path)) as other, Library(library.path) as second:
-        other.execute("DELETE FROM files")
+        other.execute("DELETE FROM root_files")
         assert len(second.search()) == FIXTURE_COUNT
         with pytest.raises(DatabaseError, match="Another program is writing"):
             second.label((0, 0), "cat")
@@ -118,9 +118,9 @@ def later_release(library, photos, tmp_path, monkeypatch):
 
     def become(ending):
         folder = shutil.copytree(migrate.MIGRATIONS, tmp_path / "migrations")
-        (folder / "versions" / "0002_sample.py").write_text(LATER_REVISION.format(ending=ending))
+        (folder / "versions" / "0003_sample.py").write_text(LATER_REVISION.format(ending=ending))
         monkeypatch.setattr(migrate, "MIGRATIONS", folder)
-        monkeypatch.setattr(schema, "REVISION", "0002")
+        monkeypatch.setattr(schema, "REVISION", "0003")
         return Library(library.path)
 
     return become
@@ -130,8 +130,8 @@ def test_an_upgrade_backs_up_first_and_keeps_every_label(library, photos, later_
     labels, matches = library.labels(), library.similar(photos / "cat-1.jpg")
     with later_release("") as upgraded:
         assert (upgraded.labels(), upgraded.similar(photos / "cat-1.jpg")) == (labels, matches)
-    assert execute(library.path, "SELECT * FROM alembic_version") == [("0002",)]
-    assert execute(f"{library.path}.0001.bak", "SELECT name FROM labels") == [("cat",), ("navy",)]
+    assert execute(library.path, "SELECT * FROM alembic_version") == [("0003",)]
+    assert execute(f"{library.path}.0002.bak", "SELECT name FROM labels") == [("cat",), ("navy",)]
 
 
 def test_an_upgrade_that_fails_halfway_changes_nothing(library, later_release):

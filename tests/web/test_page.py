@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from imgsom.web.browser import opened_in_browser
+from imgsom.web.server import opened_in_browser
 
 MARKUP = "<img src=x onerror=alert(1)>"
 EVENTS = {

@@ -10,8 +10,7 @@ import httpx
 import pytest
 
 from imgsom import errors
-from imgsom.web.browser import opened_in_browser
-from imgsom.web.server import Server
+from imgsom.web.server import Server, opened_in_browser
 from tests.support import COMMAND
 
 

@@ -1,0 +1,145 @@
+"""`imgsom similar` and `imgsom search`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from imgsom.cli import output
+from imgsom.cli.options import Database, Format, FormatOption, Null, with_filters
+from imgsom.cli.output import note
+from imgsom.cli.saving import check_output, save_picture
+from imgsom.library import Library
+from imgsom.records import Match
+from imgsom.render.gallery import Similar
+
+_COLUMNS = ["path", "width", "height", "neuron", "label", "score", "taken_at", "camera"]
+_TABLE_COLUMNS = ["score", "neuron", "label", "width", "height", "taken", "camera", "path"]
+
+
+@with_filters
+def similar(
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE", readable=False)],
+    k: Annotated[int, typer.Option("-k", min=1, help="How many matches.")] = 10,
+    by: Annotated[
+        str | None,
+        typer.Option(
+            metavar="look|layout|color|subject|blend|generation5",
+            help="What to compare. [default: blend with a model, else look]",
+        ),
+    ] = None,
+    same_neuron: Annotated[
+        bool, typer.Option("--same-neuron", help="Only pictures on the query's neuron.")
+    ] = False,
+    together: Annotated[
+        bool, typer.Option("--together", help="One query for pictures like all the images.")
+    ] = False,
+    unlike: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="IMAGE", readable=False, help="Steer away from this picture."),
+    ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(metavar="OUT.png", help="Draw the query beside its matches.")
+    ] = None,
+    db: Database = None,
+    format: FormatOption = Format.table,
+    null: Null = False,
+    **filters: Any,
+) -> None:
+    """Find the nearest pictures, best first, for indexed or outside files.
+
+    \b
+    imgsom similar beach.jpg -k 5 --sheet matches.png
+    imgsom similar a.jpg b.jpg --together --unlike c.jpg
+    """
+    if sheet:
+        check_output(sheet)
+    by = "color" if by == "colour" else by
+    with Library(db) as library:
+        results = [
+            library.similar(
+                query, k, by=by, same_neuron=same_neuron, unlike=unlike or (), **filters
+            )
+            for query in ([images] if together else images)
+        ]
+    if sheet:
+        _draw(results, sheet)
+    if format == "table" and not null:
+        _print_tables(results)
+        return
+    rows = [{"query": one.query} | output.as_row(match) for one in results for match in one]
+    columns = ["query", "path", "score", "neuron", "label", "copies", "taken_at", "camera"]
+    output.show(format, results, rows, columns, (m.path for one in results for m in one), null)
+
+
+def _print_tables(results: Sequence[Similar]) -> None:
+    for number, result in enumerate(results):
+        assert result.query is not None
+        place = ", ".join(filter(None, [f"neuron {result.neuron}", result.label]))
+        output.write("\n" * (number > 0))
+        output.print_line(f"Like {output.short(result.query)} ({place}):")
+        rows = [_table_row(match) | {"copies": match.copies or None} for match in result]
+        output.print_table(rows, ["score", "neuron", "label", "copies", "taken", "path"])
+        if not result:
+            note("No other picture was found.")
+
+
+def _draw(results: Sequence[Similar], path: Path) -> None:
+    from imgsom.render.sheet import Shown, draw_sheet  # loads Pillow
+
+    strips = [
+        (
+            Shown(one.query, one.query.name),
+            [Shown(m.path, m.path.name, f"{m.score:.2f}") for m in one],
+        )
+        for one in results
+        if one.query
+    ]
+    save_picture(draw_sheet(strips), path)
+
+
+def _table_row(match: Match) -> dict[str, Any]:
+    return output.as_row(match) | {"taken": match.taken_at and match.taken_at[:10]}
+
+
+@with_filters
+def search(
+    color: Annotated[
+        list[str] | None,
+        typer.Option("--color", "--colour", metavar="COLOR[:SHARE]", help="Rank by this color."),
+    ] = None,
+    not_color: Annotated[
+        list[str] | None,
+        typer.Option("--not-color", "--not-colour", metavar="COLOR", help="Avoid this color."),
+    ] = None,
+    outliers: Annotated[
+        bool, typer.Option("--outliers", help="Rank by the worst fit to the map, or to --label.")
+    ] = False,
+    k: Annotated[
+        int | None, typer.Option("-k", min=1, help="How many. [default: 20 if ranked, else all]")
+    ] = None,
+    db: Database = None,
+    format: FormatOption = Format.table,
+    null: Null = False,
+    **filters: Any,
+) -> None:
+    """List pictures by color, name, date, camera or folder; with no filter, all of them.
+
+    \b
+    imgsom search --color teal:60% --color '#f80:20%' --not-color red
+    imgsom search --label beach --outliers
+    """
+    with Library(db) as library:
+        found = library.search(
+            color=color or (),
+            not_color=not_color or (),
+            outliers=outliers,
+            k=k,
+            **filters,
+        )
+    columns = _TABLE_COLUMNS if format == "table" else _COLUMNS
+    paths = (match.path for match in found)
+    output.show(format, found.matches, map(_table_row, found), columns, paths, null)
+    if not found and format == "table":
+        note("No picture was found.")

@@ -1,0 +1,161 @@
+"""`imgsom index`, `forget` and `info`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from imgsom.cli import output
+from imgsom.cli.map import summary
+from imgsom.cli.options import Database, PlainFormat, PlainFormatOption
+from imgsom.cli.output import note, progress_bar
+from imgsom.errors import UsageError
+from imgsom.library import Library
+from imgsom.records import Folder, IndexReport, Info
+from imgsom.text import plural
+
+MOST_NAMED = 20
+_COUNTS = ("added", "changed", "moved", "unchanged", "missing")
+
+
+def index(
+    folders: Annotated[list[Path] | None, typer.Argument(metavar="FOLDER", readable=False)] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Leave out matching names or paths. Remembered."),
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Decoding threads. [default: one a core]")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Add subjects: mobilenet, an ONNX file, or none. Remembered."
+        ),
+    ] = None,
+    model_size: Annotated[
+        int | None, typer.Option(help="The model's input side in pixels.")
+    ] = None,
+    model_mean: Annotated[
+        str | None,
+        typer.Option(metavar="R,G,B", help="Subtracted from 0..1. [default: ImageNet's]"),
+    ] = None,
+    model_std: Annotated[
+        str | None, typer.Option(metavar="R,G,B", help="Then divided by. [default: ImageNet's]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Decode on this Dask cluster.")
+    ] = None,
+    db: Database = None,
+    format: PlainFormatOption = PlainFormat.table,
+) -> None:
+    """Describe new and changed pictures. Without a folder: all known folders.
+
+    \b
+    imgsom index ~/Pictures --exclude 'drafts'
+    """
+    with Library(db) as library, progress_bar() as progress:
+        report = library.index(
+            *folders or (),
+            exclude=exclude or (),
+            workers=workers,
+            model=model,
+            model_size=model_size,
+            model_mean=_numbers(model_mean),
+            model_std=_numbers(model_std),
+            scheduler=scheduler,
+            progress=progress,
+        )
+    _warn(report)
+    counts = {key: getattr(report, key) for key in _COUNTS}
+    counts |= {"skipped": len(report.skipped), "damaged": len(report.damaged)}
+    if format == "table":
+        parts = [f"{count:,} {key}" for key, count in counts.items() if count]
+        output.print_line(", ".join(parts) or "Nothing changed")
+    else:
+        output.show(format, report, [counts], list(counts))
+
+
+def forget(
+    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", readable=False)] = None,
+    missing: Annotated[
+        bool, typer.Option("--missing", help="Only what is gone from disk, offline folders too.")
+    ] = False,
+    db: Database = None,
+    format: PlainFormatOption = PlainFormat.table,
+) -> None:
+    """Drop folders or files from the index. Pictures on disk and labels stay.
+
+    \b
+    imgsom forget ~/Pictures/old
+    """
+    with Library(db) as library:
+        report = library.forget(*paths or (), missing=missing)
+    if format == "table":
+        dropped = f"{plural(report.files, 'file')} and {plural(report.folders, 'folder')}"
+        output.print_line(f"Forgot {dropped}")
+    else:
+        output.show(format, report, [output.as_row(report)], ["files", "folders"])
+
+
+def _numbers(text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise UsageError(f"{text!r} is not one or three numbers, such as 0.5,0.5,0.5.") from None
+
+
+def _warn(report: IndexReport) -> None:
+    _name_some([f"Skipped {output.short(item.path)}: {item.reason}" for item in report.skipped])
+    _name_some([f"Damaged, but partly read: {output.short(path)}" for path in report.damaged])
+    if report.unsupported:
+        kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in report.unsupported.items())
+        note(f"Not indexed, since imgsom does not read the format: {kinds}")
+    for folder in report.offline:
+        note(f"Offline: {folder.path} ({folder.reason}). Its pictures and labels are kept.")
+    if report.offline:
+        note("If those were deleted, drop them with: imgsom forget --missing")
+
+
+def _name_some(lines: Sequence[str]) -> None:
+    for line in lines[:MOST_NAMED]:
+        note(line)
+    if len(lines) > MOST_NAMED:
+        note(f"… and {len(lines) - MOST_NAMED:,} more. To list them all: imgsom info")
+
+
+def info(db: Database = None, format: PlainFormatOption = PlainFormat.table) -> None:
+    """Show the folders, counts, skipped and damaged files, and the map's quality.
+
+    \b
+    imgsom info --format json
+    """
+    with Library(db) as library:
+        about = library.info()
+    facts = _facts(about)
+    if format == "table":
+        for key, value in facts:
+            output.print_line(f"{key.capitalize():9} {value}")
+    else:
+        rows = [{"key": key, "value": value} for key, value in facts]
+        output.show(format, about, rows, ["key", "value"])
+
+
+def _facts(about: Info) -> list[tuple[str, str]]:
+    return [
+        ("index", f"{about.database} ({decimal(about.bytes)})"),
+        ("pictures", f"{about.pictures:,}, of which {about.distinct:,} are distinct"),
+        *(("folder", _describe(folder)) for folder in about.folders),
+        ("map", summary(about.map) if about.map else "none yet"),
+        ("model", about.model or "none"),
+        ("names", f"{about.labels:,}"),
+        *(("skipped", f"{item.path}: {item.reason}") for item in about.skipped),
+        *(("damaged", str(path)) for path in about.damaged),
+    ]
+
+
+def _describe(folder: Folder) -> str:
+    remarks = [plural(folder.pictures, "picture"), *(f"without {p}" for p in folder.excludes)]
+    return f"{folder.path} ({', '.join(remarks + ['offline'] * (not folder.online))})"

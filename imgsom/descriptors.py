@@ -1,0 +1,147 @@
+"""The one list of what the index knows about each picture, and of how pictures are compared.
+
+Each descriptor is computed, goes stale and is dropped by itself. No other file knows their names.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from imgsom import features
+from imgsom.features.blocks import LOOK, WEIGHTS, WORKING_SIDE, joined, unit
+from imgsom.models import ModelSpec, load_encoder
+
+if TYPE_CHECKING:
+    from imgsom.images.decode import Metadata, Picture, Source
+
+
+class Decoded:
+    """What descriptors are computed from. There is a picture only if one of them needs pixels."""
+
+    def __init__(self, metadata: "Metadata", picture: "Picture | None" = None) -> None:
+        self.metadata = metadata
+        self._picture = picture
+        self._square: features.Square | None = None
+
+    @property
+    def picture(self) -> "Picture":
+        assert self._picture is not None
+        return self._picture
+
+    @property
+    def square(self) -> "features.Square":
+        self._square = self._square or features.Square(self.picture)
+        return self._square
+
+
+class Facts(NamedTuple):
+    """What a header says. It is stored in columns, so that queries can filter by it."""
+
+    taken_at: str | None
+    camera: str | None
+    has_metadata: bool
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    name: str
+    version: str
+    """It changes whenever a picture would be described differently."""
+    side: int = field(compare=False)
+    """The pixels that it needs along each axis. With 0, nothing is decoded for it."""
+    compute: Callable[[Decoded], bytes | Facts] = field(compare=False)
+    dtype: np.dtype = field(compare=False, default=np.dtype([]))
+    scanned: tuple[str, ...] = field(compare=False, default=())
+    """The fields of `dtype` that queries scan as they are. Each becomes a packed array."""
+    model: ModelSpec | None = field(compare=False, default=None)
+
+
+class Recipe(NamedTuple):
+    """How the search index makes a space of short vectors out of one descriptor."""
+
+    descriptor: Descriptor
+    numbers: Callable[[np.ndarray], np.ndarray]
+    """From the descriptor's records to (pictures, numbers) float32."""
+    dimensions: int
+    whitening: float = 0
+    """From 0 to 1: how far the rare directions are raised to the level of the common ones."""
+
+
+Shares = Mapping[str, float]
+"""A measure of likeness: the weighted mean of the cosines in some spaces."""
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """All that an index with a given model computes, and offers to compare by."""
+
+    descriptors: tuple[Descriptor, ...]
+    recipes: Mapping[str, Recipe]
+    measures: tuple[tuple[str, Shares], ...]
+    """The first whose spaces are ready is the default, and the first of a name is meant by it."""
+
+
+def decode_for(wanted: Iterable[Descriptor], source: "Source", name: str) -> Decoded:
+    """Open a picture once, at the size that all these descriptors need."""
+    from imgsom.images.decode import decode, read_metadata  # loads Pillow
+
+    if not (side := max(descriptor.side for descriptor in wanted)):
+        return Decoded(read_metadata(source, name=name))
+    picture = decode(source, side, name=name)
+    return Decoded(picture.metadata, picture)
+
+
+def _facts(decoded: Decoded) -> Facts:
+    return Facts(decoded.metadata.taken_at, decoded.metadata.camera, decoded.metadata.present)
+
+
+def _look(decoded: Decoded) -> bytes:
+    return decoded.square.look()
+
+
+def _fingerprint(decoded: Decoded) -> bytes:
+    return decoded.square.fingerprint()
+
+
+def _embedding(model: ModelSpec, decoded: Decoded) -> bytes:
+    """Only its direction matters, so it can fill the range of a byte."""
+    vector = load_encoder(model).encode(decoded.picture)
+    return np.rint(vector * (127 / max(np.abs(vector).max(), 1e-12))).astype(np.int8).tobytes()
+
+
+FACTS = Descriptor("facts", "1", 0, _facts)
+APPEARANCE = Descriptor("look", "1", WORKING_SIDE, _look, LOOK, ("generation5", "palette"))
+FINGERPRINT = Descriptor("fingerprint", "1", WORKING_SIDE, _fingerprint, np.dtype(("u1", 1028)))
+
+GENERATION5 = "generation5"  # the one measure that compares raw numbers, by their distance
+MEASURE_NAMES = ("look", "layout", "color", "subject", "blend", GENERATION5)
+
+
+def scheme_for(model: ModelSpec | None) -> Scheme:
+    descriptors = [FACTS, APPEARANCE, FINGERPRINT]
+    recipes = {
+        "look": Recipe(APPEARANCE, partial(joined, WEIGHTS["look"]), 128, whitening=0.1),
+        "layout": Recipe(APPEARANCE, partial(joined, WEIGHTS["layout"]), 64),
+        "color": Recipe(APPEARANCE, partial(joined, WEIGHTS["color"]), 64),
+    }
+    measures: list[tuple[str, Shares]] = [(name, {name: 1}) for name in (*recipes, GENERATION5)]
+    if model:
+        descriptors.append(subject := _of_model("subject", model))
+        recipes["subject"] = Recipe(subject, unit, 128)
+        # The model tells the kind of thing, so beside it `look` serves best for what is rare.
+        recipes["whitened look"] = recipes["look"]._replace(whitening=0.6)
+        measures[:0] = (
+            ("blend", {"subject": 0.6, "whitened look": 0.4}),
+            ("subject", {"subject": 1}),
+        )
+    return Scheme(tuple(descriptors), recipes, tuple(measures))
+
+
+def _of_model(name: str, model: ModelSpec) -> Descriptor:
+    dtype = np.dtype(("i1", model.dimensions))
+    return Descriptor(
+        name, model.identity, model.size, partial(_embedding, model), dtype, (), model
+    )

@@ -1,0 +1,322 @@
+"""The public object: a method for each command, which hands the work to the part that does it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Self, Unpack
+
+from imgsom import features, mapping
+from imgsom.color import RGB
+from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport
+from imgsom.errors import UsageError
+from imgsom.features.blocks import WORKING_SIDE
+from imgsom.identity import resolved
+from imgsom.labels import colors, teaching
+from imgsom.queries import listing, matches, overview, questions, selection
+from imgsom.queries.selection import Filters, FiltersInFolder
+from imgsom.queries.similar import Likeness, similar
+from imgsom.records import (
+    Answer,
+    Cell,
+    Features,
+    ForgetReport,
+    IndexReport,
+    Info,
+    Label,
+    Match,
+    Neuron,
+    Palette,
+    Progress,
+    Question,
+    Training,
+    quiet,
+)
+from imgsom.render.gallery import Gallery, Similar
+from imgsom.search.examples import as_file
+from imgsom.store import files, labels
+from imgsom.store.database import Store
+
+if TYPE_CHECKING:
+    from imgsom.images.decode import Source
+    from imgsom.palettes.quantize import PaperSettings
+
+AnyPath = str | os.PathLike[str]
+
+
+# The imports inside methods keep Pillow, numba and faiss out of the queries that do not need them.
+class Library:
+    """An index of pictures in one SQLite file, with a method for each command.
+
+    The file is opened on first use; only `index` and `whatis` of a color create it. Methods raise
+    `ImgsomError` for what a user can mend, and may be called from several threads.
+
+    Queries take the filters `within`, `label`, `neuron`, `after`, `before`, `name` and `camera`.
+    """
+
+    def __init__(self, path: AnyPath | None = None) -> None:
+        """`path` defaults to `$IMGSOM_DB`, or else imgsom.db in the current folder."""
+        self.path = resolved(path or os.environ.get("IMGSOM_DB") or "imgsom.db")
+        self._store = Store(self.path)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self.path)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+
+    # Keeping up
+
+    def index(
+        self,
+        *folders: AnyPath,
+        exclude: Sequence[str] = (),
+        workers: int | None = None,
+        model: AnyPath | None = None,
+        model_size: int | None = None,
+        model_mean: Sequence[float] | None = None,
+        model_std: Sequence[float] | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+    ) -> IndexReport:
+        """Describe what is new or changed in `folders`, or without any in all known folders.
+
+        `exclude` (glob patterns) and `model` ("mobilenet", an ONNX file or "none") are remembered.
+        `scheduler` is the address of a Dask cluster to do the decoding.
+        """
+        from imgsom.indexing import run
+        from imgsom.indexing.cluster import cluster_workers
+        from imgsom.indexing.workers import local_workers
+
+        _check_count("The number of workers", workers)
+        if not model and (model_size or model_mean or model_std):
+            raise UsageError("A model's size, mean and std go with --model.")
+        choice = run.ModelChoice(str(model), model_size, model_mean, model_std) if model else None
+        request = run.Request([resolved(folder) for folder in folders], _listed(exclude), choice)
+        executor = cluster_workers(scheduler) if scheduler else local_workers(workers)
+        return run.index(self._store, request, executor, progress or quiet)
+
+    def train(
+        self,
+        size: tuple[int, int] | None = None,
+        features: str | None = None,
+        rule: str | None = None,
+        seed: int | None = None,
+        *,
+        progress: Progress | None = None,
+    ) -> Training:
+        """Train the map again, and carry the names over. Options not given stay as they were."""
+        from imgsom.indexing import upkeep
+
+        options = mapping.Options(size, features, rule, seed)
+        return upkeep.train(self._store, options, progress or quiet)
+
+    def forget(self, *paths: AnyPath, missing: bool = False) -> ForgetReport:
+        """Drop files or folders from the index; with `missing`, only those that are gone."""
+        from imgsom.indexing import upkeep
+
+        return upkeep.forget(self._store, [files.spelling(self._store, p) for p in paths], missing)
+
+    def info(self) -> Info:
+        return overview.info(self._store)
+
+    # Finding
+
+    def similar(
+        self,
+        image: "Source | Sequence[Source]",
+        k: int = 10,
+        *,
+        by: str | None = None,
+        same_neuron: bool = False,
+        unlike: "Source | Sequence[Source]" = (),
+        **filters: Unpack[Filters],
+    ) -> Similar:
+        """The `k` nearest pictures to a path, a file's bytes, a PIL image or an array.
+
+        A list of those asks for pictures like all of them together. `by` is look, layout, color,
+        subject, blend or generation5; the default is blend with a model and look without.
+        """
+        _check_count("k", k)
+        wanted = Likeness(_listed(image), _listed(unlike), by, same_neuron)
+        return similar(self._store, wanted, selection.parse(self._store, filters), k)
+
+    def search(
+        self,
+        *,
+        color: str | Sequence[str] = (),
+        not_color: str | Sequence[str] = (),
+        outliers: bool = False,
+        k: int | None = None,
+        offset: int = 0,
+        **filters: Unpack[Filters],
+    ) -> Gallery:
+        """The pictures that pass every filter.
+
+        Colors (such as "teal:60%") and `outliers` rank them, and `k` is then 20 by default.
+        A label or a neuron lists the most typical first. `zoom` is as in `map`.
+        """
+        _check_count("k", k)
+        _check_count("The offset", offset, least=0)
+        ranking = listing.Ranking(_listed(color), _listed(not_color), outliers)
+        return listing.search(
+            self._store, ranking, selection.parse(self._store, filters), k, offset
+        )
+
+    def picture(self, id: int) -> Match:
+        """The indexed file that has this `Match.id`."""
+        return matches.with_id(self._store, id)
+
+    def map(self, *, typical: int = 4, zoom: Sequence[tuple[int, int]] = ()) -> list[Cell]:
+        """Every neuron, row by row, with its most typical pictures.
+
+        `zoom=[(2, 5)]` gives a 7×7 map of neuron 2,5 alone, and further neurons go deeper.
+        """
+        _check_count("The number of typical pictures", typical, least=0)
+        return overview.cells(self._store, typical, zoom)
+
+    # Describing
+
+    def palette(
+        self,
+        image: "Source | None" = None,
+        *,
+        size: tuple[int, int] | None = None,
+        rule: str = "mfd",
+        seed: int = 0,
+        paper: "PaperSettings | None" = None,
+        **filters: Unpack[Filters],
+    ) -> Palette:
+        """A picture's colors (4×4 by default, and with no index), or the collection's (25×25).
+
+        With `paper`, the plain rule runs at those settings, and nothing refines its result.
+        """
+        from imgsom.images.decode import decode
+        from imgsom.palettes import quantize
+
+        if image is None:
+            entries = overview.palettes(self._store, selection.parse(self._store, filters))
+            return quantize.collection_palette(entries, size or (25, 25), rule, seed, paper)
+        if any(value is not None for value in filters.values()):
+            raise UsageError(
+                "Filters such as --in choose from the collection. Leave out the image."
+            )
+        return quantize.picture_palette(decode(image), size or (4, 4), rule, seed, paper)
+
+    def features(self, image: "Source") -> Features:
+        """A picture's 296 Generation5 numbers. This needs no index."""
+        from imgsom.images.decode import decode
+
+        pixels = decode(image, WORKING_SIDE).square(WORKING_SIDE)
+        numbers = features.generation5(pixels).astype(float).round(6).tolist()
+        return Features(as_file(image), numbers, features.line_segments(pixels))
+
+    # Naming
+
+    def whatis(self, thing: "Source | RGB", teach: str | None = None) -> Answer:
+        """Name a picture, or a color given as (r, g, b) or as text. `teach` gives it a name first.
+
+        Teaching a picture on an unnamed neuron names that neuron. On a named one it is a
+        correction, which holds for the picture and for those very like it.
+        """
+        if rgb := colors.as_color(thing):
+            return teaching.whatis_color(self._store, rgb, teach)
+        return teaching.whatis(self._store, thing, teach)  # type: ignore[arg-type]
+
+    def label(self, neuron: tuple[int, int], name: str | None, seen: Iterable[int] = ()) -> None:
+        """Name a neuron, or with None take its name away.
+
+        `seen` is the ids of pictures that were shown for it. If training has moved them since,
+        nothing is named.
+        """
+        teaching.name_neuron(self._store, neuron, name, seen)
+
+    def unlabel(self, image: "Source") -> None:
+        """Take back the name that was taught for one picture."""
+        teaching.unlabel(self._store, image)
+
+    def labels(self) -> list[Label]:
+        """Every name, once for each neuron, picture and color that has it."""
+        from imgsom.labels.exchange import list_labels
+
+        return list_labels(self._store)
+
+    def names(self) -> list[str]:
+        return sorted(labels.names(self._store).values(), key=str.casefold)
+
+    def import_labels(self, sheet: AnyPath) -> int:
+        """Apply a CSV file whole or not at all, and return its number of rows."""
+        from imgsom.labels.exchange import import_sheet
+
+        return import_sheet(self._store, sheet)
+
+    def rename_label(self, old: str, new: str) -> None:
+        teaching.rename(self._store, old, new)
+
+    def remove_label(self, name: str) -> None:
+        """Take a name off every neuron, picture and color."""
+        teaching.remove(self._store, name)
+
+    def questions(self) -> list[Neuron]:
+        """The neurons that have pictures, the most useful to name first."""
+        return questions.asking_order(self._store)
+
+    def question(self, neuron: tuple[int, int]) -> Question:
+        """What to show someone who is to name a neuron."""
+        return questions.question(self._store, neuron)
+
+    def color_map(self) -> list[tuple[RGB, str | None]]:
+        """The nodes of the one-dimensional color map, in order, with their names."""
+        return [(node.rgb, node.name) for node in colors.nodes(self._store)]
+
+    # Copies
+
+    def duplicates(
+        self,
+        within: AnyPath | None = None,
+        against: AnyPath | None = None,
+        series: bool = False,
+        progress: Progress | None = None,
+        **filters: Unpack[FiltersInFolder],
+    ) -> list[CopyGroup]:
+        """Groups of copies, each with its keeper. With `against`, the keepers are all in there."""
+        from imgsom.duplicates.find import find_copies
+
+        chosen = selection.parse(self._store, {**filters, "within": within})
+        archive = None if against is None else files.spelling(self._store, against)
+        return find_copies(self._store, chosen, archive, series, progress)
+
+    def not_copies(self, first: AnyPath, second: AnyPath) -> None:
+        """Never report these two pictures as copies again."""
+        from imgsom.duplicates.decisions import mark_not_copies
+
+        mark_not_copies(self._store, *(files.spelling(self._store, p) for p in (first, second)))
+
+    def plan_move(self, groups: Iterable[CopyGroup], folder: AnyPath) -> MovePlan:
+        """Where each copy would go in `folder`. This moves nothing."""
+        from imgsom.duplicates.moving import plan_move
+
+        return plan_move(self._store, groups, resolved(folder))
+
+    def move_copies(self, plan: MovePlan, progress: Progress | None = None) -> MoveReport:
+        from imgsom.duplicates.moving import move_copies
+
+        return move_copies(self._store, plan, progress)
+
+    def undo_move(self, progress: Progress | None = None) -> MoveReport:
+        from imgsom.duplicates.moving import undo_move
+
+        return undo_move(self._store, progress)
+
+
+def _listed(given: object) -> list:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _check_count(name: str, value: int | None, least: int = 1) -> None:
+    if value is not None and not least <= value < 2**31:
+        raise UsageError(f"{name} is a whole number from {least} up, not {value}.")

@@ -1,1 +1,0 @@
-"""Training the map, and placing pictures on it."""

@@ -1,0 +1,82 @@
+"""From contents to the files that stand for them in a result."""
+
+import os
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsom import mapping
+from imgsom.errors import ImgsomError
+from imgsom.identity import as_path
+from imgsom.labels import recognizing
+from imgsom.records import Match, Selection
+from imgsom.store import pictures
+from imgsom.store.database import Store
+from imgsom.store.maps import TrainedMap
+from imgsom.store.pictures import Picture
+
+EVERYTHING = Selection()
+
+
+class Hit(NamedTuple):
+    picture: Picture
+    score: float | None = None
+    copies: int = 0
+
+
+class Hits(NamedTuple):
+    """All that matches need of the index. A million take seconds to make, so that comes after."""
+
+    hits: Sequence[Hit]
+    labels: Sequence[str | None]
+    trained: TrainedMap
+
+    def matches(self) -> list[Match]:
+        neurons = [self.trained.neuron(index) for index in range(len(self.trained.weights))]
+        return [
+            Match(
+                as_path(p.path), p.width, p.height, neurons[p.neuron], label, score, p.id, copies,
+                p.taken_at, p.camera,
+            )
+            for (p, score, copies), label in zip(self.hits, self.labels, strict=True)
+        ]  # fmt: skip
+
+
+def labelled(store: Store, hits: Sequence[Hit]) -> Hits:
+    ids = np.array([hit.picture.content_id for hit in hits], int)
+    return Hits(hits, recognizing.names_of(store, ids), mapping.current(store)[1])
+
+
+def one_file_each(
+    store: Store,
+    ids: np.ndarray,
+    scores: np.ndarray | None = None,
+    selection: Selection = EVERYTHING,
+    without: Collection[int | None] = (),
+) -> list[Hit]:
+    """Identical files make one hit, which names one that is online. `without` are file ids."""
+    hits = []
+    listed = [None] * len(ids) if scores is None else rounded(scores)
+    for group, score in zip(pictures.of_contents(store, ids, selection), listed, strict=True):
+        if others := [picture for picture in group if picture.id not in without]:
+            online = (picture for picture in others if os.path.exists(picture.path))
+            shown = next(online, others[0]) if others[1:] else others[0]
+            hits.append(Hit(shown, score, len(others) - 1))
+    return hits
+
+
+def of_contents(store: Store, ids: np.ndarray) -> list[Match]:
+    return labelled(store, one_file_each(store, ids)).matches()
+
+
+def with_id(store: Store, id: int) -> Match:
+    with store.reading():
+        for picture in pictures.with_ids(store, [id]):
+            return labelled(store, [Hit(picture)]).matches()[0]
+    raise ImgsomError(f"No picture in the index has the id {id}.")
+
+
+def rounded(scores: np.ndarray) -> list[float]:
+    """More digits would only show the rounding of the stored bytes."""
+    return scores.astype(float).round(4).tolist()

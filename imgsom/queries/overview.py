@@ -1,0 +1,90 @@
+"""The library as a whole: its map, its colors and its counts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from imgsom import mapping
+from imgsom.color import to_hex, to_oklab
+from imgsom.identity import as_path, is_online
+from imgsom.labels.recognizing import neuron_names
+from imgsom.queries import matches
+from imgsom.queries.listing import PALETTES
+from imgsom.queries.selection import allowed
+from imgsom.records import Cell, Folder, Info, Neuron, Selection
+from imgsom.som.lattice import Lattice
+from imgsom.store import contents, files, labels, maps, packed, roots
+from imgsom.store.database import Store
+
+MAIN_COLORS = 5
+_COLOR_SAMPLE = 8
+_SAME_COLOR = 0.09  # in Oklab
+
+
+def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[Cell]:
+    with store.reading():
+        shown = mapping.view(store, zoom)
+        lattice = Lattice(shown.size)
+        names = [None] * lattice.size if zoom else neuron_names(store)
+        members = [shown.members_at(index).ids for index in range(lattice.size)]
+        pictures = iter(matches.of_contents(store, np.concatenate([m[:typical] for m in members])))
+        sampled = [ids[:_COLOR_SAMPLE] for ids in members]
+        palettes = packed.rows(store, PALETTES, np.concatenate(sampled))
+        counts = files.counts(store)
+    palettes_by_cell = np.split(palettes, np.cumsum([len(ids) for ids in sampled]))
+    return [
+        Cell(
+            neuron=Neuron(*divmod(index, lattice.cols)),
+            count=int(counts[ids].sum()),
+            label=names[index],
+            typical=[next(pictures) for _ in ids[:typical]],
+            colors=_main_colors(palettes_by_cell[index].ravel()),
+            gap=_gap(shown.weights[index], shown.weights[lattice.adjacency[index]]),
+        )
+        for index, ids in enumerate(members)
+    ]
+
+
+def palettes(store: Store, selection: Selection) -> np.ndarray:
+    """The stored palette of each chosen content."""
+    with store.reading():
+        mapping.current(store)
+        return packed.rows(store, PALETTES, np.flatnonzero(allowed(store, selection)))
+
+
+def info(store: Store) -> Info:
+    with store.reading():
+        trained, model = maps.read(store), contents.model(store)
+        given = [(as_path(root.path), root.excludes) for root in roots.read(store) if root.given]
+        return Info(
+            database=store.path,
+            bytes=store.path.stat().st_size,
+            pictures=int(files.counts(store).sum()),
+            distinct=int(np.count_nonzero(files.live(store))),
+            folders=[
+                Folder(path, files.count(store, path), is_online(path), list(excludes))
+                for path, excludes in given
+            ],
+            skipped=files.skipped(store),
+            damaged=files.damaged(store),
+            labels=len(labels.names(store)),
+            model=model.name if model else None,
+            map=trained.training if trained else None,
+        )
+
+
+def _main_colors(entries: np.ndarray) -> list[str]:
+    """Again and again, the color that has the most area near it among what is left."""
+    oklab, shares = to_oklab(entries["rgb"]), entries["share"].astype(np.float32)
+    squares = np.square(oklab).sum(axis=1)
+    near = squares[:, None] + squares - 2 * oklab @ oklab.T < _SAME_COLOR**2
+    colors: list[str] = []
+    while shares.any() and len(colors) < MAIN_COLORS:
+        around = near[np.argmax((near @ shares) * (shares > 0))]
+        colors.append(to_hex(np.average(entries["rgb"], axis=0, weights=shares * around)))
+        shares[around] = 0
+    return colors
+
+
+def _gap(weights: np.ndarray, neighbors: np.ndarray) -> float:
+    return float(np.linalg.norm(neighbors - weights, axis=1).mean()) if len(neighbors) else 0.0

@@ -1,0 +1,37 @@
+"""Which neuron to ask about next, and what to show of it."""
+
+import numpy as np
+
+from imgsom import mapping
+from imgsom.labels.neurons import evenly
+from imgsom.labels.recognizing import neuron_names
+from imgsom.queries import matches
+from imgsom.records import Neuron, Question
+from imgsom.som.lattice import Lattice
+from imgsom.store import files, maps
+from imgsom.store.database import Store
+
+SHOWN = 12
+
+
+def asking_order(store: Store) -> list[Neuron]:
+    """The neurons that have pictures: unnamed before named, then the large and mixed first."""
+    with store.reading():
+        trained, names = mapping.current(store)[1], neuron_names(store)
+        placed, counts = maps.placements(store), maps.counts(store, len(names))
+        # The summed distance from the neuron grows with both its size and its variety.
+        worth = np.bincount(placed["neuron"], placed["distance"] * files.counts(store), len(names))
+    order = np.lexsort((-worth, np.array([name is not None for name in names])))
+    return [trained.neuron(index) for index in order if counts[index]]
+
+
+def question(store: Store, neuron: tuple[int, int]) -> Question:
+    with store.reading():
+        trained, names = mapping.current(store)[1], neuron_names(store)
+        index = trained.index(neuron)
+        shown = matches.of_contents(store, evenly(maps.members(store, index).ids, SHOWN))
+        count = int(maps.counts(store, len(names))[index])
+    around = np.flatnonzero(Lattice(trained.training.size).adjacency[index])
+    gaps = np.linalg.norm(trained.weights[around] - trained.weights[index], axis=1)
+    suggestion = next(filter(None, (names[other] for other in around[np.argsort(gaps)])), None)
+    return Question(trained.neuron(index), count, names[index], shown, suggestion)

@@ -1,0 +1,46 @@
+"""`similar`: the nearest pictures to one or several examples."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from imgsom import mapping
+from imgsom.errors import UsageError
+from imgsom.labels.recognizing import recognize
+from imgsom.queries.matches import labelled, one_file_each
+from imgsom.queries.selection import allowed
+from imgsom.records import Selection
+from imgsom.render.gallery import Similar
+from imgsom.search.examples import as_query, look_up
+from imgsom.store import maps
+from imgsom.store.database import Store
+
+if TYPE_CHECKING:
+    from imgsom.images.decode import Source
+
+
+class Likeness(NamedTuple):
+    """What the results are to be like."""
+
+    like: Sequence["Source"]
+    unlike: Sequence["Source"] = ()
+    by: str | None = None
+    same_neuron: bool = False
+
+
+def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Similar:
+    """Identical files make one match, and the examples' own files none."""
+    if not wanted.like:
+        raise UsageError("Give at least one picture to look for.")
+    index, trained = mapping.current(store)
+    needed = {*index.measure(wanted.by)[1], *(trained.shares if wanted.same_neuron else ())}
+    like, unlike = ([look_up(index, one, needed) for one in given] for given in wanted[:2])
+    with store.reading():
+        index, trained = mapping.current(store)  # decoding may have taken a while
+        answer, mask = recognize(store, like[0]), allowed(store, selection)
+        if wanted.same_neuron:
+            mask = mask & (maps.placements(store)["neuron"] == trained.index(answer.neuron))
+        query = as_query(index, index.measure(wanted.by)[1], like, unlike)
+        own = {example.file_id for example in (*like, *unlike)}
+        ids, scores = index.search(query, k + len(own), mask)
+        hits = labelled(store, one_file_each(store, ids, scores, selection, without=own)[:k])
+    return Similar(hits.matches(), like[0].path, answer.neuron, answer.name)

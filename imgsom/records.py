@@ -1,0 +1,229 @@
+"""What `Library` takes and returns."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from imgsom.errors import UsageError
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with what is being done, how many are done, and how many there are if that is known."""
+
+Certainty = Literal["sure", "maybe", "unknown"]
+
+_NEURON = re.compile(r"\s*[\[(]?\s*([0-9]{1,4})\s*[,;. ]\s*([0-9]{1,4})\s*[\])]?\s*")
+_DATE = re.compile(r"([0-9]{4})(?:[-/.:]([0-9]{1,2})(?:[-/.:]([0-9]{1,2}))?)?")
+
+
+def quiet(stage: str, done: int, total: int | None) -> None:
+    """The `Progress` of a caller that wants none."""
+
+
+class Neuron(NamedTuple):
+    row: int
+    col: int
+
+    def __str__(self) -> str:
+        return f"{self.row},{self.col}"
+
+    @classmethod
+    def parse(cls, text: str) -> "Neuron":
+        if not (found := _NEURON.fullmatch(text)):
+            raise UsageError(
+                f"{text[:40]!r} is not a neuron. Give ROW,COL counted from 0, such as 2,5."
+            )
+        return cls(int(found[1]), int(found[2]))
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The filters that every query takes. A picture must pass them all."""
+
+    within: Path | None = None
+    label: str | None = None
+    neuron: tuple[int, int] | None = None
+    zoom: tuple[tuple[int, int], ...] = ()
+    """The neurons that were opened on the way to `neuron`, the outermost first."""
+    after: date | None = None
+    """Taken on this day or later."""
+    before: date | None = None
+    """Taken earlier than this day."""
+    name: str | None = None
+    """A glob for the file's name, in any letter case."""
+    camera: str | None = None
+    """A part of the camera's make and model, in any letter case."""
+
+    def __post_init__(self) -> None:
+        if self.after and self.before and self.after >= self.before:
+            raise UsageError(
+                f"Nothing is taken from {self.after} on and before {self.before}. "
+                "For one year, give --after 2021 --before 2022."
+            )
+        if self.name and "/" in self.name:
+            raise UsageError("--name matches a file's name alone. Choose its folder with --in.")
+
+
+def first_day(period: str | int | date) -> date:
+    """The day on which a year, a month or a day begins."""
+    text = period.isoformat()[:10] if isinstance(period, date) else str(period).strip()
+    found = _DATE.fullmatch(text)
+    try:
+        return date(*map(int, found.groups("1") if found else "000"))
+    except ValueError:
+        raise UsageError(
+            f"{text[:40]!r} is not a date. Give 2021, 2021-06 or 2021-06-05."
+        ) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """An indexed picture, as found by `similar` or `search`."""
+
+    path: Path
+    width: int
+    height: int
+    neuron: Neuron
+    label: str | None
+    score: float | None
+    id: int
+    copies: int = 0
+    """How many identical files this one stands for, besides itself."""
+    taken_at: str | None = None
+    camera: str | None = None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class IndexReport:
+    added: int
+    changed: int
+    moved: int
+    unchanged: int
+    missing: int
+    skipped: list[Skipped]
+    damaged: list[Path]
+    offline: list[Skipped]
+    """Folders that could not be seen. Their pictures stay in the index."""
+    unsupported: dict[str, int]
+    """Pictures in formats that are not read, counted by extension."""
+
+
+@dataclass(frozen=True)
+class ForgetReport:
+    files: int
+    folders: int
+
+
+@dataclass(frozen=True)
+class Training:
+    size: tuple[int, int]
+    features: str
+    rule: str
+    seed: int
+    quantization_error: float
+    topographic_error: float
+    names_carried: int = 0
+    names_without_neuron: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One neuron of the map."""
+
+    neuron: Neuron
+    count: int
+    label: str | None
+    typical: list[Match]
+    colors: list[str]
+    """The main colors of its typical pictures, as hex."""
+    gap: float
+    """The mean distance to the neurons around it: high at the borders between groups."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What `whatis` says."""
+
+    name: str | None
+    certainty: Certainty
+    neuron: Neuron
+    tone: str | None = None
+    css_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Question:
+    """A neuron to be named, with a fair sample of its pictures."""
+
+    neuron: Neuron
+    count: int
+    label: str | None
+    pictures: list[Match]
+    suggestion: str | None
+
+
+@dataclass(frozen=True)
+class Label:
+    """A name and what it is on. With no neuron, path or color, it has lost its neuron."""
+
+    label: str
+    neuron: Neuron | None = None
+    path: Path | None = None
+    color: str | None = None
+    hash: str | None = None
+    """The picture's content, or the neuron's most typical one: it finds them after a change."""
+
+
+@dataclass(frozen=True)
+class Features:
+    path: Path | None
+    generation5: list[float]
+    lines: list[tuple[float, float, float, float]]
+    """The sub-images' strongest lines: x1, y1, x2, y2 in shares of the width and height."""
+
+
+@dataclass(frozen=True)
+class Swatch:
+    hex: str
+    share: float
+    name: str
+
+
+@dataclass(frozen=True)
+class Palette:
+    colors: tuple[Swatch, ...]
+    psnr: float | None
+    grid: np.ndarray = field(repr=False, compare=False)
+    """The color map itself: (rows, columns, 3) uint8."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    pictures: int
+    online: bool
+    excludes: list[str]
+
+
+@dataclass(frozen=True)
+class Info:
+    database: Path
+    bytes: int
+    pictures: int
+    distinct: int
+    folders: list[Folder]
+    skipped: list[Skipped]
+    damaged: list[Path]
+    labels: int
+    model: str | None
+    map: Training | None

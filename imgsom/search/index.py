@@ -1,0 +1,170 @@
+"""Exact search over every content's codes. It knows nothing of files, the map or names."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from imgsom.descriptors import GENERATION5, MEASURE_NAMES, Descriptor, Scheme, Shares
+from imgsom.errors import IndexChangedError, ModelError, UsageError
+from imgsom.search.spaces import CosineSpace, Generation5Space, Projected, Space, encode
+from imgsom.store import contents, maps, packed
+from imgsom.store.database import Store
+from imgsom.store.maps import Fit
+from imgsom.system import usable_cores
+
+SHARD_BLOCKS = 64
+SMALL = 32_768  # up to this many contents, NumPy has answered before faiss is imported
+SPARE_CANDIDATES = 16  # faiss ranks by a rounded query, so a few more are scored exactly
+
+_SHARD_ROWS = SHARD_BLOCKS * packed.BLOCK_ROWS
+
+
+class Query(NamedTuple):
+    """What to search for: a target in each of a measure's spaces."""
+
+    shares: Shares
+    targets: dict[str, np.ndarray]
+
+
+class SearchIndex:
+    """The spaces that are in use, or those of `fits` that suit `scheme`."""
+
+    def __init__(
+        self, store: Store, fits: Iterable[Fit] | None = None, scheme: Scheme | None = None
+    ) -> None:
+        self.store, self.scheme = store, scheme or contents.scheme(store)
+        fits = (fit for fit in maps.fits(store) if fit.active) if fits is None else fits
+        self.fitted = {
+            fit.name: CosineSpace(recipe, fit)
+            for fit in fits
+            if (recipe := self.scheme.recipes.get(fit.name))
+            and fit.descriptor_id == contents.descriptor_id(store, recipe.descriptor)
+        }
+        self.spaces: dict[str, Space] = {**self.fitted, GENERATION5: Generation5Space()}
+
+    def has(self, shares: Shares) -> bool:
+        return bool(self.fitted) and shares.keys() <= self.spaces.keys()
+
+    def measure(self, name: str | None) -> tuple[str, Shares]:
+        """The measure of this name, or without one the best that the index has."""
+        if name is not None and name not in MEASURE_NAMES:
+            raise UsageError(f"There is no descriptor {name!r}. Use {', '.join(MEASURE_NAMES)}.")
+        for offered, shares in self.scheme.measures:
+            if name in (None, offered) and self.has(shares):
+                return offered, shares
+        raise ModelError("This index has no model. Add one with: imgsom index --model mobilenet")
+
+    def descriptors(self, spaces: Iterable[str]) -> set[Descriptor]:
+        return {self.spaces[name].descriptor for name in spaces}
+
+    def check_current(self) -> None:
+        """For a job that spans transactions: its spaces may have been replaced since."""
+        if {space.fit.id for space in self.fitted.values()} - {f.id for f in maps.fits(self.store)}:
+            raise IndexChangedError(self.store.path)
+
+    def projected(self, space: str, ids: np.ndarray) -> Projected:
+        arrays = [packed.rows(self.store, array, ids) for array in self.spaces[space].arrays]
+        return Projected(arrays[0], arrays[1] if arrays[1:] else np.zeros((len(ids), 2)))
+
+    def vectors(self, shares: Shares, ids: np.ndarray) -> np.ndarray:
+        """A float row for each content. Their distances rank as the measure does."""
+        codes = (packed.rows(self.store, self.spaces[name].arrays[0], ids) for name in shares)
+        return self.side_by_side(shares, codes)
+
+    def side_by_side(self, shares: Shares, codes: Iterable[np.ndarray]) -> np.ndarray:
+        parts = zip(shares.items(), codes, strict=True)
+        return np.hstack([self.spaces[n].floats(c) * share**0.5 for (n, share), c in parts])
+
+    def search(self, query: Query, k: int, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The `k` best of the contents that the mask allows, and their scores, best first."""
+        shares = query.shares
+        if len(allowed) <= SMALL:
+            ids = np.flatnonzero(allowed)
+            scores = self._scores(query, [self._floats(name) for name in shares])[ids]
+        else:
+            ids, codes = self._candidates(query, k + SPARE_CANDIDATES, allowed)
+            widths = np.cumsum([len(query.targets[name]) for name in shares])
+            parts = zip(shares, np.hsplit(codes, widths[:-1]), strict=True)
+            scores = self._scores(query, [self.spaces[name].floats(part) for name, part in parts])
+        order = best(scores, k)
+        return ids[order], scores[order]
+
+    def _scores(self, query: Query, floats: Sequence[np.ndarray]) -> np.ndarray:
+        parts = zip(query.shares.items(), floats, strict=True)
+        return np.sum([s * self.spaces[n].scores(query.targets[n], f) for (n, s), f in parts], 0)
+
+    def _floats(self, name: str) -> np.ndarray:
+        store, space = self.store, self.spaces[name]
+        version = space.arrays[0], packed.length(store), packed.checksums(store, space.arrays[0])
+        return store.kept(
+            ("floats", name), version, lambda: space.floats(packed.read(store, space.arrays[0]))
+        )
+
+    def _candidates(
+        self, query: Query, count: int, allowed: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ids and codes of the best in each shard. One with none allowed is never read."""
+        import faiss
+
+        target = np.hstack([share * query.targets[name] for name, share in query.shares.items()])
+        target = (target if GENERATION5 in query.shares else encode(target))[None].astype("f4")
+        starts = range(0, len(allowed), _SHARD_ROWS)
+        masks = {at: mask for at in starts if (mask := allowed[at : at + _SHARD_ROWS]).any()}
+        shards = {at: self._shard(list(query.shares), at, len(mask)) for at, mask in masks.items()}
+
+        def search(start: int) -> tuple[np.ndarray, np.ndarray]:
+            faiss.omp_set_num_threads(1)  # holds for this thread of the pool only
+            mask, options = masks[start], faiss.SearchParameters()
+            if not mask.all():
+                bits = np.packbits(mask, bitorder="little")
+                selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+                options.sel = selector
+            rows = shards[start].search(target, min(count, len(mask)), params=options)[1][0]
+            rows = np.sort(rows[rows >= 0])
+            return start + rows, shards[start].reconstruct_batch(rows)
+
+        # One core cannot use all of the memory's bandwidth, so several share.
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            found = [(np.empty(0, int), target[:0]), *pool.map(search, shards)]
+        return np.concatenate([ids for ids, _ in found]), np.vstack([codes for _, codes in found])
+
+    def _shard(self, names: list[str], start: int, rows: int) -> Any:
+        """A faiss index of some blocks. It is read again only when one of them has changed."""
+        import faiss
+
+        store, arrays = self.store, [self.spaces[name].arrays[0] for name in names]
+        numbers = range(start // packed.BLOCK_ROWS, (start + rows) // packed.BLOCK_ROWS)
+
+        def version() -> list:
+            return [(a, *map(packed.checksums(store, a).get, numbers)) for a in arrays]
+
+        def load() -> Any:
+            parts = [packed.read_blocks(store, array, np.array(numbers)) for array in arrays]
+            codes = parts[0] if len(parts) == 1 else np.hstack(parts)
+            kind = (faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT)
+            if codes.dtype == np.int8:
+                codes ^= -128  # faiss counts a signed byte from the bottom of its range
+            else:
+                kind = (faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_L2)
+            index = faiss.IndexScalarQuantizer(codes.shape[1], *kind)
+            index.add_sa_codes(codes.view(np.uint8))
+            return index
+
+        key = "shard", *names, start
+        return store.cached(key, lambda: store.kept(key, version(), load))
+
+
+def best(scores: np.ndarray, k: int | None) -> np.ndarray:
+    """The places of the `k` highest scores, best first, leaving out those of −∞."""
+    floor = np.finfo(np.float32).min
+    whole = len(scores) - len(scores) % packed.BLOCK_ROWS
+    peaks = scores[:whole].reshape(-1, packed.BLOCK_ROWS).max(axis=1)
+    if k is not None and k <= len(peaks):
+        # At least k scores reach the k-th highest peak, and that bound spares a million-long sort.
+        floor = max(floor, np.partition(peaks, -k)[-k])
+    places = np.flatnonzero(scores >= floor)
+    if k is not None and k < len(places):
+        places = places[scores[places] >= np.partition(scores[places], -k)[-k]]
+    return places[np.argsort(-scores[places], kind="stable")[:k]]

@@ -1,0 +1,127 @@
+"""From a descriptor's thousand numbers to the short vectors that are searched and mapped."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsom.descriptors import APPEARANCE, GENERATION5, Descriptor, Recipe
+from imgsom.features.blocks import lengths, unit
+from imgsom.store.maps import Fit
+from imgsom.store.packed import Packed
+
+AVERSION = 0.5  # how far the examples to avoid push, against the pull of the others
+
+# Centered on their own mean, two pictures would be exact opposites, however alike they are.
+# So the mean is taken as if a few pictures of all zeros were there too.
+_BLANK_PICTURES = 2
+_POWER_STEPS = 3
+_CODE_RANGE = 4  # standard deviations that a byte spans each way
+
+
+class Projected(NamedTuple):
+    """Pictures in one space, a row each. One that has no description there is all zeros."""
+
+    codes: np.ndarray
+    lengths: np.ndarray
+    """Its distance from the library's mean: within the space, and in all."""
+
+
+@dataclass(frozen=True)
+class CosineSpace:
+    """The principal directions of a library, in which a picture is a direction in int8."""
+
+    recipe: Recipe
+    fit: Fit
+
+    @property
+    def descriptor(self) -> Descriptor:
+        return self.recipe.descriptor
+
+    @property
+    def arrays(self) -> tuple[Packed, ...]:
+        """Where the parts of `Projected` are kept."""
+        kind, dimensions = f"space {self.fit.id}", self.fit.matrix.shape[1] - 1
+        codes = Packed(kind, np.dtype(("i1", dimensions)))
+        return codes, Packed(f"{kind} lengths", np.dtype(("<f4", 2)), optional=True)
+
+    def project(self, records: np.ndarray) -> Projected:
+        centered = self.recipe.numbers(records)
+        centered -= self.fit.matrix[:, 0]
+        vectors = centered @ self.fit.matrix[:, 1:]
+        return Projected(encode(vectors), np.column_stack([lengths(vectors), lengths(centered)]))
+
+    def floats(self, codes: np.ndarray) -> np.ndarray:
+        return unit(codes)
+
+    def target(self, like: np.ndarray, unlike: np.ndarray) -> np.ndarray:
+        push = AVERSION * unlike.mean(axis=0) if len(unlike) else 0
+        return unit(like.mean(axis=0) - push)
+
+    def scores(self, target: np.ndarray, floats: np.ndarray) -> np.ndarray:
+        return floats @ target
+
+
+@dataclass(frozen=True)
+class Generation5Space:
+    """The article's numbers as they are, compared by Euclidean distance."""
+
+    descriptor = APPEARANCE
+
+    @property
+    def arrays(self) -> tuple[Packed, ...]:
+        return (field_array(self.descriptor, GENERATION5),)
+
+    def project(self, records: np.ndarray) -> Projected:
+        return Projected(records[GENERATION5], np.zeros((len(records), 2), np.float32))
+
+    def floats(self, codes: np.ndarray) -> np.ndarray:
+        return codes.astype(np.float32)
+
+    def target(self, like: np.ndarray, unlike: np.ndarray) -> np.ndarray:
+        target = like.mean(axis=0)
+        return target + AVERSION * (target - unlike.mean(axis=0)) if len(unlike) else target
+
+    def scores(self, target: np.ndarray, floats: np.ndarray) -> np.ndarray:
+        return 1 / (1 + lengths(floats - target))
+
+
+Space = CosineSpace | Generation5Space
+
+
+def field_array(descriptor: Descriptor, field: str) -> Packed:
+    """One of the descriptor's `scanned` fields, for every content."""
+    return Packed(f"field {descriptor.name} {descriptor.version} {field}", descriptor.dtype[field])
+
+
+def encode(vectors: np.ndarray) -> np.ndarray:
+    """Directions as int8. All get one length, so that a plain dot product ranks as the cosine."""
+    length = 127 * vectors.shape[-1] ** 0.5 / _CODE_RANGE
+    return np.rint(unit(vectors) * length).clip(-127, 127).astype(np.int8)
+
+
+def principal_subspace(numbers: np.ndarray, dimensions: int, whitening: float = 0) -> np.ndarray:
+    """The rows' mean and projection, as `Fit.matrix` holds them, found by subspace iteration."""
+    count, width = numbers.shape
+    dimensions = min(dimensions, width)
+    mean = numbers.sum(axis=0) / np.float32(count + _BLANK_PICTURES)
+    centered = numbers - mean
+    variance = np.vdot(centered, centered)
+    random = np.random.default_rng(0)
+    basis = random.standard_normal((width, dimensions), np.float32)
+    for _ in range(_POWER_STEPS):
+        # The small term keeps the directions that the rows leave open random.
+        basis = np.linalg.qr(centered.T @ (centered @ basis) + 1e-5 * variance * basis)[0]
+    if count < dimensions:
+        # Those stand for all the open directions, so that a picture unlike the few known ones
+        # keeps its length and does not seem to match one.
+        basis[:, count:] *= np.sqrt((width - count) / max(dimensions - count, dimensions / 2))
+    elif whitening:
+        coordinates = centered @ basis
+        variances, axes = np.linalg.eigh(coordinates.T @ coordinates)
+        variances = np.maximum(variances, 0.02 * variances.mean())
+        gains = variances ** (-whitening / 2)
+        basis = basis @ axes * gains * np.sqrt(variances.sum() / (variances * gains**2).sum())
+    # A rotation spreads the variance evenly, so that every byte of a code is well used.
+    rotation = np.linalg.qr(random.standard_normal((dimensions, dimensions), np.float32))[0]
+    return np.column_stack([mean, basis @ rotation])

@@ -1,0 +1,61 @@
+import pytest
+
+from imgsom import Library
+from imgsom.errors import UsageError
+from imgsom.indexing import run
+from tests.support import FIXTURE_COUNT, group, save_crops
+
+
+def places(library):
+    return {match.path: match.neuron for match in library.search()}
+
+
+@pytest.mark.parametrize("options", [{}, {"rule": "mfd"}, {"features": "generation5"}])
+def test_a_neuron_holds_crops_of_one_photo(empty_library, tmp_path, options):
+    empty_library.index(save_crops(tmp_path / "crops", 240))
+    empty_library.train(**options)
+    cells = empty_library.map(typical=99)
+    pure = sum(cell.count for cell in cells if len({group(m.path) for m in cell.typical}) == 1)
+    assert pure >= (120 if options.get("features") else 220)
+
+
+def test_a_seed_repeats_and_options_are_remembered(library):
+    library.train(size=(3, 5), seed=4)
+    first = places(library)
+    assert library.train(seed=5).size == (3, 5)
+    assert places(library) != first
+    library.train(seed=4)
+    assert places(library) == first
+    assert [cell.neuron for cell in library.map()][-1] == (2, 4)
+
+
+def test_the_map_does_not_depend_on_workers_or_batches(library, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(run, "COMMIT_SECONDS", 0)
+    with Library(tmp_path / "other.db") as other:
+        other.index(photos, workers=1)
+        assert places(other) == places(library)
+
+
+def test_a_few_new_pictures_join_the_map_and_many_renew_it(library, photos, imgsom):
+    before = places(library)
+    assert "trained again" not in imgsom("index", save_crops(photos / "few", 5)).stderr
+    assert before.items() < places(library).items()
+    assert "trained again" in imgsom("index", save_crops(photos / "many", 60, seed=1)).stderr
+
+
+def test_a_neuron_opens_as_a_map_of_its_own(library):
+    library.train(size=(1, 1))
+    inner = library.map(zoom=[(0, 0)])
+    assert (len(inner), sum(cell.count for cell in inner)) == (49, FIXTURE_COUNT)
+    fullest = max(inner, key=lambda cell: cell.count)
+    assert len(library.search(neuron=fullest.neuron, zoom=[(0, 0)])) == fullest.count
+
+
+@pytest.mark.parametrize(
+    "options", [{"size": (0, 7)}, {"size": (7, 999)}, {"rule": "x"}, {"features": "x"}]
+)
+def test_wrong_options_change_nothing(library, options):
+    before = library.path.read_bytes()
+    with pytest.raises(UsageError):
+        library.train(**options)
+    assert library.path.read_bytes() == before
