@@ -1,3 +1,4 @@
+import logging
 import os
 
 import pytest
@@ -40,6 +41,8 @@ def imgsom(tmp_path, monkeypatch, capfdbinary):
     """Runs the command line in this process, in the folder of `library`'s database."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("IMGSOM_DB", raising=False)
+    for name, value in (("handlers", []), ("propagate", True)):  # each command sets its own
+        monkeypatch.setattr(logging.getLogger("imgsom"), name, value)
     return Imgsom(monkeypatch, capfdbinary)
 
 
