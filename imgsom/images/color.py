@@ -65,14 +65,16 @@ def from_code_points(primaries: int, transfer: int) -> ColorSpace:
     return ColorSpace(_TRANSFERS.get(transfer, "sRGB"), _PRIMARIES.get(primaries, _SRGB), white)
 
 
+def named_space(colors: Colors) -> ColorSpace | None:
+    """The space to convert from, unless there is none or an ICC profile does the job."""
+    return _hdr_space(colors) if isinstance(colors, bytes) else colors
+
+
 def to_srgb(image: Image.Image, colors: Colors) -> Image.Image:
     """Convert an L, RGB or CMYK image to RGB. An unreadable or unfitting profile is ignored."""
-    if colors and isinstance(colors, bytes):
-        colors = _hdr_space(colors) or colors
-    if isinstance(colors, ColorSpace):
-        if colors != SRGB:
-            return _convert(image.convert("RGB"), colors)
-    elif colors and (transform := _transform(colors, image.mode)):
+    if (space := named_space(colors)) and space != SRGB:
+        return _convert(image.convert("RGB"), space)
+    if isinstance(colors, bytes) and (transform := _transform(colors, image.mode)):
         return transform.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
 

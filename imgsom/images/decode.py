@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from imgsom.errors import PictureError
+from imgsom.images.color import SRGB, named_space
 from imgsom.images.formats import RAW_EXTENSIONS, SIGNATURE_BYTES, identify
 from imgsom.images.limits import FILE_MEMORY, Unreadable
 from imgsom.images.metadata import Metadata, Tags
@@ -28,6 +29,7 @@ __all__ = [
     "decode",
     "read_metadata",
     "thumbnail",
+    "was_misread",
 ]
 
 DECODER_VERSION = 2
@@ -61,6 +63,14 @@ def read_metadata(source: Source, *, name: str = "") -> Metadata:
     """What `decode` gives as `Picture.metadata`, without decoding any pixels."""
     with _reading(source, name) as (_, reader):
         return reader.tags.metadata()
+
+
+def was_misread(source: Source, *, name: str = "") -> bool:
+    """Whether version 1 of this decoder may have made another picture of it. Nothing is decoded."""
+    with _reading(source, name) as (format, reader):
+        colors = reader.colors() if isinstance(reader, Loaded | Jpeg | Png) else None
+        has_own_colors = named_space(colors) not in {None, SRGB}
+        return format == "TIFF" or has_own_colors or (not colors and reader.tags.is_adobe_rgb())
 
 
 def thumbnail(source: Source, side: int) -> Image.Image:

@@ -162,13 +162,13 @@ class Png:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._has_long_text = file, False
-        self._colors: Colors = None
+        self._code_points: Colors = None
         blocks: dict[str, bytes] = {}
         for kind, length in self._chunks():
             if kind == b"eXIf":
                 blocks["exif"] = file.read(min(length, MOST_XMP_BYTES))
             elif kind == b"cICP" and length == 4:
-                self._colors = from_code_points(*file.read(2))
+                self._code_points = from_code_points(*file.read(2))
             elif kind in _PNG_TEXT_CHUNKS:
                 self._has_long_text |= length > _LONG_PNG_TEXT
                 key, _, text = file.read(min(length, MOST_XMP_BYTES)).partition(b"\0")
@@ -181,7 +181,10 @@ class Png:
             plugin = Plugin(self._without_text() if self._has_long_text else self._file, "Png")
             plugin.tags = self.tags
             stored = plugin.read(side)
-        return stored._replace(colors=self._colors or stored.colors)
+        return stored._replace(colors=self._code_points or stored.colors)
+
+    def colors(self) -> Colors:
+        return self._code_points
 
     def _without_text(self) -> BinaryIO:
         self._file.seek(0)
@@ -241,9 +244,11 @@ class Jpeg:
             data = self._file.read().rstrip(b"\0")
             image = self._decode(_JpegFile(io.BytesIO(data + _END_MARKER)), side)
             damaged = self._lacks_pixels(data)
-        colors = self._info.get("icc_profile")
         has_frames = "mp" in self._info and self._count_frames() > 1
-        return Stored(image, self.size, self.tags.orientation(), colors, damaged, has_frames)
+        return Stored(image, self.size, self.tags.orientation(), self.colors(), damaged, has_frames)
+
+    def colors(self) -> Colors:
+        return self._info.get("icc_profile")
 
     def _decode(self, image: JpegImageFile, side: int | None) -> Image.Image:
         if side and image.quantization:  # A lossless JPEG has no tables, and cannot be scaled.

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageCms, PngImagePlugin
 from PIL.ExifTags import IFD, Base
 
-from imgsom.images.decode import decode
+from imgsom.images.decode import decode, was_misread
 from tests.images.files import PHOTO, assert_shows, saved
 
 # From linear sRGB, as ITU-R BT.2087, SMPTE EG 432-1 and Adobe publish them.
@@ -62,7 +62,9 @@ def with_code_points(image, format, primaries, transfer):
     ids=["PQ", "HLG", "P3", "unspecified"],
 )
 def test_code_points_state_the_colors(format, matrix, curve, code_points):
-    assert_shows(decode(with_code_points(stored(matrix, curve), format, *code_points), 32))
+    data = with_code_points(stored(matrix, curve), format, *code_points)
+    assert_shows(decode(data, 32))
+    assert was_misread(data) == (code_points != (2, 2))
 
 
 def test_highlights_keep_their_order_and_hue_and_the_rest_its_level():
@@ -93,3 +95,5 @@ def test_exif_states_adobe_rgb_where_no_profile_says_otherwise():
     assert_shows(decode(saved(PHOTO, "JPEG", exif=camera_exif(65535, "R98")), 32))
     converted = saved(PHOTO, "JPEG", exif=camera_exif(65535, "R03"), icc_profile=SRGB_PROFILE)
     assert_shows(decode(converted, 32))
+    assert was_misread(saved(adobe, "JPEG", exif=camera_exif(65535, "R03")))
+    assert not was_misread(converted)
