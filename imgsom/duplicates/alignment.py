@@ -36,8 +36,9 @@ def in_pixels(transform: np.ndarray, source: tuple, target: tuple) -> np.ndarray
 def distortion(transform: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """By what share one direction is stretched more than another, between (width, height) sizes."""
     linear = target[..., :, None] * transform[..., :2, :2] / source[..., None, :]
-    stretches = np.linalg.svd(linear, compute_uv=False)
-    return stretches[..., 0] / stretches[..., 1] - 1
+    # The ratio r of its singular values, from (r + 1 / r) / 2.
+    mean = (linear**2).sum(axis=(-2, -1)) / (2 * abs(np.linalg.det(linear)) + 1e-12)
+    return mean + np.sqrt(np.maximum(mean**2 - 1, 0)) - 1
 
 
 def refine(
@@ -200,16 +201,20 @@ def texture(gray: np.ndarray) -> np.ndarray:
     return np.clip(np.rint(TEXTURE_UNIT * detail / np.sqrt(power)), -127, 127).astype(np.int8)
 
 
-def halve(gray: np.ndarray) -> np.ndarray:
-    """Average each 2 x 2 pixels of (..., height, width), both even."""
-    rows = gray[..., ::2, :].astype(np.float32) + gray[..., 1::2, :]
-    return (rows[..., ::2] + rows[..., 1::2]) / 4
-
-
 def warp(gray: np.ndarray, transform: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Draw a picture of `shape` from the spots of `gray` to which `transform` takes its pixels."""
-    warped = np.empty(shape, np.float32)
-    _warp(np.require(gray, np.float32, ["C", "W"]), in_pixels(transform, shape, gray.shape), warped)
+    return _warped(gray[None], transform[None, None], shape)[0, 0]
+
+
+def warp_each(grays: np.ndarray, transforms: np.ndarray, side: int) -> np.ndarray:
+    """Draw (pictures, views, side, side) from a stack, by (pictures, views, 3, 3) transforms."""
+    return _warped(grays, transforms, (side, side))
+
+
+def _warped(grays: np.ndarray, transforms: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    warped = np.empty((*transforms.shape[:2], *shape), np.float32)
+    matrices = np.require(in_pixels(transforms, shape, grays.shape[1:]), np.float32, ["C", "W"])
+    _warp(np.require(grays, np.float32, ["C", "W"]), matrices, warped)
     return warped
 
 
@@ -231,14 +236,27 @@ def _smooth(source: np.ndarray, reach: int, target: np.ndarray) -> None:
 
 
 @summing_kernel
-def _warp(source: np.ndarray, matrix: np.ndarray, target: np.ndarray) -> None:
-    last_x, last_y = source.shape[1] - 1.001, source.shape[0] - 1.001
-    for row in range(target.shape[0]):
-        for column in range(target.shape[1]):
-            x = min(max(matrix[0, 0] * column + matrix[0, 1] * row + matrix[0, 2], 0.0), last_x)
-            y = min(max(matrix[1, 0] * column + matrix[1, 1] * row + matrix[1, 2], 0.0), last_y)
-            left, top = int(x), int(y)
-            x, y = x - left, y - top
-            upper = source[top, left] * (1 - x) + source[top, left + 1] * x
-            lower = source[top + 1, left] * (1 - x) + source[top + 1, left + 1] * x
-            target[row, column] = upper + y * (lower - upper)
+def _warp(sources: np.ndarray, matrices: np.ndarray, targets: np.ndarray) -> None:
+    _, height, width = sources.shape
+    count, views, rows, columns = targets.shape
+    zero, last_x, last_y = np.float32(0), np.float32(width - 1.01), np.float32(height - 1.01)
+    across, down = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    corners, one, line = np.empty(columns, np.uint32), np.uint32(1), np.uint32(width)
+    for index in range(count * views):
+        source, matrix = sources[index // views].ravel(), matrices[index // views, index % views]
+        x_step, y_step = matrix[0, 0], matrix[1, 0]
+        for row in range(rows):
+            out = targets[index // views, index % views, row]
+            x_start = matrix[0, 1] * np.float32(row) + matrix[0, 2]
+            y_start = matrix[1, 1] * np.float32(row) + matrix[1, 2]
+            for column in range(columns):  # apart from the look-ups, so that it runs in SIMD
+                x = min(max(x_start + x_step * np.float32(column), zero), last_x)
+                y = min(max(y_start + y_step * np.float32(column), zero), last_y)
+                left, top = np.int32(x), np.int32(y)
+                across[column], down[column] = x - np.float32(left), y - np.float32(top)
+                corners[column] = top * width + left
+            for column in range(columns):
+                at, x = corners[column], across[column]
+                upper = source[at] + x * (source[at + one] - source[at])
+                lower = source[at + line] + x * (source[at + line + one] - source[at + line])
+                out[column] = upper + down[column] * (lower - upper)

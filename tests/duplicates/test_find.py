@@ -6,10 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from benchmarks.copies_edits import EDITS, crop
+from benchmarks.copies_edits import EDITS, HARD_EDITS, crop
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame, screenshot
 from imgsom import Library
-from imgsom.duplicates.finding import proposals
 from imgsom.duplicates.verifying import judge
 from imgsom.errors import ImgsomError
 
@@ -24,9 +23,9 @@ def taken_at(time):
 
 @pytest.fixture
 def checks(monkeypatch):
-    """The pairs that get the fine check."""
+    """What the fine check says of each pair that gets it."""
     made, compare = [], judge.compare
-    monkeypatch.setattr(judge, "compare", lambda *pair: made.append(pair) or compare(*pair))
+    monkeypatch.setattr(judge, "compare", lambda *pair: made.append(v := compare(*pair)) or v)
     return made
 
 
@@ -46,14 +45,49 @@ def test_every_edit_is_found_and_named(empty_library, folder, save, photo):
     assert group.spare_bytes == sum(path.stat().st_size for path in folder.glob("* copy.jpg"))
 
 
-def test_the_approximate_index_finds_two_edits_combined(monkeypatch, find, save, photo):
-    monkeypatch.setattr(proposals, "EXACT_UP_TO", 0)
+def test_two_edits_combined_are_found_among_other_pictures(find, save, photo):
     noise = np.random.default_rng(0).integers(0, 256, (90, 12, 12), np.uint8)
     for number, pixels in enumerate(noise):
         save(Image.fromarray(pixels).resize((64, 64)), f"{number}.png")
     save(photo("cat-1"), "cat.jpg")
     save(ImageOps.mirror(crop(0.75, photo("cat-1"), Random(0))), "copy.jpg")
     assert find() == {"cat.jpg": {"copy.jpg": "edited"}}
+
+
+@pytest.mark.parametrize("name", HARD_EDITS)
+def test_hard_edits_are_found(name, find, save, photo):
+    for seed, scene in enumerate(SCENES[:3]):
+        save(photo(scene), f"{scene}.jpg")
+        save(
+            HARD_EDITS[name](photo(scene), photo(f"rocket-{seed + 1}"), Random(seed)), f"{seed}.jpg"
+        )
+    assert sorted(sorted([keeper, *copies]) for keeper, copies in find().items()) == [
+        [f"{seed}.jpg", f"{scene}.jpg"] for seed, scene in enumerate(SCENES[:3])
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "edits"),
+    [
+        ("half of a collage", ("embedded",)),
+        ("under a large sticker", ("covered",)),
+        ("cropped to 40–52%", ("cropped",)),
+    ],
+)
+def test_the_edit_is_laid_to_the_picture_that_was_edited(name, edits, find, save, photo, checks):
+    save(photo("coffee-1"), "original.jpg")
+    save(HARD_EDITS[name](photo("coffee-1"), photo("cat-1"), Random(1)), "edited.jpg")
+    find()
+    assert {checks[0].first.edits, checks[0].second.edits} == {(), edits}
+
+
+def test_a_wallpaper_with_one_word_has_a_copy_but_not_one_with_another_word(find, save):
+    for word in ("focus", "locus"):
+        image = Image.new("RGB", (1920, 1080))
+        ImageDraw.Draw(image).text((1600, 950), word, "white", font_size=40)
+        save(image, f"{word}.png")
+    save(image.resize((1280, 720)), "small.jpg", quality=80)
+    assert find() == {"locus.png": {"small.jpg": "edited"}}
 
 
 @pytest.mark.parametrize("kind", LOOKALIKES)
@@ -80,14 +114,33 @@ def test_a_burst_is_a_series_with_the_sharpest_first(find, save, photo):
     assert find(series=True) == {"2.jpg": {"0.jpg": "series", "4.jpg": "series"}}
 
 
-def test_shots_from_a_tripod_differ_by_what_moved_or_by_their_times(find, save, photo, checks):
+def test_shots_from_a_tripod_differ_by_what_moved_or_by_their_light(find, save, photo):
     save(photo("cat-1"), "first.jpg", exif=taken_at("10:00:00"))
-    save(photo("cat-1"), "second.jpg", exif=taken_at("10:00:01"))
-    assert (find(), checks) == ({}, [])
+    save(photo("cat-1").point(lambda level: 0.9 * level), "second.jpg", exif=taken_at("10:00:01"))
     for frame in (1, 3):
         save(burst_frame(frame, photo("coffee-1")), f"{frame}.jpg")
     assert find() == {}
     assert len(find(series=True)) == 2
+
+
+def test_equal_pixels_are_one_picture_whatever_the_dates_say(find, save, photo):
+    save(photo("cat-1"), "camera.jpg", exif=taken_at("10:00:00"))
+    save(photo("cat-1"), "redated.jpg", exif=taken_at("11:00:00"))
+    save(photo("cat-1").reduce(2), "export.jpg", exif=taken_at("12:00:00"))
+    assert [len(copies) for copies in find().values()] == [2]
+
+
+def test_shots_that_differ_in_time_and_frame_are_not_opened(find, save, photo, checks):
+    save(photo("cat-1"), "wide.jpg", exif=taken_at("10:00:00"))
+    save(crop(0.9, photo("cat-1"), Random(0)), "close.jpg", exif=taken_at("10:00:01"))
+    assert (find(), checks) == ({}, [])
+
+
+def test_a_small_change_is_not_lost_in_the_quick_check_for_a_picture_saved_again(find, save, photo):
+    save(image := photo("astronaut-1"), "before.jpg")
+    image.paste(photo("coffee-1").resize((8, 8)), (100, 100))
+    save(image, "after.jpg")
+    assert find() == {}
 
 
 def test_animations_with_one_first_frame_are_not_copies(find, save, photo):
@@ -180,7 +233,7 @@ def test_jpegs_that_differ_only_in_metadata_are_not_decoded(find, save, photo, c
 
 def test_verdicts_are_remembered(find, save, photo, checks):
     save(photo("cat-1"), "cat.jpg")
-    save(photo("cat-1").reduce(2), "small.jpg")
+    save(crop(0.8, photo("cat-1"), Random(0)), "small.jpg")
     assert find() == find() == {"cat.jpg": {"small.jpg": "edited"}}
     assert len(checks) == 1
 

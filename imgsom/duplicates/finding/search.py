@@ -1,26 +1,39 @@
-"""Proposing and screening on a pool of threads, from the index alone."""
+"""Proposing pairs by their hashes and screening them by their thumbnails, from the index alone."""
 
 import tempfile
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from functools import partial
 
-import faiss
 import numpy as np
 
-from imgsom.duplicates.alignment import box_transform, distortion, halve, refine, texture
+from imgsom.duplicates.alignment import box_transform, distortion, refine, texture, warp_each
 from imgsom.duplicates.catalog import Catalog
-from imgsom.duplicates.finding.proposals import Proposals, Proposer
+from imgsom.duplicates.finding.hashing import HashTable, Hits, key_length
+from imgsom.duplicates.finding.windows import (
+    COMMON,
+    IN_PLACE,
+    SWEEPS,
+    TILTS,
+    Sweep,
+    Windows,
+    is_cell,
+    middle_squares,
+)
 from imgsom.features.fingerprint import THUMBNAIL_SIDE, unpack
 from imgsom.records import Progress
 
-ROUGH_STEPS, ROUGH_CORRELATION = 3, 0.6
-CLOSE_STEPS, CLOSE_CORRELATION = 6, 0.72
+BATCH = 256  # pictures a task
+HASHED_AT_ONCE = 8192  # windows; their terms then fit the processor's cache
+
+# The pixels a side, the steps of `refine`, and how far the correlation may still fall short.
+ALIGNMENT_LEVELS = (16, 3, 0.06), (24, 3, 0.0)
+# What a pair's score loses if none of the picture was compared, and if the thumbnails are nothing
+# alike as they stand. The second puts a true copy ahead of other pages with the same layout.
+UNSEEN_COST, UNEQUAL_COST = 0.12, 0.02
 # Unrelated pictures agree by being bent out of shape, so only a good score excuses distortion.
-DISTORTION, DISTORTION_BY_SCORE = 0.02, 0.5
-MARKED, IDENTICAL_SHARE = 12, 0.45  # a texture's value where there is structure; how much of it
-SMALLEST_AREA = 0.25
+DISTORTION, DISTORTION_BY_SCORE = 0.02, 0.7
 FRAME_SLACK = 0.04  # of a side: what thumbnails cannot tell from no overhang at all
-BLANK_RANGE = 4  # gray levels; a thumbnail with no more than that shows nothing to compare
 
 # A screened pair. The transform takes the first picture, borders and all, into the second.
 # `nested` says that one may lie within the other, as a copy must.
@@ -35,7 +48,43 @@ LINK = np.dtype(
 )
 _EDGE_MIDDLES = np.array([[0, 1, 0.5, 0.5], [0.5, 0.5, 0, 1], [1, 1, 1, 1]])
 
-BATCH = 128  # pictures; their windows then fit the processor's cache
+
+class LinkSearch:
+    def __init__(self, catalog: Catalog, pool: Executor, progress: Progress) -> None:
+        progress("Reading thumbnails", 0, None)
+        self._thumbnails = Thumbnails(catalog.census["size"], catalog.fingerprints())
+        self._pool, self._progress = pool, progress
+
+    def links(self, wholes: np.ndarray, parts: np.ndarray) -> np.ndarray:
+        """The screened pairs, best first, between two sets of pictures given as masks."""
+        wholes, parts = np.flatnonzero(wholes), np.flatnonzero(parts)
+        found = [np.empty(0, LINK)]
+        if not (len(wholes) and len(parts)):
+            return found[0]
+        total = len(wholes)
+        for number, sweep in enumerate(SWEEPS):
+            for done, links in enumerate(self._sweep(sweep, wholes, parts), 1):
+                found.append(links)
+                swept = number * total + min(total, done * BATCH)
+                self._progress("Comparing thumbnails", swept // len(SWEEPS), total)
+        return best_first(np.concatenate(found))
+
+    def _sweep(self, sweep: Sweep, wholes: np.ndarray, parts: np.ndarray) -> Iterable[np.ndarray]:
+        thumbnails, key_bits = self._thumbnails, key_length(len(parts) * len(sweep.filed))
+        filed = np.empty((len(parts), len(sweep.filed), 2), np.uint64)
+        batches = self._pool.map(partial(thumbnails.hashes, sweep.filed, key_bits), _split(parts))
+        for place, hashes in zip(_split(filed), batches, strict=True):
+            place[:] = hashes[..., :2]
+        table = HashTable(parts, filed, sweep.filed.shapes(thumbnails.sizes(parts)), key_bits)
+
+        def search(batch: np.ndarray) -> np.ndarray:
+            hashes = thumbnails.hashes(sweep.queries, key_bits, batch)
+            shapes = sweep.queries.shapes(thumbnails.sizes(batch))
+            shapes[:, sweep.queries.fills_cell] = np.nan
+            hits = table.search(batch, hashes, shapes, sweep.partners, sweep.least_likeness)
+            return thumbnails.screen(sweep, hits)
+
+        return self._pool.map(search, _split(wholes))
 
 
 class Thumbnails:
@@ -45,37 +94,44 @@ class Thumbnails:
         self, sizes: np.ndarray, fingerprints: Iterable[tuple[np.ndarray, np.ndarray]]
     ) -> None:
         """Take each picture's width and height, and batches of (picture numbers, fingerprints)."""
-        count = len(sizes)
         with tempfile.TemporaryFile() as file:
-            shape = max(count, 1), THUMBNAIL_SIDE, THUMBNAIL_SIDE
-            self.textures = np.asarray(np.memmap(file, np.int8, "w+", shape=shape))
-        self.shows_something = np.zeros(count, bool)
+            shape = max(len(sizes), 1), THUMBNAIL_SIDE, THUMBNAIL_SIDE
+            self._gray = np.asarray(np.memmap(file, np.uint8, "w+", shape=shape))
         self._sizes = sizes
-        self._boxes = np.zeros((count, 4), np.float32)
+        self._boxes = np.tile(np.array([0, 0, 1, 1], np.float32), (len(sizes), 1))
         for numbers, batch in fingerprints:
-            thumbnails, self._boxes[numbers] = unpack(batch)
-            self.textures[numbers] = texture(thumbnails)
-            self.shows_something[numbers] = np.ptp(thumbnails, axis=(1, 2)) > BLANK_RANGE
+            self._gray[numbers], self._boxes[numbers] = unpack(batch)
 
-    def screen(self, proposals: Proposals) -> np.ndarray:
-        """The proposals whose thumbnails agree once they are aligned, as an array of `LINK`."""
-        parts, wholes = self.textures[proposals.parts], self.textures[proposals.wholes]
-        rough_parts, rough_wholes = halve(parts).astype(np.int8), halve(wholes).astype(np.int8)
-        transforms, scores = refine(rough_parts, rough_wholes, proposals.transforms, ROUGH_STEPS)
-        boxes_apart = abs(self._boxes[proposals.parts] - self._boxes[proposals.wholes]).max(axis=1)
-        in_place = (boxes_apart <= FRAME_SLACK / 4) & _is_partly_identical(
-            rough_parts, rough_wholes
-        )
-        kept = np.flatnonzero((scores >= ROUGH_CORRELATION) | in_place)
-        transforms, scores = refine(parts[kept], wholes[kept], transforms[kept], CLOSE_STEPS)
-        # A large caption drags both the alignment and the score, but leaves the rest as it was.
-        transforms[in_place[kept]] = np.eye(3)
-        scores[in_place[kept]] = scores[in_place[kept]].clip(min=CLOSE_CORRELATION)
-        passed = (scores >= CLOSE_CORRELATION) & (abs(np.linalg.det(transforms)) >= SMALLEST_AREA)
-        kept = kept[passed]
-        return self._links(
-            proposals.parts[kept], proposals.wholes[kept], scores[passed], transforms[passed]
-        )
+    def hashes(self, windows: Windows, key_bits: int, numbers: np.ndarray) -> np.ndarray:
+        size = max(1, HASHED_AT_ONCE // len(windows))
+        grays, middles = _split(self._gray[numbers], size), _split(self._middles(numbers), size)
+        return np.concatenate(list(map(partial(windows.hashes, key_bits=key_bits), grays, middles)))
+
+    def sizes(self, numbers: np.ndarray) -> np.ndarray:
+        """The width and height of what each thumbnail shows."""
+        return self._sizes[numbers] * (self._boxes[numbers, 2:] - self._boxes[numbers, :2])
+
+    def screen(self, sweep: Sweep, hits: Hits) -> np.ndarray:
+        """The hits whose windows agree once they are aligned, as an array of `LINK`."""
+        parts, wholes = hits.filed, hits.query
+        views = sweep.filed.transforms(hits.filed_window, self._middles(parts))
+        windows = sweep.queries.transforms(hits.query_window, self._middles(wholes))
+        for side, steps, shortfall in ALIGNMENT_LEVELS:
+            grays = self._gray[parts], self._gray[wholes]
+            if sweep is IN_PLACE:  # a strip is too small to tell where the rest lies
+                _, scores = _align(*grays, views, windows, side, 1)
+            else:
+                windows, scores = _align(*grays, views, windows, side, steps)
+            kept = scores >= sweep.least_correlation - shortfall
+            parts, views, wholes, windows = parts[kept], views[kept], wholes[kept], windows[kept]
+        scores = scores[kept] - UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
+        scores -= UNEQUAL_COST * _inequality(self._gray[parts], self._gray[wholes])
+        links = self._links(parts, wholes, scores, windows @ np.linalg.inv(views))
+        links["nested"] |= sweep is TILTS  # only its empty corners jut out
+        return links
+
+    def _middles(self, numbers: np.ndarray) -> np.ndarray:
+        return middle_squares(self._sizes[numbers], self._boxes[numbers])
 
     def _links(
         self, parts: np.ndarray, wholes: np.ndarray, scores: np.ndarray, between_boxes: np.ndarray
@@ -86,57 +142,71 @@ class Thumbnails:
             _overhang(part_box @ np.linalg.inv(between_boxes)),
         )
         transforms = whole_box @ between_boxes @ np.linalg.inv(part_box)
-        allowed = DISTORTION + DISTORTION_BY_SCORE * (scores - CLOSE_CORRELATION)
+        allowed = DISTORTION + DISTORTION_BY_SCORE * (scores - COMMON.least_correlation)
         in_shape = distortion(transforms, self._sizes[parts], self._sizes[wholes]) <= allowed
-        # A picture that was squeezed to another shape as a whole still fills the other's frame.
-        squeezed = np.maximum(*overhangs) <= FRAME_SLACK / 4
+        in_shape |= is_cell(between_boxes, FRAME_SLACK / 2) | is_cell(transforms, FRAME_SLACK / 2)
         transforms[parts > wholes] = np.linalg.inv(transforms[parts > wholes])
         links = np.empty(len(parts), LINK)
         links["first"], links["second"] = np.minimum(parts, wholes), np.maximum(parts, wholes)
         links["score"], links["transform"] = scores, transforms
         links["nested"] = np.minimum(*overhangs) <= FRAME_SLACK
-        return links[in_shape | squeezed]
+        return links[in_shape]
 
 
 def best_first(links: np.ndarray) -> np.ndarray:
-    """Each pair once, from the highest score down."""
-    links = links[np.argsort(-links["score"], kind="stable")]
+    """Each pair once: the nested ones from the highest score down, and then the others."""
+    links = links[np.lexsort((-links["score"], ~links["nested"]))]
     _, firsts = np.unique(links["first"].astype(np.int64) << 32 | links["second"], True)
     return links[np.sort(firsts)]
 
 
-def _is_partly_identical(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    marked = abs(first) >= MARKED
-    same = marked & (abs(first - second.astype(np.int16)) <= MARKED // 4)
-    return same.sum(axis=(1, 2)) > IDENTICAL_SHARE * marked.sum(axis=(1, 2))
+def _align(
+    parts: np.ndarray,
+    wholes: np.ndarray,
+    views: np.ndarray,
+    windows: np.ndarray,
+    side: int,
+    steps: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move each window to where it best matches the view of its part, and give the correlation."""
+    # Both are seen with no more detail than the one with fewer pixels has.
+    shares = np.minimum(*(np.linalg.norm(one[:, :2, :2], axis=1) for one in (views, windows)))
+    across, down = _BLURS[side][np.rint(shares.T * THUMBNAIL_SIDE).astype(int).clip(4, 32)]
+    # The outermost pixel is left out, since what lies around an inset bleeds into it.
+    margins = 0.8 / (shares * THUMBNAIL_SIDE).clip(4)
+    inner = box_transform(np.hstack([margins, 1 - margins]))
+    across = np.ascontiguousarray(across.transpose(0, 2, 1))
+    first, second = (
+        texture(
+            down @ warp_each(gray, (transforms @ inner)[:, None], THUMBNAIL_SIDE)[:, 0] @ across
+        )
+        for gray, transforms in ((parts, views), (wholes, windows))
+    )
+    moves, scores = refine(first, second, np.tile(np.eye(3), (len(parts), 1, 1)), steps)
+    return windows @ inner @ moves @ np.linalg.inv(inner), scores
+
+
+def _blurs(side: int) -> np.ndarray:
+    """For each count of pixels, the (side, THUMBNAIL_SIDE) matrix that keeps only their detail."""
+    pixels = np.arange(THUMBNAIL_SIDE + 1).clip(1, side)[:, None, None]
+    spots = [(np.arange(count) + 0.5) / count for count in (side, THUMBNAIL_SIDE)]
+    weights = np.exp(-2 * (np.subtract.outer(*spots) * pixels) ** 2)
+    return (weights / weights.sum(axis=2, keepdims=True)).astype(np.float32)
+
+
+_BLURS = {side: _blurs(side) for side, _, _ in ALIGNMENT_LEVELS}
+
+
+def _inequality(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how far thumbnails differ against how much they show."""
+    first = first.astype(np.float32)
+    spread = first.std(axis=(1, 2)) + 1e-3
+    return (np.sqrt(((first - second) ** 2).mean(axis=(1, 2))) / spread).clip(max=1)
 
 
 def _overhang(transforms: np.ndarray) -> np.ndarray:
-    return abs((transforms @ _EDGE_MIDDLES)[:, :2] - 0.5).max(axis=(1, 2)) - 0.5
+    return abs((transforms @ _EDGE_MIDDLES)[:, :2] - 0.5).max(axis=(1, 2), initial=0) - 0.5
 
 
-class LinkSearch:
-    def __init__(self, catalog: Catalog, pool: Executor, progress: Progress) -> None:
-        progress("Reading thumbnails", 0, None)
-        self._thumbnails = Thumbnails(catalog.census["size"], catalog.fingerprints())
-        self._pool, self._progress = pool, progress
-
-    def links(self, wholes: np.ndarray, parts: np.ndarray) -> np.ndarray:
-        """The screened pairs, best first, between two sets of pictures given as masks."""
-        wholes, parts = (
-            np.flatnonzero(mask & self._thumbnails.shows_something) for mask in (wholes, parts)
-        )
-        found = [np.empty(0, LINK)]
-        if not (len(wholes) and len(parts)):
-            return found[0]
-        proposer = Proposer(self._thumbnails.textures, parts)
-
-        def search(start: int) -> np.ndarray:
-            faiss.omp_set_num_threads(1)  # holds for this thread of the pool only
-            return self._thumbnails.screen(proposer.propose(wholes[start : start + BATCH]))
-
-        for links in self._pool.map(search, range(0, len(wholes), BATCH)):
-            found.append(links)
-            done = min(len(wholes), BATCH * (len(found) - 1))
-            self._progress("Comparing thumbnails", done, len(wholes))
-        return best_first(np.concatenate(found))
+def _split(array: np.ndarray, size: int = BATCH) -> list[np.ndarray]:
+    return [array[start : start + size] for start in range(0, len(array), size)]

@@ -1,7 +1,6 @@
-"""What differs in content between two overlaid pictures."""
+"""What differs between two overlaid pictures, in content and in color."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,22 +10,12 @@ from imgsom.duplicates.verifying.overlay import Overlay, depth_inside
 
 # The difference that compression and resampling usually stay under, in gray levels.
 NOISE, NOISE_BY_CONTRAST = 17.0, 0.75
+NOISE_BY_RANGE, LEAST_NOISE = 0.15, 4.0  # in a faint picture, a faint change is content
 # A change stands out from the typical block's largest difference, within these multiples of noise.
 STANDS_OUT, LEAST_CHANGE, SURE_CHANGE = 2.2, 0.8, 1.5
 BLOCKS = 6  # a side
 BLOCK_CONTRAST = 2.0  # gray levels; a block with less shows too little to judge
 WORST_BLOCKS = 30  # percent
-
-# In shares of the picture's height:
-TOTAL_HEIGHT = 0.35
-LINE_GAP = 0.08
-OUTER_PART = 0.25
-
-SHAPE = 2.5  # a line's length without its gaps over its height, at least
-STROKES = 7
-ONE_SIDED, ONE_INK = 0.85, 0.95
-STRAY = 0.04  # a line with less of the changes than this is noise
-SMOOTH_LEVELS, SMOOTH_SHARE = 1.5, 0.75
 
 GRAY_CHROMA = 4.0  # a picture whose strongest colors are weaker than this is gray
 REPAINTED = 30.0  # unexplained chroma, which means that something has another color
@@ -36,12 +25,14 @@ SAME_HUE = 0.9  # the cosine between the two pictures' chroma
 class Changes:
     def __init__(self, overlay: Overlay) -> None:
         shared = overlay.shared
+        self.overlay = overlay
         self.difference = (overlay.second - overlay.first) * shared
         self.details = [(g - smooth(g, 1, 2)) * shared for g in (overlay.first, overlay.second)]
         contrast = smooth(np.maximum(*map(abs, self.details)), 1, 2)
         # Slow differences are ignored: a change of saturation moves the gray of colorful areas.
         sudden = abs(self.difference - smooth(self.difference, 1, 2, 4)) * shared
-        excess = sudden / (NOISE + NOISE_BY_CONTRAST * contrast)
+        noise = np.clip(NOISE_BY_RANGE * np.ptp(overlay.first), LEAST_NOISE, NOISE)
+        excess = sudden / (noise + NOISE_BY_CONTRAST * contrast)
         peaks = _by_block(excess, np.maximum)[_has_content(_by_block(contrast, np.maximum) / 3)]
         typical = np.sort(peaks)[(len(peaks) - 1) // 2]
         self.changed = excess > np.clip(STANDS_OUT * typical, LEAST_CHANGE, SURE_CHANGE)
@@ -69,62 +60,6 @@ def _by_block(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
     return combine.reduce(rows.reshape(blocks, blocks, wide), 2)
 
 
-class Caption(NamedTuple):
-    side: int  # which of the two pictures bears it
-    elsewhere: np.ndarray  # broadcasts to a mask of the rest of the picture
-
-
-def find_caption(changes: Changes, is_plain: bool) -> Caption | None:
-    """The caption that accounts for every change, if there is one."""
-    if not changes.changed.any():
-        return None
-    if (side := _drawn_by(changes)) is None:
-        return None
-    # In the middle of a smooth ground, more text is more content, as on a slide.
-    is_smooth = (abs(changes.details[1 - side]) < SMOOTH_LEVELS).mean() > SMOOTH_SHARE
-    anywhere = not (is_plain or is_smooth)
-    if (rows := _written_rows(changes.changed, anywhere)) is not None:
-        return Caption(side, ~rows[:, None])
-    if (columns := _written_rows(changes.changed.T, anywhere)) is not None:
-        return Caption(side, ~columns)
-    return None
-
-
-def _drawn_by(changes: Changes) -> int | None:
-    """Which picture holds the strokes. Two different texts, or a moved thing, show in both."""
-    first, second = (detail[changes.changed] for detail in changes.details)
-    strokes = abs(second - first) >= abs(second - first).max() / 2
-    in_second = (abs(second) > abs(first))[strokes].mean()
-    # Small print on a busy ground stands out less, but it is all lighter or all darker.
-    lighter = (changes.difference[changes.changed][strokes] > 0).mean()
-    if max(in_second, 1 - in_second) >= ONE_SIDED or max(lighter, 1 - lighter) >= ONE_INK:
-        return round(in_second)
-    return None
-
-
-def _written_rows(changed: np.ndarray, anywhere: bool) -> np.ndarray | None:
-    """A mask of the rows that hold lines of text, or None if the changes look like no text."""
-    height, counts = len(changed), changed.sum(axis=1)
-    rows = np.flatnonzero(counts)
-    written = np.zeros(height, bool)
-    for line in np.split(rows, np.flatnonzero(np.diff(rows) > LINE_GAP * height) + 1):
-        if counts[line].sum() < STRAY * counts.sum():
-            continue
-        if not _is_text(changed[line[0] : line[-1] + 1]):
-            return None
-        written[max(0, line[0] - 3) : line[-1] + 4] = True
-    is_inner = abs(np.flatnonzero(written) / height - 0.5) < 0.5 - OUTER_PART
-    if written.mean() > TOTAL_HEIGHT or (not anywhere and is_inner.any()):
-        return None
-    return written
-
-
-def _is_text(strip: np.ndarray) -> bool:
-    length = np.count_nonzero(strip.any(axis=0))
-    strokes = (strip[:, 1:] > strip[:, :-1]).sum(axis=1).max()
-    return bool(length >= SHAPE * len(strip) and strokes >= STROKES)
-
-
 @dataclass(frozen=True)
 class Hues:
     is_gray: tuple[bool, bool]
@@ -132,10 +67,11 @@ class Hues:
     same_hue: bool
 
 
-def compare_hues(first: Detail, second: Detail, transform: np.ndarray) -> Hues:
+def compare_hues(first: Detail, second: Detail, transform: np.ndarray, where: np.ndarray) -> Hues:
     shape = first.colors.shape[1:]
     shared = depth_inside(transform, shape, second.box) > 1
     shared &= depth_inside(np.eye(3), shape, first.box) > 1
+    shared &= warp(smooth(where, 2, 4, 8), np.eye(3), shape) > 0.95 if not where.all() else True
     if not shared.any():
         shared[:] = True
     one = first.colors[:, shared]

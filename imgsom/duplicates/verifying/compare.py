@@ -5,33 +5,30 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsom.duplicates.alignment import box_transform, distortion, smooth
-from imgsom.duplicates.verifying.changes import Caption, Changes, Hues, compare_hues, find_caption
+from imgsom.duplicates.alignment import distortion
+from imgsom.duplicates.verifying.changes import Changes, Hues, compare_hues
+from imgsom.duplicates.verifying.covers import STRAY_PIXELS, Cover, find_cover
 from imgsom.duplicates.verifying.detail import PLAIN, Detail, sharpness
-from imgsom.duplicates.verifying.overlay import Overlay, align, depth_inside, overlay, pixel_scale
+from imgsom.duplicates.verifying.framing import Surplus, juts_out, surplus
+from imgsom.duplicates.verifying.overlay import Overlay, align, overlays, pixel_scale
 from imgsom.duplicates.verifying.verdict import Relation, Side, Verdict
 
-COPY_AGREEMENT = 0.78
+COPY_AGREEMENT, SPARSE_AGREEMENT, EQUAL_AGREEMENT = 0.78, 0.88, 0.975
 SERIES_AGREEMENT = 0.25
-STRAY_PIXELS = 1
-DRAWING = 0.93  # the plain share of an icon or a logo
+SPARSE = 0.93  # the plain share of an icon, a logo or a lone word
 DISTORTION = 0.03
+ZOOMED = 0.8  # of the area
 UNTURNED = 0.004
-RETONED, RECOLORED = 6, 15  # gray levels, on average
+RESAVED_TONE, RETONED, RECOLORED = 1.5, 6, 15  # gray levels, on average
 BLURRED = 2  # steps; resampling alone takes one
-
-SLACK = 1.5  # pixels of the coarser picture
-PADDING_LEVELS = 8  # by which a border may vary around its gray level
-PADDED_SHARE = 0.5  # leaves room for a line of text
-CARRIES_ON = 0.6
-_CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
 
 
 def compare(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
     """Judge two pictures, given roughly where the first lies in the second."""
     if first.is_printed and second.is_printed:
         first, second = first.with_border(), second.with_border()
-    exact = align(first, second, transform)
+    # A word or an icon cannot pin down a transform, and if it has moved, it is another picture.
+    exact = np.eye(3) if _is_sparse(first, second) else align(first, second, transform)
     if exact is None or first.has_frames or second.has_frames:
         return Verdict(Relation.DIFFERENT)
     if pixel_scale(exact, first.gray, second.gray) < 1:
@@ -60,18 +57,23 @@ def _is_plain(first: Detail, second: Detail) -> bool:
     return min(first.plain_share, second.plain_share) >= PLAIN
 
 
+def _is_sparse(first: Detail, second: Detail) -> bool:
+    return min(first.plain_share, second.plain_share) >= SPARSE
+
+
 def _judge(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
     # On a slide, what looks like a border is content: it holds the title.
     is_plain = _is_plain(first, second)
     one, other = (first.with_border(), second.with_border()) if is_plain else (first, second)
-    overlaid = overlay(one, other, transform)
-    if overlaid is None:
-        return Verdict(Relation.DIFFERENT)
-    pair = _Pair(one, other, transform, overlaid, is_plain, first.is_printed and second.is_printed)
-    score = pair.changes.agreement(pair.caption.elsewhere if pair.caption else None)
+    is_printed = first.is_printed and second.is_printed
+    score = 0.0
+    for overlaid in overlays(one, other, transform):
+        pair = _Pair(one, other, transform, overlaid, is_plain, is_printed)
+        agreement = pair.changes.agreement(pair.cover.elsewhere if pair.cover else None)
+        if agreement >= pair.least_agreement and pair.is_copy():
+            return Verdict(Relation.COPY, agreement, transform, *pair.sides())
+        score = max(score, agreement)
     taken_apart = differ_in_time(first.taken_at, second.taken_at)
-    if score >= COPY_AGREEMENT and not taken_apart and pair.is_copy():
-        return Verdict(Relation.COPY, score, transform, *pair.sides())
     if score >= SERIES_AGREEMENT and (taken_apart or not is_plain):
         sides = Side(sharpness=sharpness(first)), Side(sharpness=sharpness(second))
         return Verdict(Relation.SERIES, score, transform, *sides)
@@ -89,13 +91,32 @@ class _Pair:
     is_plain: bool
     is_printed: bool
 
+    @property
+    def taken_apart(self) -> bool:
+        return differ_in_time(self.first.taken_at, self.second.taken_at)
+
+    @property
+    def least_agreement(self) -> float:
+        # A crop has fewer pixels than its original, as a rule. A closer shot has just as many.
+        area = abs(np.linalg.det(self.transform))
+        has_as_many = sorted(self.first.size) == sorted(self.second.size)
+        if self.taken_apart or (has_as_many and min(area, 1 / area) < ZOOMED):
+            return EQUAL_AGREEMENT
+        return SPARSE_AGREEMENT if _is_sparse(self.first, self.second) else COPY_AGREEMENT
+
     def is_copy(self) -> bool:
-        has_changed = np.count_nonzero(self.changes.changed) > STRAY_PIXELS
-        if self.caption is None and (has_changed or self.hues.repainted):
+        if self.taken_apart and not self._is_unedited():
             return False
-        if min(self.surpluses) > 0 or self._is_panned():
+        has_changed = np.count_nonzero(self.changes.changed) > STRAY_PIXELS
+        if self.cover is None and (has_changed or self.hues.repainted):
+            return False
+        is_inset = any(one.is_foreign for one in self.surpluses) and not all(self.wider)
+        if (all(one.share for one in self.surpluses) and not is_inset) or self._is_panned():
             return False
         return not self.is_plain or self._is_same_artwork()
+
+    def _is_unedited(self) -> bool:
+        return self.same_frame and self.cover is None and self.overlay.retoning <= RESAVED_TONE
 
     def _is_panned(self) -> bool:
         """One frame, shifted: a moved camera, even if all that came into view is plain."""
@@ -107,10 +128,11 @@ class _Pair:
         first, second = self.first, self.second
         if not self.hues.same_hue or self.overlay.is_recolored(RECOLORED):
             return False
-        if distortion(self.transform, first.size, second.size) > DISTORTION:
+        if distortion(self.transform, first.size, second.size) > DISTORTION and not self.same_frame:
             return False
-        is_drawing = min(first.plain_share, second.plain_share) >= DRAWING
-        if is_drawing or first.is_transparent or second.is_transparent:
+        if self.cover is not None and self.cover.edit == "covered" and not self.same_frame:
+            return False
+        if _is_sparse(first, second) or first.is_transparent or second.is_transparent:
             is_upright = (np.diag(self.transform) > 0.5).all()
             return bool(is_upright) and self.same_frame and self.overlay.retoning <= RETONED
         return True
@@ -120,15 +142,18 @@ class _Pair:
         return Changes(self.overlay)
 
     @cached_property
-    def caption(self) -> Caption | None:
-        return None if self.is_printed else find_caption(self.changes, self.is_plain)
+    def cover(self) -> Cover | None:
+        return None if self.is_printed else find_cover(self.changes, self.is_plain)
 
     @cached_property
     def hues(self) -> Hues:
-        return compare_hues(self.first, self.second, self.transform)
+        uncovered = np.ones(self.first.gray.shape, bool)
+        if self.cover:
+            uncovered[self.overlay.cut] = self.cover.elsewhere
+        return compare_hues(self.first, self.second, self.transform, uncovered)
 
     @cached_property
-    def surpluses(self) -> tuple[float, float]:
+    def surpluses(self) -> tuple[Surplus, Surplus]:
         return (
             surplus(self.first, self.second, self.transform),
             surplus(self.second, self.first, np.linalg.inv(self.transform)),
@@ -149,49 +174,18 @@ class _Pair:
         return self._side(0), self._side(1)
 
     def _side(self, side: int) -> Side:
-        shows_less = self.surpluses[1 - side] > 0
-        is_written_on = self.caption is not None and self.caption.side == side
+        own, others = self.surpluses[side], self.surpluses[1 - side].own_share
+        covers = {self.cover.edit} if self.cover and self.cover.side == side else set()
         edits = {
-            "cropped": shows_less and not self.same_frame,
-            "bordered": self.wider[side] and not self.surpluses[side],
-            "captioned": is_written_on or (shows_less and self.same_frame),
+            "cropped": others > 0 and not self.same_frame and not own.is_foreign,
+            "embedded": own.is_foreign,
+            "bordered": self.wider[side] and not own.share,
+            "captioned": "captioned" in covers or (others > 0 and self.same_frame),
+            "covered": "covered" in covers,
             "gray": self.hues.is_gray[side] and not self.hues.is_gray[1 - side],
             "blurred": (self.overlay.blur if side else -self.overlay.blur) >= BLURRED,
             "retoned": self.overlay.retoning > RETONED,
         }
-        extent = 1 / (1 - self.surpluses[side])
-        return Side(extent, edits=tuple(name for name, made in edits.items() if made))
-
-
-def juts_out(own: Detail, other: Detail, transform: np.ndarray) -> bool:
-    """Whether a picture's box reaches beyond the other's."""
-    into_other = np.linalg.inv(box_transform(other.box)) @ transform
-    beyond = abs((into_other @ box_transform(own.box) @ _CORNERS)[:2] - 0.5).max(axis=1) - 0.5
-    pixels = beyond / np.hypot(*(into_other[:2, :2] / own.gray.shape[::-1]).T)
-    return pixels.max() > _slack(own, other, transform)
-
-
-def surplus(own: Detail, other: Detail, transform: np.ndarray) -> float:
-    """The share of a picture's box that shows something which the other's box does not hold.
-
-    A border or the empty corners of a straightened picture show nothing.
-    """
-    if not juts_out(own, other, transform):
-        return 0.0
-    gray = own.gray[own.inner]
-    depth = depth_inside(transform, own.gray.shape, other.box)[own.inner]
-    outside = depth < -_slack(own, other, transform)
-    if not outside.any():
-        return 0.0
-    level = np.bincount(gray[outside]).argmax()
-    at_level = abs(gray - np.int16(level)) <= PADDING_LEVELS
-    if (plain := at_level[outside].mean()) >= PADDED_SHARE:
-        # A strip of sky is plain too, but it carries on inside.
-        rim = at_level[(smooth(outside, 2, 4) > 0) & (depth > 1)]
-        if rim.sum() < CARRIES_ON * plain * len(rim):
-            return 0.0
-    return np.count_nonzero(depth < 0) / depth.size
-
-
-def _slack(own: Detail, other: Detail, transform: np.ndarray) -> float:
-    return SLACK / min(1, pixel_scale(transform, own.gray, other.gray))
+        return Side(
+            1 / (1 - own.own_share), edits=tuple(name for name, made in edits.items() if made)
+        )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import sqrt
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -19,8 +20,10 @@ PLAIN_LEVELS = 9  # gray levels that pass for one color
 PLAIN = 0.5  # with this share in two shades, a picture is judged like a page or a product
 SOLID = 0.9
 SCREEN_FORMATS = {"PNG", "GIF", "BMP"}
-ANIMATED_FORMATS = {"GIF", "PNG", "WEBP", "TIFF", "AVIF"}
-LARGEST_ANIMATION = 80_000_000  # pixels
+
+GLANCE_SIDE, GLANCE_COLOR_CELL = 160, 8
+# What saving again stays under, in gray levels, and as a share of the fine detail's power.
+RESAVED_LEVELS, RESAVED_COLOR_LEVELS, RESAVED_POWER = 12, 10, 0.06
 
 
 @dataclass(frozen=True)
@@ -50,8 +53,36 @@ class Detail:
         return replace(self, box=np.array([0.0, 0.0, 1.0, 1.0]))
 
 
-def read_detail(path: Path, pixels: int = PHOTO_PIXELS) -> Detail:
-    picture = decode(path, round(0.75 * sqrt(pixels)))
+class Glance(NamedTuple):
+    """A photo squashed to a small square, which is enough to know it when it was saved again."""
+
+    gray: np.ndarray
+    colors: np.ndarray
+
+    def equals(self, other: "Glance") -> bool:
+        difference = self.gray.astype(np.float32) - other.gray
+        detail = self.gray - smooth(self.gray, 1, 2)
+        return bool(
+            abs(difference).max() <= RESAVED_LEVELS
+            and abs(self.colors.astype(np.int16) - other.colors).max() <= RESAVED_COLOR_LEVELS
+            and np.vdot(difference, difference) < RESAVED_POWER * np.vdot(detail, detail)
+        )
+
+
+def read_picture(path: Path, pixels: int = PHOTO_PIXELS) -> Picture:
+    return decode(path, round(0.75 * sqrt(pixels)))
+
+
+def glance_at(picture: Picture) -> Glance | None:
+    """None where a glance would miss what matters: small print, or the other frames."""
+    small = Image.fromarray(picture.square(GLANCE_SIDE))
+    gray = np.asarray(small.convert("L"))
+    if picture.has_frames or plain_share(gray) >= PLAIN:
+        return None
+    return Glance(gray, np.asarray(small.reduce(GLANCE_COLOR_CELL)))
+
+
+def detail_of(picture: Picture, pixels: int = PHOTO_PIXELS) -> Detail:
     image = picture.image
     gray = image.convert("L")
     if (scale := sqrt(pixels / (image.width * image.height))) < 0.8:
@@ -62,19 +93,25 @@ def read_detail(path: Path, pixels: int = PHOTO_PIXELS) -> Detail:
     small = image.reduce(cell, (0, 0, *image.size))
     levels, counts = np.array(gray), np.array(gray.histogram())
     is_ground = _ground_levels(counts)
-    plain_share = float(counts[is_ground].sum() / levels.size)
+    plain = float(counts[is_ground].sum() / levels.size)
     return Detail(
         levels,
         _color_map(small, image.width / cell, image.height / cell),
         np.array(content_box(levels)) / (gray.size * 2),
         np.array([picture.width, picture.height], float),
-        plain_share,
-        plain_share >= PLAIN
+        plain,
+        plain >= PLAIN
         and (picture.format in SCREEN_FORMATS or _is_mostly_strokes(levels, is_ground)),
         picture.alpha is not None and picture.alpha.getextrema()[0] == 0,
         picture.taken_at,
-        _has_frames(path, picture),
+        picture.has_frames,
     )
+
+
+def plain_share(levels: np.ndarray) -> float:
+    """How many of these gray levels belong to their two commonest shades."""
+    counts = np.bincount(levels.astype(np.uint8).ravel(), minlength=256)
+    return float(counts[_ground_levels(counts)].sum() / levels.size)
 
 
 def sharpness(detail: Detail) -> float:
@@ -110,11 +147,3 @@ def _is_mostly_strokes(gray: np.ndarray, is_ground: np.ndarray) -> bool:
     reach = max(1, round(sqrt(gray.size / PHOTO_PIXELS)))
     solid = smooth(marked, reach, 2 * reach, 3 * reach) > SOLID
     return bool(np.count_nonzero(solid) <= np.count_nonzero(marked) / 3)
-
-
-def _has_frames(path: Path, picture: Picture) -> bool:
-    is_huge = picture.width * picture.height > LARGEST_ANIMATION
-    if picture.format not in ANIMATED_FORMATS or is_huge:
-        return False
-    with Image.open(path, formats=[picture.format]) as image:
-        return getattr(image, "is_animated", False)

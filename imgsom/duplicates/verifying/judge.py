@@ -3,16 +3,16 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from xxhash import xxh3_128
 
-from imgsom.duplicates.catalog import Catalog
+from imgsom.duplicates.catalog import Catalog, Entry
 from imgsom.duplicates.verifying.compare import compare, differ_in_time, needs_closer_look
-from imgsom.duplicates.verifying.detail import GRAPHIC_PIXELS, read_detail
+from imgsom.duplicates.verifying.detail import GRAPHIC_PIXELS, detail_of, glance_at, read_picture
 from imgsom.duplicates.verifying.verdict import VERDICT_VERSION, Relation, Verdict
 from imgsom.errors import DatabaseError, PictureError
 from imgsom.identity import open_steady
@@ -21,8 +21,13 @@ from imgsom.store import copies
 from imgsom.store.database import Store
 
 BATCH = 256  # pairs between two saves
-IN_PLACE = 0.001
-CACHED_PHOTOS, CACHED_GRAPHICS = 1024, 64  # about 150 MB and 80 MB
+IN_PLACE = 0.01  # of a side: as near as thumbnails tell
+CACHED_PICTURES, CACHED_GLANCES, CACHED_PHOTOS, CACHED_GRAPHICS = (
+    16,
+    4096,
+    512,
+    64,
+)  # 300 MB at most
 
 log = logging.getLogger(__name__)
 
@@ -38,13 +43,19 @@ class Pair(NamedTuple):
     def reversed(self) -> "Pair":
         return Pair(self.second, self.first, np.linalg.inv(self.transform))
 
+    @property
+    def is_in_place(self) -> bool:
+        return bool(abs(self.transform - np.eye(3)).max() < IN_PLACE)
+
 
 class Judge:
     def __init__(self, store: Store, catalog: Catalog, pool: Executor, progress: Progress) -> None:
         self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
         self._verdicts: dict[tuple[int, int], Verdict] = {}
-        self._read = lru_cache(CACHED_PHOTOS)(read_detail)
-        self._read_closely = lru_cache(CACHED_GRAPHICS)(partial(read_detail, pixels=GRAPHIC_PIXELS))
+        read = lru_cache(CACHED_PICTURES)(read_picture)
+        self._glance = lru_cache(CACHED_GLANCES)(lambda path: glance_at(read(path)))
+        self._detail = lru_cache(CACHED_PHOTOS)(lambda path: detail_of(read(path)))
+        self._close_up = lru_cache(CACHED_GRAPHICS)(_close_up)
         self._pixel_hash = lru_cache(CACHED_PHOTOS)(pixel_hash)
         self._can_save = True
         self._done = 0
@@ -71,8 +82,10 @@ class Judge:
 
     def _without_pixels(self, pair: Pair, wanted: Relation) -> Verdict | None:
         first, second = self._catalog[pair.first], self._catalog[pair.second]
-        taken_apart = wanted is Relation.COPY and differ_in_time(first.taken_at, second.taken_at)
-        if taken_apart or self._catalog.belong_apart(pair.first, pair.second):
+        # Exports rewrite dates, so those alone do not part two pictures that may have equal pixels.
+        is_other_shot = differ_in_time(first.taken_at, second.taken_at) and not pair.is_in_place
+        is_hopeless = wanted is Relation.COPY and is_other_shot
+        if is_hopeless or self._catalog.belong_apart(pair.first, pair.second):
             return Verdict(Relation.DIFFERENT)
         return None
 
@@ -107,28 +120,31 @@ class Judge:
         if not all(entry.is_present for entry in entries):
             return Verdict(Relation.UNCHECKED)
         try:
-            if self._is_retagged(pair):
+            if pair.is_in_place and (self._is_retagged(*entries) or self._is_resaved(*entries)):
                 return Verdict(Relation.COPY, 1.0)
-            first, second = (self._read(entry.best.path) for entry in entries)
+            first, second = (self._detail(entry.best.path) for entry in entries)
             verdict = compare(first, second, pair.transform)
             if not needs_closer_look(first, second, verdict):
                 return verdict
-            one, other = (self._read_closely(entry.best.path).gray for entry in entries)
+            one, other = (self._close_up(entry.best.path) for entry in entries)
         except (PictureError, OSError):
             return Verdict(Relation.UNCHECKED)
         closer = compare(first.with_pixels(one), second.with_pixels(other), verdict.transform)
         return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
 
-    def _is_retagged(self, pair: Pair) -> bool:
-        first, second = self._catalog[pair.first], self._catalog[pair.second]
+    def _is_retagged(self, first: Entry, second: Entry) -> bool:
         one, other = first.best, second.best
         return (
             first.format == second.format == "JPEG"
             and (one.width, one.height) == (other.width, other.height)
-            and abs(pair.transform - np.eye(3)).max() < IN_PLACE
-            and not differ_in_time(first.taken_at, second.taken_at)
             and self._pixel_hash(one.path) == self._pixel_hash(other.path)
         )
+
+    def _is_resaved(self, first: Entry, second: Entry) -> bool:
+        if differ_in_time(first.taken_at, second.taken_at):
+            return False
+        one, other = self._glance(first.best.path), self._glance(second.best.path)
+        return one is not None and other is not None and one.equals(other)
 
     def _save(self, rows: list) -> None:
         try:
@@ -136,6 +152,10 @@ class Judge:
         except DatabaseError as error:
             self._can_save = False
             log.info("These checks will not be remembered. %s", error)
+
+
+def _close_up(path: Path) -> np.ndarray:
+    return detail_of(read_picture(path, GRAPHIC_PIXELS), GRAPHIC_PIXELS).gray
 
 
 def pixel_hash(path: Path) -> str:

@@ -1,5 +1,6 @@
 """Two pictures brought to one frame, one sharpness and one tone, so that only content differs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import sqrt
 
@@ -17,6 +18,7 @@ MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders blee
 SMALLEST_OVERLAY = 100  # pixels
 TONE_SAMPLES, TONE_SPREAD = 12, 24
 UNTOUCHED = 0.97  # where this share keeps its tone, the rest differs in content
+EQUAL_LEVELS, MOSTLY_EQUAL = 4, 0.55
 BLUR_REACHES = (1, 1, 1, 1, 2, 2, 2, 3, 4, 5)
 # More blur must shrink the difference to this share: at the first step, and at later ones.
 BLUR_GAINS = 0.96, 0.985
@@ -29,6 +31,7 @@ class Overlay:
     first: np.ndarray
     second: np.ndarray  # with the tones of the first, or the first with the tones of this one
     shared: np.ndarray  # where both show something
+    cut: tuple[slice, ...]  # the rows and columns of the first picture that these arrays hold
     blur: int  # steps by which the second was the blurrier; negative if the first was
     tone_curve: np.ndarray  # for each gray level of the one picture, that of the other
     tone_counts: np.ndarray  # how often each of those levels occurs
@@ -87,19 +90,29 @@ def depth_inside(transform: np.ndarray, shape: tuple[int, ...], box: np.ndarray)
     return np.minimum(across, down)
 
 
-def overlay(first: Detail, second: Detail, transform: np.ndarray) -> Overlay | None:
-    """Overlay what lies in both boxes. The first picture must be the one with coarser pixels."""
+def overlays(first: Detail, second: Detail, transform: np.ndarray) -> Iterator[Overlay]:
+    """Overlay what lies in both boxes. The first picture must be the one with coarser pixels.
+
+    A large sticker can pass for a change of tone. So if most of the two is equal as it is, a second
+    overlay leaves their tones alone.
+    """
     shape = first.gray.shape
     rows, columns = (slice(span.start + MARGIN, span.stop - MARGIN) for span in first.inner)
     shared = np.zeros(shape, bool)
     shared[rows, columns] = depth_inside(transform, shape, second.box)[rows, columns] > MARGIN
     if np.count_nonzero(shared) < SMALLEST_OVERLAY:
-        return None
+        return
     scale = pixel_scale(transform, first.gray, second.gray)
     finer = _resize(second.gray, 1.1 / scale) if scale > 1.2 else second.gray
     down, across = np.flatnonzero(shared.any(axis=1)), np.flatnonzero(shared.any(axis=0))
     cut = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
-    return _match(smooth(first.gray, 1), smooth(warp(finer, transform, shape), 1), shared, cut)
+    one, other = smooth(first.gray, 1), smooth(warp(finer, transform, shape), 1)
+    yield (matched := _match(one, other, shared, cut))
+    if (matched.blur or matched.retoning) and (
+        abs(one - other)[shared] <= EQUAL_LEVELS
+    ).mean() >= MOSTLY_EQUAL:
+        curve = np.arange(256, dtype=np.float32)
+        yield Overlay(one[cut], other[cut], shared[cut], cut, 0, curve, matched.tone_counts)
 
 
 def _match(first: np.ndarray, second: np.ndarray, shared: np.ndarray, cut: tuple) -> Overlay:
@@ -114,8 +127,8 @@ def _match(first: np.ndarray, second: np.ndarray, shared: np.ndarray, cut: tuple
         curve, counts = _tone_curve(source.take(spots), target.take(spots), weights)
     retoned, target = curve.take((source[cut] + 0.5).astype(np.uint8)), target[cut]
     if retone_first:
-        return Overlay(retoned, target, shared[cut], blur, curve, counts)
-    return Overlay(target, retoned, shared[cut], -blur, curve, counts)
+        return Overlay(retoned, target, shared[cut], cut, blur, curve, counts)
+    return Overlay(target, retoned, shared[cut], cut, -blur, curve, counts)
 
 
 def _match_blur(

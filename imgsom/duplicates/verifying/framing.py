@@ -1,0 +1,93 @@
+"""What one picture shows beyond another. A crop lies within its original, a second shot not."""
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from imgsom.duplicates.alignment import box_transform, smooth, warp
+from imgsom.duplicates.verifying.detail import Detail
+from imgsom.duplicates.verifying.overlay import depth_inside, pixel_scale
+
+SLACK = 1.5  # pixels of the coarser picture
+PADDING_LEVELS = 8  # by which a border may vary around its gray level
+PADDED_SHARE = 0.5  # leaves room for a line of text
+CARRIES_ON = 0.6
+FILLED = 0.97
+TILT = 0.12  # a slope of 7 degrees, which no hand shakes by
+AMPLE = 0.25  # of a picture: more than a caption adds
+SEAM, SEAM_SAMPLES = 3, 64  # pixels across it, and samples along it
+SEAM_RATIO = 2.0  # of the step across it to the steps beside it
+_CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
+
+
+class Surplus(NamedTuple):
+    share: float = 0.0
+    is_foreign: bool = False  # put around the other picture, as in a collage or a screenshot
+
+    @property
+    def own_share(self) -> float:
+        return 0.0 if self.is_foreign else self.share
+
+
+def juts_out(own: Detail, other: Detail, transform: np.ndarray) -> bool:
+    """Whether a picture's box reaches beyond the other's."""
+    into_other = np.linalg.inv(box_transform(other.box)) @ transform
+    beyond = abs((into_other @ box_transform(own.box) @ _CORNERS)[:2] - 0.5).max(axis=1) - 0.5
+    pixels = beyond / np.hypot(*(into_other[:2, :2] / own.gray.shape[::-1]).T)
+    return pixels.max() > _slack(own, other, transform)
+
+
+def surplus(own: Detail, other: Detail, transform: np.ndarray) -> Surplus:
+    """What a picture's box shows that the other's box does not hold.
+
+    A border or the empty corners of a turned picture show nothing.
+    """
+    if not juts_out(own, other, transform):
+        return Surplus()
+    gray = own.gray[own.inner]
+    depth = depth_inside(transform, own.gray.shape, other.box)[own.inner]
+    outside = depth < -_slack(own, other, transform)
+    if not outside.any():
+        return Surplus()
+    at_level = abs(gray - np.int16(np.bincount(gray[outside]).argmax())) <= PADDING_LEVELS
+    plain, is_tilted = at_level[outside].mean(), _is_tilted(transform, own, other)
+    is_padded = bool(plain >= PADDED_SHARE)
+    if is_padded and not (is_tilted and plain >= FILLED):
+        # A strip of sky is plain too, but it carries on inside.
+        rim = at_level[(smooth(outside, 2, 4) > 0) & (depth > 1)]
+        is_padded = rim.sum() < CARRIES_ON * plain * len(rim)
+    is_ample = bool(outside.mean() > AMPLE and plain < FILLED) and not is_tilted
+    if is_padded and not is_ample:
+        return Surplus()
+    is_foreign = is_ample and (
+        (is_padded and own.is_printed) or _has_seam(own, other, np.linalg.inv(transform))
+    )
+    return Surplus(np.count_nonzero(depth < 0) / depth.size, is_foreign)
+
+
+def _has_seam(own: Detail, other: Detail, into_own: np.ndarray) -> bool:
+    """Whether a picture breaks off where the other one ends. Around a crop it would run on."""
+    apart = SEAM / np.linalg.norm(into_own[:2, :2] * np.c_[own.gray.shape[::-1]], axis=0)
+    seams = []
+    for axis, end in product((0, 1), (0, 1)):
+        ratios = []
+        for edge in (end, other.box[axis + 2 * end]):  # with its border, and without
+            strip, outward = np.zeros((3, 3)), (2 * end - 1) * apart[axis]
+            strip[1 - axis, 0] = strip[2, 2] = 1
+            strip[axis, 1:] = 5 * outward, edge - 4 * outward  # four lines inside, and one beyond
+            if abs((into_own @ strip @ [0.5, 1, 1])[:2] - 0.5).max() < 0.5:
+                lines = warp(own.gray, into_own @ strip, (5, SEAM_SAMPLES))
+                steps = np.median(abs(np.diff(lines, axis=0)), axis=1) + 2
+                ratios.append(steps[3] / steps[:2].mean())
+        seams += [max(ratios)] if ratios else []
+    return bool(seams) and bool(np.median(np.log(seams)) >= np.log(SEAM_RATIO))
+
+
+def _is_tilted(transform: np.ndarray, own: Detail, other: Detail) -> bool:
+    x, y = abs(transform[:2, 0] * other.size)
+    return bool(min(x, y) > TILT * max(x, y))
+
+
+def _slack(own: Detail, other: Detail, transform: np.ndarray) -> float:
+    return SLACK / min(1, pixel_scale(transform, own.gray, other.gray))
