@@ -17,6 +17,7 @@ from imgsom.queries.similar import Likeness, similar
 from imgsom.records import (
     Answer,
     Cell,
+    Changes,
     Features,
     ForgetReport,
     IndexReport,
@@ -32,7 +33,7 @@ from imgsom.records import (
 )
 from imgsom.render.gallery import Gallery, Similar
 from imgsom.search.examples import as_file
-from imgsom.store import files, labels
+from imgsom.store import files, labels, pictures
 from imgsom.store.database import Store
 
 if TYPE_CHECKING:
@@ -124,6 +125,13 @@ class Library:
     def info(self) -> Info:
         return overview.info(self._store)
 
+    def changes(self) -> Changes:
+        """While this stays equal, so do all answers. It is cheap, and needs no index."""
+        return self._store.changes()
+
+    def cameras(self) -> list[str]:
+        return pictures.cameras(self._store)
+
     # Finding
 
     def similar(
@@ -170,6 +178,14 @@ class Library:
     def picture(self, id: int) -> Match:
         """The indexed file that has this `Match.id`."""
         return matches.with_id(self._store, id)
+
+    def identical(self, image: AnyPath | bytes) -> list[Match]:
+        """The indexed files with these very bytes, or with those that a path was indexed with."""
+        return matches.identical(self._store, image)
+
+    def locate(self, ids: Iterable[int], depth: int = 1) -> list[Neuron]:
+        """The neuron that has most of these `Match.id`s, and so on for `depth` inner maps in all."""
+        return overview.locate(self._store, ids, depth)
 
     def map(self, *, typical: int = 4, zoom: Sequence[tuple[int, int]] = ()) -> list[Cell]:
         """Every neuron, row by row, with its most typical pictures.

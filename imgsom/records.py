@@ -207,6 +207,13 @@ class Palette:
     """The color map itself: (rows, columns, 3) uint8."""
 
 
+class Changes(NamedTuple):
+    """Counters that rise when the index changes: through this `Library`, and by anyone else."""
+
+    own: int
+    others: int
+
+
 @dataclass(frozen=True)
 class Folder:
     path: Path

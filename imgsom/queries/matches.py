@@ -8,10 +8,10 @@ import numpy as np
 
 from imgsom import mapping
 from imgsom.errors import ImgsomError
-from imgsom.identity import as_path
+from imgsom.identity import as_path, hash_bytes
 from imgsom.labels import recognizing
 from imgsom.records import Match, Selection
-from imgsom.store import pictures
+from imgsom.store import contents, files, pictures
 from imgsom.store.database import Store
 from imgsom.store.maps import TrainedMap
 from imgsom.store.pictures import Picture
@@ -75,6 +75,16 @@ def with_id(store: Store, id: int) -> Match:
         for picture in pictures.with_ids(store, [id]):
             return labelled(store, [Hit(picture)]).matches()[0]
     raise ImgsomError(f"No picture in the index has the id {id}.")
+
+
+def identical(store: Store, image: str | os.PathLike[str] | bytes) -> list[Match]:
+    if isinstance(image, bytes):
+        ids = list(contents.ids_by_hash(store, [hash_bytes(image)]).values())
+    else:
+        ids = [file.content_id] if (file := files.find(store, image)) and file.content_id else []
+    with store.reading():
+        groups = pictures.of_contents(store, np.array(ids, int), EVERYTHING)
+        return labelled(store, [Hit(picture) for group in groups for picture in group]).matches()
 
 
 def rounded(scores: np.ndarray) -> list[float]:

@@ -1,6 +1,6 @@
 """The library as a whole: its map, its colors and its counts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from imgsom.queries.listing import PALETTES
 from imgsom.queries.selection import allowed
 from imgsom.records import Cell, Folder, Info, Neuron, Selection
 from imgsom.som.lattice import Lattice
-from imgsom.store import contents, files, labels, maps, packed, roots
+from imgsom.store import contents, files, labels, maps, packed, pictures, roots
 from imgsom.store.database import Store
 
 MAIN_COLORS = 5
@@ -45,6 +45,21 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
     ]
 
 
+def locate(store: Store, ids: Iterable[int], depth: int) -> list[Neuron]:
+    """Of neurons with equally many, the one with the earliest picture. Empty if all are gone."""
+    path: list[Neuron] = []
+    with store.reading():
+        known = {picture.id: picture for picture in pictures.with_ids(store, ids := list(ids))}
+        found = [known[id] for id in ids if id in known]
+        while found and len(path) < depth:
+            shown = mapping.view(store, path)
+            neurons = [_neuron_in(shown, one.content_id) if path else one.neuron for one in found]
+            fullest = max(neurons, key=neurons.count)
+            found = [one for one, neuron in zip(found, neurons, strict=True) if neuron == fullest]
+            path.append(Neuron(*divmod(fullest, shown.size[1])))
+    return path
+
+
 def palettes(store: Store, selection: Selection) -> np.ndarray:
     """The stored palette of each chosen content."""
     with store.reading():
@@ -71,6 +86,10 @@ def info(store: Store) -> Info:
             model=model.name if model else None,
             map=trained.training if trained else None,
         )
+
+
+def _neuron_in(shown: mapping.View, content_id: int) -> int:
+    return next(i for i in range(len(shown.weights)) if content_id in shown.members_at(i).ids)
 
 
 def _main_colors(entries: np.ndarray) -> list[str]:

@@ -29,6 +29,7 @@ from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DBAPIError
 
 from imgsom.errors import DamagedIndexError, DatabaseError, ImgsomError
+from imgsom.records import Changes
 from imgsom.store import schema
 
 Value = TypeVar("Value")
@@ -63,6 +64,8 @@ class Store:
         self._in_transaction = False
         self._cache: dict[Hashable, Any] = {}
         self._cached_version = None
+        self._inode: int | None = None
+        self._own_changes = self._others_changes = 0
         self._kept: dict[Hashable, tuple[object, Any]] = {}
 
     def exists(self) -> bool:
@@ -79,9 +82,21 @@ class Store:
         with self._lock:
             if self._connection is not None:
                 self._connection.close()
-            self._connection = None
+            self._connection = self._cached_version = self._inode = None
             self._cache.clear()
             self._kept.clear()
+
+    def changes(self) -> Changes:
+        """This also notices a file that was deleted or replaced, and goes on with the new one."""
+        with self._lock:
+            inode = self.path.stat().st_ino if self.path.exists() else None
+            if self._inode not in (None, inode):
+                self.close()
+                self._others_changes += 1
+            if self.exists():
+                with self.reading():
+                    self._inode = inode
+            return Changes(self._own_changes, self._others_changes)
 
     def reading(self) -> AbstractContextManager[Connection]:
         """See one state of the index. Keep it short: a writer waits for it to end."""
@@ -131,6 +146,7 @@ class Store:
             return 0
         with self.writing() as connection:
             self._cache.clear()
+            self._own_changes += 1
             return connection.execute(statement, rows).rowcount
 
     def upsert(self, table: Table, rows: Sequence[Mapping], key: Sequence[str] = ()) -> None:
@@ -191,6 +207,7 @@ class Store:
                     if version != self._cached_version:
                         self._cache.clear()
                         self._cached_version = version
+                        self._others_changes += 1
                     yield connection
             except BaseException as error:
                 self._cache.clear()  # it may hold what was just rolled back
