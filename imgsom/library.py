@@ -183,8 +183,8 @@ class Library:
         """The indexed files with these very bytes, or with those that a path was indexed with."""
         return matches.identical(self._store, image)
 
-    def locate(self, ids: Iterable[int], depth: int = 1) -> list[Neuron]:
-        """The neuron that has most of these `Match.id`s, and so on for `depth` inner maps in all."""
+    def locate(self, ids: Sequence[int], depth: int = 1) -> list[Neuron]:
+        """The neuron that has most of these `Match.id`s, then that of each inner map."""
         return overview.locate(self._store, ids, depth)
 
     def map(self, *, typical: int = 4, zoom: Sequence[tuple[int, int]] = ()) -> list[Cell]:

@@ -1,6 +1,6 @@
 """The library as a whole: its map, its colors and its counts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -45,11 +45,11 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
     ]
 
 
-def locate(store: Store, ids: Iterable[int], depth: int) -> list[Neuron]:
+def locate(store: Store, ids: Sequence[int], depth: int) -> list[Neuron]:
     """Of neurons with equally many, the one with the earliest picture. Empty if all are gone."""
     path: list[Neuron] = []
     with store.reading():
-        known = {picture.id: picture for picture in pictures.with_ids(store, ids := list(ids))}
+        known = {picture.id: picture for picture in pictures.with_ids(store, ids)}
         found = [known[id] for id in ids if id in known]
         while found and len(path) < depth:
             shown = mapping.view(store, path)
