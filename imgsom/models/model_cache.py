@@ -16,6 +16,10 @@ from imgsom.system import cache_folder
 _MANIFEST = "manifest.json"
 
 
+def model_folder(model: BuiltIn) -> Path:
+    return cache_folder() / f"{model.spec.name}-{model.spec.recipe}"
+
+
 def converted(
     model: BuiltIn, part: str, originals: Callable[[], Mapping[str, Path]], progress: Progress
 ) -> Path:
@@ -23,7 +27,7 @@ def converted(
 
     The files whose names start with `part` are checked in full, and the others by their size.
     """
-    folder = cache_folder() / f"{model.spec.name}-{model.spec.recipe}"
+    folder = model_folder(model)
     if _is_intact(folder, part):
         return folder
     from filelock import FileLock

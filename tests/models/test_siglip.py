@@ -12,9 +12,17 @@ from PIL import Image
 
 from imgsom.errors import ModelError, UsageError
 from imgsom.images.decode import decode
-from imgsom.models import MOBILENET, SIGLIP, embed_texts, fetch_model, load_encoder, resolve_model
+from imgsom.models import (
+    BUILT_IN,
+    MOBILENET,
+    SIGLIP,
+    embed_texts,
+    fetch_model,
+    load_encoder,
+    resolve_model,
+)
+from imgsom.models.model_cache import model_folder
 from imgsom.models.siglip import TextEncoder
-from imgsom.system import cache_folder
 from tests.support import FIXTURES, group
 
 # Every 24th number of a vector.
@@ -59,7 +67,7 @@ def siglip():
 
 @pytest.fixture(scope="module")
 def folder(siglip):
-    return cache_folder() / f"siglip-{SIGLIP.recipe}"
+    return model_folder(BUILT_IN["siglip"])
 
 
 def numbers(text):
