@@ -20,7 +20,7 @@ from imgsom.models.transformer import Transformer
 
 SIDE, HEADS, LAYERS = 224, 12, 12
 # The tokens that each layer merges away, of 196. The first layers cannot yet tell what is alike.
-MERGES = (0, 0, 0, 0, 30, 30, 20, 20, 10, 0, 0, 0)
+MERGES = (0, 0, 0, 0, 16, 20, 20, 30, 20, 16, 0, 0)
 
 WEIGHTS = Original(
     "model.safetensors",

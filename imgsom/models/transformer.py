@@ -39,10 +39,11 @@ class Transformer(Graph):
         """A layer for each entry of `merges`, which is how many tokens that layer merges away."""
         for number, count in enumerate(merges):
             name = f"encoder.layers.{number}"
-            attended, keys = self._attention(self.norm(x, f"{name}.layer_norm1"), name, tokens)
-            x = self.add("Add", x, attended)
+            y = self.norm(x, f"{name}.layer_norm1")
+            y, keys, attention = self._attention(y, name, tokens)
+            x = self.add("Add", x, y)
             if count:
-                x = self._merge(x, keys, tokens, count)
+                x = self._merge(x, keys, attention, tokens, count)
                 tokens -= count
             y = self.norm(x, f"{name}.layer_norm2")
             y = self._heavy_linear(y, *self.affine(f"{name}.mlp.fc1"), tokens)
@@ -73,8 +74,8 @@ class Transformer(Graph):
             scores = self.add("Add", scores, self.add("Log", self.reshape(self._sizes, -1)))
         return self.add("Softmax", scores)
 
-    def _attention(self, x: str, layer: str, tokens: int) -> tuple[str, str]:
-        """What the tokens take from each other, and their keys: (heads, tokens, head width)."""
+    def _attention(self, x: str, layer: str, tokens: int) -> tuple[str, str, str]:
+        """What the tokens take from each other, and each head's keys and attention weights."""
         name = f"{layer}.self_attn"
         parts = zip(*(self.affine(f"{name}.{part}_proj") for part in "qkv"), strict=True)
         matrix, bias = map(np.hstack, parts)
@@ -86,9 +87,10 @@ class Transformer(Graph):
         scores = self.add(
             "FusedMatMul", queries, keys, transB=1, alpha=head_width**-0.5, domain=RUNTIME_DOMAIN
         )
-        y = self.add("MatMul", self.attention_weights(scores), values)
+        attention = self.attention_weights(scores)
+        y = self.add("MatMul", attention, values)
         y = self.reshape(self.add("Transpose", y, perm=[1, 0, 2]), tokens, -1)
-        return self._heavy_linear(y, *self.affine(f"{name}.out_proj"), tokens), keys
+        return self._heavy_linear(y, *self.affine(f"{name}.out_proj"), tokens), keys, attention
 
     def _heavy_linear(
         self, x: str, matrix: np.ndarray, bias: np.ndarray, tokens: int, zero: int = _ZERO
@@ -116,9 +118,11 @@ class Transformer(Graph):
         )
         return self.add("Add", self.add("Mul", y, token_scales), self.constant(bias))
 
-    def _merge(self, x: str, keys: str, tokens: int, count: int) -> str:
+    def _merge(self, x: str, keys: str, attention: str, tokens: int, count: int) -> str:
         """Bolya et al., "Token Merging", 2023: each even token picks the odd one whose keys are
         most like its own, and the `count` closest pairs become their weighted mean.
+
+        Here a token that others attend to counts as farther from its partner, so it is kept longer.
         """
 
         def rows(matrix: str, numbers: str) -> str:
@@ -135,7 +139,9 @@ class Transformer(Graph):
         keys = self.add("LpNormalization", self.add("ReduceMean", keys, axes=[0], keepdims=0))
         likeness = self.add("Gemm", rows(keys, even), rows(keys, odd), transB=1)
         best = self.add("ReduceMax", likeness, axes=[1], keepdims=0)
-        _, order = self.add_several("TopK", 2, best, self.integers([evens]))
+        received = rows(self.add("ReduceMean", attention, axes=[0, 1], keepdims=0), even)
+        cost = self.add("Mul", self.add("Sub", self.constant(1), best), self.add("Sqrt", received))
+        _, order = self.add_several("TopK", 2, cost, self.integers([evens]), largest=0)
         closest, others = self.add_several("Split", 2, order, self.integers([count, evens - count]))
         going, staying = rows(even, closest), rows(even, others)
         targets = rows(self.add("ArgMax", likeness, axis=1), closest)

@@ -70,17 +70,19 @@ def mlp(x, name):
 
 
 def attend(queries, keys, values, sizes):
-    heads = []
+    heads, received = [], 0
     for q, k, v in zip(*(np.hsplit(x, HEADS) for x in (queries, keys, values)), strict=True):
         shares = sizes * np.exp(q @ k.T / np.sqrt(WIDTH / HEADS))
-        heads.append(shares / shares.sum(1, keepdims=True) @ v)
-    return np.hstack(heads)
+        shares /= shares.sum(1, keepdims=True)
+        heads.append(shares @ v)
+        received += shares.sum(0)
+    return np.hstack(heads), received
 
 
-def merged(x, sizes, keys, count):
+def merged(x, sizes, keys, received, count):
     keys = unit(np.mean(np.hsplit(keys, HEADS), axis=0))
     likeness = keys[::2] @ keys[1::2].T
-    order = np.argsort(-likeness.max(1))
+    order = np.argsort((1 - likeness.max(1)) * np.sqrt(received[::2]))
     totals, sizes = x * sizes[:, None], sizes.copy()
     for even in order[:count]:
         odd = 2 * likeness[even].argmax() + 1
@@ -96,9 +98,10 @@ def encoder(x, merges):
         name = f"encoder.layers.{number}"
         y = norm(x, f"{name}.layer_norm1")
         queries, keys, values = (linear(y, f"{name}.self_attn.{part}_proj") for part in "qkv")
-        x = x + linear(attend(queries, keys, values, sizes), f"{name}.self_attn.out_proj")
+        y, received = attend(queries, keys, values, sizes)
+        x = x + linear(y, f"{name}.self_attn.out_proj")
         if count:
-            x, sizes = merged(x, sizes, keys, count)
+            x, sizes = merged(x, sizes, keys, received, count)
         x = x + mlp(norm(x, f"{name}.layer_norm2"), name)
     return x, sizes
 
@@ -110,7 +113,7 @@ def plain_image_tower(merges):
     x = norm(x, "post_layernorm")
     parts = (np.split(WEIGHTS[f"head.attention.in_proj_{kind}"], 3) for kind in ("weight", "bias"))
     inputs = zip((WEIGHTS["head.probe"][0], x, x), *parts, strict=True)
-    x = linear(attend(*(y @ w.T + b for y, w, b in inputs), sizes), "head.attention.out_proj")
+    x = linear(attend(*(y @ w.T + b for y, w, b in inputs), sizes)[0], "head.attention.out_proj")
     return unit(x + mlp(norm(x, "head.layernorm"), "head"))[0]
 
 
