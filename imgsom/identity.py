@@ -15,6 +15,10 @@ from imgsom.errors import PictureError
 
 AnyPath = str | bytes | os.PathLike
 
+IN_THE_CLOUD = "it is only in the cloud; download it first"
+_RECALL_ON_DATA_ACCESS, _OFFLINE = 0x400000, 0x1000  # file attributes on Windows
+_DATALESS = 0x40000000  # a file flag on macOS
+
 
 class Stamp(NamedTuple):
     """What tells, without reading a file, that it is as it was."""
@@ -47,6 +51,12 @@ def stamp_of(status: os.stat_result) -> Stamp:
     return Stamp(status.st_size, status.st_mtime, status.st_ctime)
 
 
+def is_placeholder(status: os.stat_result) -> bool:
+    """Whether reading the file would download it, as from OneDrive or iCloud."""
+    attributes, flags = getattr(status, "st_file_attributes", 0), getattr(status, "st_flags", 0)
+    return bool(attributes & (_RECALL_ON_DATA_ACCESS | _OFFLINE) or flags & _DATALESS)
+
+
 def inode_of(status: os.stat_result) -> int:
     return status.st_ino % 2**63  # SQLite's integers are signed
 
@@ -69,12 +79,17 @@ def hash_file(path: AnyPath) -> str:
 def open_steady(path: AnyPath) -> Iterator[tuple[BufferedReader, os.stat_result]]:
     """Open a regular file for reading, and raise `PictureError` if it changes meanwhile."""
     try:
+        if is_placeholder(named := os.stat(path)):
+            raise PictureError(os.fsdecode(path), IN_THE_CLOUD, passing=True)
         with open(path, "rb", opener=_without_waiting) as file:
             before = os.fstat(file.fileno())
             if not stat.S_ISREG(before.st_mode):
                 raise PictureError(os.fsdecode(path), "not a regular file")
+            # On Windows, `st_ctime` of a path and of an open file are different times. A stamp
+            # will be compared with the path's.
+            is_same = (named.st_size, named.st_mtime) == (before.st_size, before.st_mtime)
             try:
-                yield file, before
+                yield file, named if is_same else before
             except PictureError:
                 _check_unchanged(path, file, before)  # half written is not the same as bad
                 raise

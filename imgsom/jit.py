@@ -1,8 +1,12 @@
 """The one way that kernels are compiled: cached on disk and free of the GIL."""
 
 import logging
+import os
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -31,9 +35,23 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, so do not compile for it
     try:
-        return numba.njit(cache=True, **options)(function)
+        cached: Any = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no cache folder is writable
         return numba.njit(**options)(function)
+    _drop_broken_files(cached.stats.cache_path)
+    return cached
+
+
+@cache
+def _drop_broken_files(folder: str) -> None:
+    """numba does not flush its cache, so a power cut can leave files empty, short or all zeros."""
+    for path in Path(folder).glob("*.nb[ic]"):
+        with suppress(OSError):
+            with path.open("rb", buffering=0) as file:
+                file.seek(max(0, file.seek(0, os.SEEK_END) - 1))
+                is_whole = file.read(1) == pickle.STOP
+            if not is_whole:
+                path.unlink()
 
 
 @cache

@@ -116,6 +116,8 @@ class IndexReport:
     """Folders that could not be seen. Their pictures stay in the index."""
     unsupported: dict[str, int]
     """Pictures in formats that are not read, counted by extension."""
+    placeholders: int
+    """Files that are only in the cloud. They are not read, and what is known of them stays."""
 
 
 @dataclass(frozen=True)

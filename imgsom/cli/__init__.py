@@ -2,11 +2,15 @@
 
 import atexit
 import gc
+import glob
 import os
 import sys
+from itertools import pairwise
 
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.limits import tune_decoders
+
+_PATTERN_OPTIONS = ("--exclude", "--name")
 
 
 def main() -> None:
@@ -15,13 +19,25 @@ def main() -> None:
     try:
         from imgsom.cli.app import build_app
 
-        build_app("".join(sys.argv[1:2]))(prog_name="imgsom")
+        build_app("".join(sys.argv[1:2]))(_arguments(), prog_name="imgsom")
     except ImgsomError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _arguments() -> list[str]:
+    """Windows' shells leave wildcards to the program, and Typer would expand patterns too."""
+    if sys.platform != "win32":
+        return sys.argv[1:]
+    arguments = []
+    for before, argument in pairwise(sys.argv):
+        is_path = before not in _PATTERN_OPTIONS and ("*" in argument or "?" in argument)
+        pattern = os.path.expanduser(argument).replace("[", "[[]")
+        arguments += (sorted(glob.glob(pattern, recursive=True)) if is_path else []) or [argument]
+    return arguments
 
 
 def _tune_process() -> None:

@@ -113,6 +113,8 @@ def _warn(report: IndexReport) -> None:
     if report.unsupported:
         kinds = ", ".join(f"{count:,} {suffix}" for suffix, count in report.unsupported.items())
         note(f"Not indexed, since imgsom does not read the format: {kinds}")
+    if report.placeholders:
+        note(f"Only in the cloud, and left alone: {plural(report.placeholders, 'file')}")
     for folder in report.offline:
         note(f"Offline: {folder.path} ({folder.reason}). Its pictures and labels are kept.")
     if report.offline:

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from imgsom.errors import PictureError
+from imgsom.identity import IN_THE_CLOUD, is_placeholder
 from imgsom.images.color import SRGB, named_space
 from imgsom.images.formats import RAW_EXTENSIONS, SIGNATURE_BYTES, identify
 from imgsom.images.limits import FILE_MEMORY, Unreadable
@@ -93,7 +94,7 @@ def _reading(source: Source, name: str) -> Iterator[tuple[str, Reader]]:
             return
         if isinstance(source, str | os.PathLike):
             name = name or os.fspath(source)
-            source = own_file = _open_regular_file(source)
+            source = own_file = _open_regular_file(source, name)
         elif isinstance(source, bytes) or not source.seekable():
             source = own_file = io.BytesIO(source if isinstance(source, bytes) else source.read())
         format = _format(source, name)
@@ -101,6 +102,8 @@ def _reading(source: Source, name: str) -> Iterator[tuple[str, Reader]]:
         with FILE_MEMORY.claim(source.seek(0, io.SEEK_END) if takes_memory else 0):
             source.seek(0)
             yield format, _reader(source, format)
+    except PictureError:
+        raise
     except Exception as error:  # Given a broken file, decoders raise errors of every kind.
         raise _explain(error, name or "the picture", callers_error) from error
     finally:
@@ -108,9 +111,11 @@ def _reading(source: Source, name: str) -> Iterator[tuple[str, Reader]]:
             own_file.close()
 
 
-def _open_regular_file(path: str | os.PathLike[str]) -> BinaryIO:
+def _open_regular_file(path: str | os.PathLike[str], name: str) -> BinaryIO:
+    if is_placeholder(status := os.stat(path)):
+        raise PictureError(name, IN_THE_CLOUD, passing=True)
     # Opening a named pipe would wait for a writer.
-    if not stat.S_ISREG(os.stat(path).st_mode):
+    if not stat.S_ISREG(status.st_mode):
         raise Unreadable("not a regular file")
     return open(path, "rb")
 

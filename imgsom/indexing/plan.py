@@ -60,6 +60,8 @@ def make_plan(store: Store, seen: Survey, relocated: tuple[bytes, ...]) -> Plan:
         if stamps.get(path) == stamp:
             same.append(path)
             del stamps[path]
+        elif path in seen.found.placeholders:
+            stamps.pop(path, None)  # what is known of it stays
         else:
             unread.append(file)
     uncounted = {file.path for file in files.without_picture(store)}

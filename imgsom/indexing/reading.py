@@ -33,11 +33,15 @@ class Reading(NamedTuple):
     problem: str | None = None
     unreachable: bool = False
     """The file could not even be opened."""
+    misread: bool = False
+    """An older decoder got its pixels wrong, so all descriptors are due, and none was computed."""
 
 
-def read_files(wanted: Sequence[Descriptor], paths: Iterable[bytes]) -> list[Reading]:
+def read_files(
+    wanted: Sequence[Descriptor], paths: Iterable[bytes], check_old: bool = False
+) -> list[Reading]:
     """With no descriptors, the files are only hashed."""
-    opened = (_read(path, wanted) for path in paths)
+    opened = (_read(path, wanted, check_old) for path in paths)
     # Loading the kernels takes half a second, in which decoding can go on.
     ahead, pixels = [], 0
     while (
@@ -47,7 +51,7 @@ def read_files(wanted: Sequence[Descriptor], paths: Iterable[bytes]) -> list[Rea
         reading, decoded = one
         pixels += math.prod(decoded.picture.image.size) if decoded and reading.content else 0
     return [
-        reading._replace(described={d: d.compute(decoded) for d in wanted}) if decoded else reading
+        _described(reading, decoded, wanted) if decoded else reading
         for reading, decoded in chain(ahead, opened)
     ]
 
@@ -65,11 +69,25 @@ def needs_pixels(wanted: Iterable[Descriptor]) -> bool:
     return any(descriptor.side for descriptor in wanted)
 
 
-def _read(path: bytes, wanted: Sequence[Descriptor]) -> tuple[Reading, Decoded | None]:
+def _described(reading: Reading, decoded: Decoded, wanted: Sequence[Descriptor]) -> Reading:
+    try:
+        return reading._replace(described={d: d.compute(decoded) for d in wanted})
+    except MemoryError:
+        return Reading(problem="out of memory")
+
+
+def _read(
+    path: bytes, wanted: Sequence[Descriptor], check_old: bool
+) -> tuple[Reading, Decoded | None]:
+    from imgsom.images.decode import was_misread  # a run with nothing to read needs no Pillow
+
     status, decoded, content, hash, name = None, None, None, "", os.fsdecode(path)
     try:
         with open_steady(path) as (file, status):
+            if check_old and was_misread(file, name=name):
+                return Reading(misread=True), None
             if needs_pixels(wanted):
+                file.seek(0)
                 data = file.read(status.st_size) if status.st_size <= LARGEST_IN_MEMORY else None
                 decoded = decode_for(wanted, file if data is None else data, name)
                 hash = hash_stream(file) if data is None else hash_bytes(data)

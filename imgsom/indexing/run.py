@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 from imgsom.descriptors import Descriptor
 from imgsom.errors import IndexChangedError
-from imgsom.identity import as_path, has_stamp, is_online
+from imgsom.identity import IN_THE_CLOUD, as_path, has_stamp, is_online
 from imgsom.indexing import reading, upkeep
 from imgsom.indexing.plan import Plan, Task, make_plan
 from imgsom.indexing.roots import MISSING, Survey, record, survey
@@ -126,9 +126,13 @@ class _Run:
 
     def complete(self) -> None:
         """Compute what known pictures lack, in every folder that is online, and only that."""
+        write = self.writer.write_descriptions
         for wanted, ids in self._lacking():
             stage = "Describing pictures" if reading.needs_pixels(wanted) else "Reading headers"
-            self._work(stage, self._tasks_for(ids), wanted, self.writer.write_descriptions)
+            # Only pictures that version 0.1 indexed lack what a header tells.
+            is_old = any(not descriptor.side for descriptor in wanted)
+            self._work(stage, self._tasks_for(ids), wanted, write, check_old=is_old)
+        self._work("Correcting pictures", self.writer.misread, self._descriptors, write)
 
     def _lacking(self) -> Iterator[tuple[list[Descriptor], np.ndarray]]:
         """Each set of descriptors that some live contents lack, with their ids."""
@@ -164,13 +168,15 @@ class _Run:
         tasks: Sequence[Task],
         wanted: Sequence[Descriptor],
         write: Callable[[Results], Changes],
+        check_old: bool = False,
     ) -> None:
         """Have the workers read, and commit often, each time leaving an index that answers."""
         for model in (descriptor.model for descriptor in wanted if descriptor.model and tasks):
             fetch_model(model, self._progress)  # if it cannot be had, fail before any work is done
         meanwhile = reading.load_kernels if reading.needs_pixels(wanted) else lambda: None
         pending, done, last_commit = [], 0, time.monotonic()
-        for results in self._workers.run(partial(reading.read_files, wanted), tasks, meanwhile):
+        job = partial(reading.read_files, wanted, check_old=check_old)
+        for results in self._workers.run(job, tasks, meanwhile):
             pending += results
             done += len(results)
             is_due = time.monotonic() - last_commit >= COMMIT_SECONDS
@@ -189,7 +195,7 @@ def _report(store: Store, seen: Survey, plan: Plan, writer: Writer) -> IndexRepo
 
     prefixes = seen.prefixes
     skipped = {item.path: item.reason for item in files.skipped(store) if covered(item.path)}
-    skipped |= {as_path(path): reason for path, reason in writer.failures.items()}
+    skipped |= {as_path(path): why for path, why in writer.failures.items() if why != IN_THE_CLOUD}
     # An emptied folder whose pictures all turned up elsewhere was not offline after all.
     offline = [
         Skipped(as_path(folder), reason)
@@ -203,4 +209,5 @@ def _report(store: Store, seen: Survey, plan: Plan, writer: Writer) -> IndexRepo
         damaged=[path for path in files.damaged(store) if covered(path)],
         offline=offline,
         unsupported=dict(seen.found.unsupported),
+        placeholders=len(seen.found.placeholders),
     )

@@ -8,7 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from imgsom.identity import as_prefix, inode_of, reason_for
+from imgsom.identity import as_prefix, inode_of, is_placeholder, reason_for
 from imgsom.images.formats import READABLE_EXTENSIONS, UNREAD_EXTENSIONS
 
 # Beside these, every name that starts with a dot is left out.
@@ -30,6 +30,8 @@ Found = tuple[bytes, tuple[int, float, float], int]
 class Scan:
     files: list[Found] = field(default_factory=list)
     """In a fixed order, with whatever is reached through a link after all that is not."""
+    placeholders: set[bytes] = field(default_factory=set)
+    """Pictures that are only in the cloud. They are among `files`, but must not be read."""
     failed: dict[bytes, str] = field(default_factory=dict)
     """Picture files that could not be looked at, and why."""
     unseen: dict[bytes, str] = field(default_factory=dict)
@@ -139,6 +141,8 @@ class _Walk:
             try:
                 s = os.stat(path)
                 self.result.files.append((path, (s.st_size, s.st_mtime, s.st_ctime), inode_of(s)))
+                if is_placeholder(s):
+                    self.result.placeholders.add(path)
             except OSError as error:
                 self.result.failed[path] = reason_for(error)
         elif stem and extension in _UNREAD:

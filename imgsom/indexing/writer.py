@@ -28,6 +28,7 @@ class Writer:
     def __init__(self, store: Store, plan: Plan) -> None:
         self.counts = plan.counts
         self.failures: dict[bytes, str] = {}
+        self.misread: list[Task] = []
         self._store, self._plan = store, plan
         self._absent: defaultdict[int | None, list[File]] = defaultdict(list)
         for row in (*plan.unreachable, *plan.vanished):
@@ -69,13 +70,18 @@ class Writer:
 
     def write_descriptions(self, results: Results) -> Changes:
         """Store further descriptions of known contents, if their files were still as indexed."""
-        described = {}
+        described, decoded = {}, []
         for task, reading in results:
             assert task.before is not None
             if reading.problem:
                 self.failures[task.path] = reading.problem
+            elif reading.misread:
+                self.misread.append(task)
             elif reading.described and reading.stamp == task.before.stamp:
                 described[task.before.content_id] = reading.described
+                decoded += [reading.content] if reading.content else []
+        known = contents.ids_by_hash(self._store, (content.hash for content in decoded))
+        contents.add(self._store, [content for content in decoded if content.hash in known])
         ids = contents.all_ids(self._store, np.array(list(described), int))
         contents.describe(self._store, {id: described[id] for id in ids.tolist()})
         return Changes(ids)

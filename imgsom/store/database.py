@@ -268,7 +268,7 @@ def revision_of(connection: Connection, path: Path) -> str | None:
     ask = connection.exec_driver_sql
     if ask("PRAGMA application_id").scalar() == schema.APPLICATION_ID:
         return ask("SELECT version_num FROM alembic_version").one()[0]
-    if path.stat().st_size:
+    if path.stat().st_size > 1:  # on macOS with FAT or exFAT, SQLite starts a file with an "S"
         raise DatabaseError(_FOREIGN.format(path=path))
     return None
 
@@ -294,6 +294,9 @@ def _open(path: Path, create: bool) -> Connection | None:
     """Connect, and bring the tables up to date. Without `create`, None if there is no index."""
     if not create and not path.exists():
         return None
+    # SQLite takes any file of one byte for empty, and would write over it.
+    if path.is_file() and path.stat().st_size == 1 and path.read_bytes() != b"S":
+        raise DatabaseError(_FOREIGN.format(path=path))
     with ExitStack() as on_failure:
         try:
             with explained(path):

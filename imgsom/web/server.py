@@ -19,6 +19,7 @@ from imgsom.web.app import create_app
 
 LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 2
+_OPENING_SECONDS = 120
 
 
 class Server:
@@ -66,7 +67,13 @@ def _listen(port: int) -> socket.socket:
 @contextmanager
 def opened_in_browser(url: str) -> Iterator[None]:
     """Anyone can read a browser's command line, so it gets a private file that leads to `url`."""
-    with tempfile.TemporaryDirectory(prefix="imgsom-", ignore_cleanup_errors=True) as folder:
+    # A browser from a Snap, as on Ubuntu, sees neither the temporary folder nor hidden ones.
+    home = os.path.expanduser("~")
+    has_snaps = os.path.isdir(os.path.join(home, "snap")) and os.access(home, os.W_OK)
+    private = tempfile.TemporaryDirectory(
+        prefix="imgsom-", dir=home if has_snaps else None, ignore_cleanup_errors=True
+    )
+    with private as folder:
         page, target = Path(folder, "open.html"), html.escape(url)
         page.write_text(
             f'<!doctype html><meta http-equiv="refresh" content="0;url={target}">'
@@ -75,4 +82,7 @@ def opened_in_browser(url: str) -> Iterator[None]:
         )
         # With some browsers, `open` returns only when they close.
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        tidying = threading.Timer(_OPENING_SECONDS, private.cleanup)  # a kill would leave it there
+        tidying.daemon = True
+        tidying.start()
         yield

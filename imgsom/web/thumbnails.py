@@ -10,7 +10,7 @@ from pathlib import Path
 
 from imgsom import __version__
 from imgsom.errors import PictureError
-from imgsom.images.decode import Source, thumbnail
+from imgsom.images.decode import DECODER_VERSION, Source, thumbnail
 
 CAPACITY = 500_000_000
 QUALITY = 85
@@ -65,7 +65,9 @@ def version_of(path: Path, side: int) -> str:
     except OSError as error:
         raise PictureError(str(path), "it is offline or gone", passing=True) from error
     stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return hashlib.sha256(ascii((__version__, str(path), stamp, side)).encode()).hexdigest()[:32]
+    return hashlib.sha256(
+        ascii((__version__, DECODER_VERSION, str(path), stamp, side)).encode()
+    ).hexdigest()[:32]
 
 
 def as_jpeg(source: Source, side: int) -> bytes:

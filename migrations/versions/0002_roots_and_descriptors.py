@@ -194,6 +194,8 @@ def _move_files(db: sqlite3.Connection) -> None:
         rows = db.execute("SELECT * FROM files WHERE id BETWEEN ? AND ?", (first, last)).fetchall()
         insert = "INSERT INTO root_files VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"
         db.executemany(insert, list(converted(rows)))
+    # The decoder reads more now. No file has this size, so the next `index` tries these again.
+    db.execute("UPDATE root_files SET size = -1 WHERE problem IS NOT NULL")
 
 
 def _move_descriptions(db: sqlite3.Connection, model: str | None) -> None:

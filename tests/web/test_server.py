@@ -38,6 +38,18 @@ def test_a_taken_port_is_explained(server, library):
         Server(library, urlsplit(server.origin).port)
 
 
+def test_a_browser_from_a_snap_is_given_a_file_that_it_may_read(monkeypatch, tmp_path):
+    (tmp_path / "snap").mkdir()
+    opened = queue.Queue()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with opened_in_browser("/"):
+        page = Path(url2pathname(urlsplit(opened.get(timeout=30)).path))
+        assert page.relative_to(tmp_path).parts[0].startswith("imgsom-")
+    assert not page.parent.exists()
+
+
 def test_the_browser_is_given_a_private_file_and_not_the_token(monkeypatch):
     opened = queue.Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
