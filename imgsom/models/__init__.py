@@ -30,6 +30,7 @@ from imgsom.models.spec import (
     ModelSpec,
     Progress,
     TextEncoder,
+    missing_files,
 )
 
 if TYPE_CHECKING:
@@ -185,10 +186,7 @@ def _folder_at_hand(spec: ModelSpec, part: str) -> Path:
     def cached_originals() -> dict[str, Path]:
         found = originals.from_hub_cache(model)
         if len(found) < len(model.originals):
-            raise ModelError(
-                f"The files of the model {spec.name} are missing or damaged. "
-                f"Bring them back with: imgsom index --model {spec.name}"
-            )
+            raise missing_files(spec.name)
         logger.info("Converting the model %s, which is missing or damaged.", spec.name)
         return found
 

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -63,25 +64,39 @@ def from_hub(model: BuiltIn, progress: Progress) -> dict[str, Path]:
         done += size
         progress(f"Downloading {model.spec.name} (MB)", _megabytes(done), _megabytes(total))
 
-    _prepare_download(model, total)
-    logger.info(
-        "Downloading %s (%s MB) from the Hugging Face hub. This happens once.",
-        *(model.repository, f"{_megabytes(total):,}"),
-    )
-    count(0)
-    for original in missing:
-        found[original.name] = _download(model, original, count)
-    return found
+    with _client_settings():
+        _check_hub_and_disk(model, total)
+        logger.info(
+            "Downloading %s (%s MB) from the Hugging Face hub. This happens once.",
+            *(model.repository, f"{_megabytes(total):,}"),
+        )
+        count(0)
+        return found | {original.name: _download(model, original, count) for original in missing}
 
 
-def _prepare_download(model: BuiltIn, size: int) -> None:
+@contextmanager
+def _client_settings() -> Iterator[None]:
+    """No telemetry, no chatter, and plain HTTP, where Xet's buffers grow with the machine's memory.
+
+    The client has these only as globals, which a program that uses it too gets back afterwards.
+    """
+    from huggingface_hub import constants
+
+    log = logging.getLogger("huggingface_hub")
+    before = constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET, log.level
+    constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_XET = True
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY, constants.HF_HUB_DISABLE_XET, level = before
+        log.setLevel(level)
+
+
+def _check_hub_and_disk(model: BuiltIn, size: int) -> None:
     """Fail now, in one line, where the client would try again for long or stop halfway."""
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    # Plain HTTP needs next to no memory, where Xet's buffers grow with the machine's.
-    constants.HF_HUB_DISABLE_XET = True
-    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     cache = Path(constants.HF_HUB_CACHE)
     try:
         url = hf_hub_url(model.repository, model.originals[0].name, revision=model.commit)

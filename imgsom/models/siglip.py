@@ -1,10 +1,11 @@
 """SigLIP 2, which puts pictures and words of many languages into one space.
 
-Tschannen et al., "SigLIP 2", 2025. The weights' shapes give every width.
+Tschannen et al., "SigLIP 2", 2025.
 """
 
 import itertools
 import unicodedata
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -14,11 +15,11 @@ from imgsom.errors import UsageError
 from imgsom.models.graph import Weights, WeightsFile
 from imgsom.models.mobilenet import MOBILENET
 from imgsom.models.runtime import start_session
-from imgsom.models.spec import IMAGE_MODEL, BuiltIn, ModelSpec, Original, register
+from imgsom.models.spec import IMAGE_MODEL, BuiltIn, ModelSpec, Original, missing_files, register
 from imgsom.models.tokenizer import Tokenizer, compact_tokenizer
 from imgsom.models.transformer import Transformer
 
-SIDE, HEADS, LAYERS = 224, 12, 12
+SIDE, WIDTH, HEADS, LAYERS = 224, 768, 12, 12
 # The tokens that each layer merges away, of 196. The first layers cannot yet tell what is alike.
 MERGES = (0, 0, 0, 0, 16, 20, 20, 30, 20, 16, 0, 0)
 
@@ -30,7 +31,9 @@ WEIGHTS = Original(
 _VOCABULARY = Original(
     "tokenizer.json", 34_363_039, "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322"
 )
-_TEXT_MODEL, _TOKENIZER, _TOKEN_TABLE = "text.onnx", "text.npz", "tokens.npy"
+_TEXT_MODEL, _TOKENIZER = "text.onnx", "text.npz"
+_TOKEN_TABLE, _ROW_CHECKSUMS = "tokens.table", "text.checksums"
+_ENTRY = np.dtype([("scale", np.float32, (1,)), ("row", np.int8, (WIDTH,))])
 _ROWS_AT_ONCE = 16_000
 _TEXT_TOKENS, _PADDING, _END = 64, 0, 1
 _MOST_LETTERS = 1024  # more never fit, and are refused before they are tokenized
@@ -99,19 +102,26 @@ def build_text_tower(
     tower.save({"tokens": places.shape}, vector)
 
 
-def _write_token_table(path: Path, weights: WeightsFile) -> None:
-    """Each token's row as bytes with a scale, in a file of which a query reads only its rows."""
+def _write_token_table(folder: Path, weights: WeightsFile) -> None:
+    """Each token's row as bytes with a scale, in a file of which a query reads only its rows.
+
+    So each row has its own checksum.
+    """
     name = "text_model.embeddings.token_embedding.weight"
-    tokens, width = weights.shapes[name]
-    table = np.empty(tokens, [("scale", np.float32, (1,)), ("row", np.int8, (width,))])
-    for start in range(0, tokens, _ROWS_AT_ONCE):
-        part = slice(start, min(start + _ROWS_AT_ONCE, tokens))
-        rows = weights(name, part)
-        table["scale"][part] = scales = np.abs(rows).max(axis=1, keepdims=True) / 127
-        table["row"][part] = np.rint(rows / scales)
-    with path.open("wb") as file:  # np.save would not say why a write failed
-        np.lib.format.write_array_header_1_0(file, np.lib.format.header_data_from_array_1_0(table))
-        file.write(table.view(np.uint8).data)
+    tokens, checksums = weights.shapes[name][0], []
+    with (folder / _TOKEN_TABLE).open("wb") as file:
+        for start in range(0, tokens, _ROWS_AT_ONCE):
+            rows = weights(name, slice(start, min(start + _ROWS_AT_ONCE, tokens)))
+            entries = np.empty(len(rows), _ENTRY)
+            entries["scale"] = scales = np.abs(rows).max(axis=1, keepdims=True) / 127
+            entries["row"] = np.rint(rows / scales)
+            file.write(entries.tobytes())
+            checksums.append(_checksums(entries))
+    (folder / _ROW_CHECKSUMS).write_bytes(np.concatenate(checksums).tobytes())
+
+
+def _checksums(entries: np.ndarray) -> np.ndarray:
+    return np.array([zlib.crc32(entry.tobytes()) for entry in entries], np.uint32)
 
 
 def _convert(
@@ -125,7 +135,7 @@ def _convert(
     weights = WeightsFile(originals[WEIGHTS.name])
     build_image_tower(folder / IMAGE_MODEL, weights, step=step)
     build_text_tower(folder / _TEXT_MODEL, weights, step=step)
-    _write_token_table(folder / _TOKEN_TABLE, weights)
+    _write_token_table(folder, weights)
     step()
     compact_tokenizer(originals[_VOCABULARY.name], folder / _TOKENIZER)
     step()
@@ -136,11 +146,15 @@ class TextEncoder:
 
     def __init__(self, folder: Path) -> None:
         self._tokenizer = Tokenizer(folder / _TOKENIZER)
-        self._table = np.load(folder / _TOKEN_TABLE, mmap_mode="r")
+        self._table = np.memmap(folder / _TOKEN_TABLE, _ENTRY, "r")
+        self._checksums = np.fromfile(folder / _ROW_CHECKSUMS, np.uint32)
         self._session = start_session(folder / _TEXT_MODEL)
 
     def __call__(self, text: str) -> np.ndarray:
-        entries = self._table[self.tokens(text)]
+        tokens = self.tokens(text)
+        entries = self._table[tokens]
+        if not np.array_equal(_checksums(entries), self._checksums[tokens]):
+            raise missing_files(SIGLIP.name)
         return self._session.run(None, {"tokens": entries["row"] * entries["scale"]})[0][0]
 
     def tokens(self, text: str) -> list[int]:
@@ -172,7 +186,7 @@ SIGLIP = register(
             SIDE,
             mean=(0.5, 0.5, 0.5),
             std=(0.5, 0.5, 0.5),
-            dimensions=768,
+            dimensions=WIDTH,
             recipe=1,
             forerunner_name=MOBILENET.name,
         ),

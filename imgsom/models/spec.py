@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from imgsom.errors import ModelError
+
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -83,6 +85,13 @@ class BuiltIn:
 
 
 BUILT_IN: dict[str, BuiltIn] = {}
+
+
+def missing_files(name: str) -> ModelError:
+    return ModelError(
+        f"The files of the model {name} are missing or damaged. "
+        f"Bring them back with: imgsom index --model {name}"
+    )
 
 
 def register(model: BuiltIn) -> ModelSpec:

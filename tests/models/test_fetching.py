@@ -110,6 +110,13 @@ def test_the_pinned_revision_is_downloaded_once_with_progress_and_anonymously(hu
     assert hub.requests == []
 
 
+def test_telemetry_is_off_during_the_download_and_a_program_gets_its_settings_back(monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", False)
+    seen = {}
+    fetch_model(TOY, lambda stage, *_: seen.update({stage: constants.HF_HUB_DISABLE_TELEMETRY}))
+    assert seen == {"Downloading toy (MB)": True, "Converting toy": False}
+
+
 def test_runs_at_the_same_time_share_one_download(hub):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(fetch_model, [TOY] * 3))

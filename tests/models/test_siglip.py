@@ -4,6 +4,7 @@ These tests run where SigLIP is already on the machine. With CI set, they downlo
 """
 
 import os
+import shutil
 import unicodedata
 
 import numpy as np
@@ -120,6 +121,15 @@ def test_empty_and_overlong_text_is_refused(siglip):
     for text in ("dog " * 64, "x" * 1_000_000):
         with pytest.raises(UsageError, match="too long"):
             embed_texts(SIGLIP, [text])
+
+
+def test_a_damaged_row_of_the_token_table_is_noticed(folder, tmp_path):
+    for path in folder.glob("text.*"):
+        shutil.copy(path, tmp_path)
+    with (tmp_path / "tokens.table").open("wb") as zeros:
+        zeros.truncate((folder / "tokens.table").stat().st_size)
+    with pytest.raises(ModelError, match=r"damaged.*imgsom index --model siglip$"):
+        TextEncoder(tmp_path)("a cat")
 
 
 def test_the_converted_model_is_small(folder):
