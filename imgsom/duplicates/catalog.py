@@ -10,7 +10,7 @@ from imgsom.descriptors import FINGERPRINT
 from imgsom.duplicates.records import PictureFile
 from imgsom.errors import IndexChangedError
 from imgsom.identity import compare_with_index
-from imgsom.store import contents, copies
+from imgsom.store import contents, copies, preferences
 from imgsom.store.copies import ScopedFile
 from imgsom.store.database import Store
 
@@ -19,7 +19,7 @@ BATCH = 1024
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One content, with its files in the order in which they deserve to be kept."""
+    """One content, with the file that is best to read first."""
 
     content_id: int
     files: tuple[PictureFile, ...]
@@ -29,6 +29,7 @@ class Entry:
     damaged: bool
     has_metadata: bool
     taken_at: str | None
+    camera: str | None
 
     @property
     def best(self) -> PictureFile:
@@ -50,7 +51,7 @@ class Catalog:
         self.census = copies.census(store, scope, contents.described_by(store, FINGERPRINT))
         self._store, self._scope = store, scope
         self._entries: dict[int, Entry] = {}
-        self._not_copies = copies.read_not_copies(store)
+        self._not_copies = preferences.read_not_copies(store)
         self._decided = set().union(*self._not_copies)
 
     def __getitem__(self, number: int) -> Entry:
@@ -80,14 +81,17 @@ class Catalog:
     def belong_apart(self, first: int, second: int) -> bool:
         """Whether the user said that they are not copies, or one is the other's RAW."""
         one, other = self[first], self[second]
-        if frozenset([one.best.hash, other.best.hash]) in self._not_copies:
+        if tuple(sorted([one.best.hash, other.best.hash])) in self._not_copies:
             return True
         return one.is_raw != other.is_raw and not _stems(one).isdisjoint(_stems(other))
 
+    def is_decided(self, number: int) -> bool:
+        """Whether the user said of this picture and any other that they are not copies."""
+        return self[number].best.hash in self._decided
+
     def is_ruled_out(self, number: int, others: Iterable[int]) -> bool:
         """Whether the user said that this picture and one of the others are not copies."""
-        is_decided = self[number].best.hash in self._decided
-        return is_decided and any(self.belong_apart(number, other) for other in others)
+        return self.is_decided(number) and any(self.belong_apart(number, other) for other in others)
 
 
 def _entry(rows: Sequence[ScopedFile]) -> Entry:
@@ -100,14 +104,10 @@ def _entry(rows: Sequence[ScopedFile]) -> Entry:
     )
     archived = frozenset(row.id for row in rows if row.archived)
 
-    def preference(file: PictureFile) -> tuple:
-        # "beach.jpg" goes before "beach copy.jpg" and "backup/beach.jpg".
-        plainness = len(file.path.name), len(file.path.parts), str(file.path)
-        return file.id not in archived, file.id in absent, *plainness
-
+    files.sort(key=lambda file: (file.id not in archived, file.id in absent, str(file.path)))
     row = rows[0]
-    facts = row.format, row.damaged, row.has_metadata, row.taken_at
-    return Entry(row.content_id, tuple(sorted(files, key=preference)), absent, archived, *facts)
+    facts = row.format, row.damaged, row.has_metadata, row.taken_at, row.camera
+    return Entry(row.content_id, tuple(files), absent, archived, *facts)
 
 
 def _stems(entry: Entry) -> set[str]:

@@ -1,20 +1,25 @@
-"""Finding copies: propose pairs, screen them by thumbnail, and check the rest in the files."""
+"""The steps of `duplicates`: find pairs by thumbnail, verify them in the files, then decide."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from imgsom.duplicates.catalog import Catalog
+from imgsom.duplicates.deciding.comparison import Comparer
+from imgsom.duplicates.deciding.decisions import Wishes, check_indexed
+from imgsom.duplicates.deciding.grouping import Grouping
+from imgsom.duplicates.deciding.groups import GroupMaker
+from imgsom.duplicates.deciding.keeper import Keepers
+from imgsom.duplicates.deciding.surroundings import Surroundings
 from imgsom.duplicates.finding import LinkSearch
-from imgsom.duplicates.grouping import Grouping
-from imgsom.duplicates.groups import file_groups
-from imgsom.duplicates.records import CopyGroup
+from imgsom.duplicates.records import Also, CopyGroup
 from imgsom.duplicates.verifying import Judge
-from imgsom.errors import ImgsomError, UsageError
+from imgsom.errors import UsageError
 from imgsom.queries.selection import allowed
 from imgsom.records import Progress, Selection
-from imgsom.store import copies, files
+from imgsom.store import copies
 from imgsom.store.database import Store
 from imgsom.system import usable_cores
 
@@ -27,6 +32,7 @@ def find_copies(
     against: Path | None = None,
     series: bool = False,
     progress: Progress | None = None,
+    also: frozenset[Also] = frozenset(),
 ) -> list[CopyGroup]:
     """Group the indexed pictures that are selected with their copies.
 
@@ -38,16 +44,17 @@ def find_copies(
     threads = min(MOST_THREADS, usable_cores())
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
         search, judge = LinkSearch(catalog, pool, progress), Judge(store, catalog, pool, progress)
-        grouping = Grouping(catalog, search, judge)
+        comparer, wishes = Comparer(store, catalog, pool, progress), Wishes(store)
+        keepers = Keepers(catalog, comparer, wishes, Surroundings(store))
+        grouping = Grouping(catalog, search, judge, comparer, keepers)
+        series = series or "series" in also
         findings = grouping.against_archive(series) if against else grouping.among_all(series)
-    return file_groups(catalog, findings, has_archive=against is not None)
+    groups = GroupMaker(catalog, comparer, keepers, wishes, against is not None).groups(findings)
+    return [replace(group, also=also) for group in groups]
 
 
 def _check_folders(store: Store, within: Path | None, against: Path | None) -> None:
     if within is not None and within == against:
         raise UsageError(f"Cannot compare {within} against itself. Leave out --against.")
-    for folder in (within, against):
-        if folder is not None and not files.has_any(store, folder):
-            raise ImgsomError(
-                f"No indexed pictures in {folder}. Add them with: imgsom index FOLDER"
-            )
+    for folder in filter(None, (within, against)):
+        check_indexed(store, folder)

@@ -1,12 +1,15 @@
 """What `duplicates` returns."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from imgsom.errors import UsageError
 from imgsom.records import Skipped
 
 Kind = Literal["identical", "edited", "series", "unchecked"]
+Also = Literal["edits", "series"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +27,21 @@ class Copy(PictureFile):
     kind: Kind
     score: float
     """How well it agrees with the keeper, up to 1."""
-    differences: tuple[str, ...] = ()
+    differences: tuple[str, ...]
+    spare: bool
+    """Whether nothing would be lost if this file went."""
+    holds: tuple[str, ...]
+    """Why it is not spare."""
+    covered_by: Path | None
+    """Of a spare copy, the file that holds all that it holds: the keeper, or a copy that stays."""
+    movable: bool
+    """Whether `also` or `include` can set it aside."""
+    companions: tuple[Path, ...]
+    """The files that bear its name, and would go and return with it."""
+
+    def goes(self, also: Collection[Also] = ()) -> bool:
+        is_asked_for = ("series" if self.kind == "series" else "edits") in also
+        return self.spare or (self.movable and is_asked_for)
 
 
 @dataclass(frozen=True)
@@ -35,11 +52,12 @@ class CopyGroup:
     """Each one verified against the keeper. In a series: the other shots, sharpest first."""
     unchecked: tuple[Copy, ...] = ()
     """Likely copies, where one of the two files is offline or has changed since it was indexed."""
+    also: frozenset[Also] = frozenset()
 
     @property
     def spare(self) -> tuple[Copy, ...]:
-        """The files that can be set aside. The shots of a series are not among them."""
-        return tuple(copy for copy in self.copies if copy.kind in ("identical", "edited"))
+        """The files that a move sets aside: the spare copies, and those that `also` adds."""
+        return tuple(copy for copy in self.copies if copy.goes(self.also))
 
     @property
     def spare_bytes(self) -> int:
@@ -47,16 +65,31 @@ class CopyGroup:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """The user's word on a file to keep, a folder to prefer, or two files that are not copies."""
+
+    kind: Literal["keep", "prefer", "not copies"]
+    paths: tuple[Path, ...]
+    """Fewer than were named, if a decision is older than its record of them and they are gone."""
+    hashes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Move:
-    copy: PictureFile
+    copy: Copy
     target: Path
     keeper: PictureFile
+    """The file that stays in its stead."""
+    companions: tuple[tuple[Path, Path], ...] = ()
+    """From where to where."""
 
 
 @dataclass(frozen=True)
 class MovePlan:
     folder: Path
     moves: tuple[Move, ...]
+    held: tuple[Copy, ...] = ()
+    """The copies that stay. Each says what it holds."""
 
     @property
     def bytes(self) -> int:
@@ -68,3 +101,10 @@ class MoveReport:
     moved: list[tuple[Path, Path]]
     """From where to where."""
     skipped: list[Skipped]
+
+
+def parse_also(also: str | Collection[str]) -> frozenset[Also]:
+    words = frozenset([also] if isinstance(also, str) else also)
+    if unknown := words - {"edits", "series"}:
+        raise UsageError(f"Cannot also move {min(unknown)!r}. Choose edits or series.")
+    return words  # type: ignore[return-value]

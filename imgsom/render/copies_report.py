@@ -26,6 +26,8 @@ figure { margin: 0; overflow-wrap: anywhere }
 img { max-width: 100%; max-height: 12rem }
 figcaption { margin-top: .5rem } small { display: block; opacity: .75 }
 b { padding: .1em .5em; border-radius: 1em; color: #fff; background: #9a5b00; font-size: .85em }
+em { display: block; font-style: normal; margin: .2em 0 }
+em.holds { font-weight: 600 } em.spare { color: light-dark(#b42318, #ff9b8f) }
 b.keep { background: #1a7f37 } b.series { background: #0b5cad } b.unchecked { background: #666 }
 """
 
@@ -35,6 +37,7 @@ class Tile:
     path: Path
     role: str  # keep, identical, edited, series or unchecked
     note: str
+    verdict: str  # "spare", or what it holds
     facts: str
 
 
@@ -69,10 +72,11 @@ def _section(row: Row) -> str:
 
 
 def _figure(tile: Tile) -> str:
-    role = escape(tile.role)
+    role, kind = escape(tile.role), "spare" if tile.verdict.startswith("spare") else "holds"
     return (
         f'<figure><a class="picture" href="{escape(tile.path.as_uri())}">{_picture(tile.path)}</a>'
         f'<figcaption><b class="{role}">{role}</b> {escape(tile.note)}'
+        f'<em class="{kind}">{escape(printable(tile.verdict))}</em>'
         f"<small>{escape(tile.facts)}</small><small>{escape(printable(tile.path))}</small>"
         "</figcaption></figure>"
     )

@@ -1,19 +1,18 @@
-"""What `duplicates` reads and remembers: fingerprints, verdicts, decisions and moves."""
+"""What `duplicates` reads and remembers: the pictures in scope, and its checks of pairs."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, and_, delete, false, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, Table, and_, false, func, select
 
 from imgsom.identity import Stamp, as_path
 from imgsom.records import Selection
 from imgsom.store import pictures, roots
 from imgsom.store.database import Store, among, batches
 from imgsom.store.files import inside
-from imgsom.store.schema import contents, files, moves, not_copies, verdicts
+from imgsom.store.schema import comparisons, contents, files, verdicts
 
 CENSUS = np.dtype([("id", "i8"), ("size", "f4", 2), ("files", "i4"), ("archived", "i4")])
 
@@ -30,12 +29,13 @@ class Scope(NamedTuple):
 
     def own(self, store: Store) -> ColumnElement[bool]:
         chosen = pictures.file_test(store, self.selection, by_content=True)
-        return and_(chosen, ~files.c.link, ~self.archived(store))
+        # Two paths to one file are no copies. But a link into the archive is a leak.
+        return and_(chosen, ~self.archived(store), *([] if self.against else [~files.c.link]))
 
     def archived(self, store: Store) -> ColumnElement[bool]:
         if self.against is None:
             return false()
-        within, archived = self.selection.within, inside(store, self.against) & ~files.c.link
+        within, archived = self.selection.within, inside(store, self.against)
         # An import folder may well lie inside the archive.
         if within is not None and within.is_relative_to(self.against):
             archived &= ~inside(store, within)
@@ -55,15 +55,7 @@ class ScopedFile(NamedTuple):
     damaged: bool
     has_metadata: bool
     taken_at: str | None
-
-
-class Journaled(NamedTuple):
-    """A row of the journal of moves. Its paths have followed their root."""
-
-    id: int
-    source: bytes
-    target: bytes
-    hash: str
+    camera: str | None
 
 
 def census(store: Store, scope: Scope, ids: np.ndarray) -> np.ndarray:
@@ -112,58 +104,26 @@ def read_verdicts(store: Store, first_ids: Iterable[int], version: int) -> Seque
 
 
 def save_verdicts(store: Store, rows: Sequence[tuple[int, int, int, str, float, Any]]) -> None:
+    _save_pairs(store, verdicts, rows)
+
+
+def read_comparisons(store: Store, ids: Iterable[int], version: int) -> dict[tuple[int, int], Any]:
+    """The strict comparisons between any two of these contents."""
+    c, ids = comparisons.c, list(ids)
+    # The sum keeps SQLite from looking up every pair of ids.
+    which = among(c.first_id, ids), among(c.second_id + 0, ids), c.version == version
+    rows = store.rows(select(c.first_id, c.second_id, c.detail).where(*which))
+    return {(first, second): detail for first, second, detail in rows}
+
+
+def save_comparisons(store: Store, found: Mapping[tuple[int, int], Any], version: int) -> None:
+    _save_pairs(store, comparisons, [(*ids, version, detail) for ids, detail in found.items()])
+
+
+def _save_pairs(store: Store, table: Table, rows: Sequence[tuple]) -> None:
     """Take the table's columns in order. Contents that were forgotten meanwhile are left out."""
     with store.writing():
         ids = {id for row in rows for id in row[:2]}
         known = {id for (id,) in store.rows(select(contents.c.id).where(among(contents.c.id, ids)))}
         kept = [row for row in rows if known.issuperset(row[:2])]
-        store.upsert(verdicts, [dict(zip(verdicts.c.keys(), row, strict=True)) for row in kept])
-
-
-def read_not_copies(store: Store) -> set[frozenset[str]]:
-    return {frozenset(row) for row in store.rows(select(not_copies))}
-
-
-def save_not_copies(store: Store, first_hash: str, second_hash: str) -> None:
-    first, second = sorted([first_hash, second_hash])
-    store.upsert(not_copies, [{"first_hash": first, "second_hash": second}])
-
-
-def begin_moves(store: Store, planned: Iterable[tuple[Path, Path, str, str]]) -> list[Journaled]:
-    """Journal a batch of (source, target, hash, state), and return its rows."""
-    with store.writing():
-        batch = (store.value(select(func.max(moves.c.batch))) or 0) + 1
-        rows = [
-            {"source": os.fsencode(source), "target": os.fsencode(target)}
-            | {"batch": batch, "hash": hash, "state": state}
-            | roots.anchor(store, os.fsencode(source))
-            for source, target, hash, state in planned
-        ]
-        store.change(insert(moves), rows)
-        return _journaled(store, moves.c.batch == batch)
-
-
-def read_moves(store: Store, state: str) -> list[Journaled]:
-    """The journal's rows in this state, newest first."""
-    return _journaled(store, moves.c.state == state)[::-1]
-
-
-def _journaled(store: Store, which: ColumnElement[bool]) -> list[Journaled]:
-    """A file's home follows its root. The folder that it was set aside in may not have."""
-    found = []
-    for row in store.rows(select(moves).where(which).order_by(moves.c.id)):
-        source, target = (
-            roots.follow(store, path, row.root_id, row.root_prefix)
-            for path in (row.source, row.target)
-        )
-        target = target if os.path.lexists(target) else row.target
-        found.append(Journaled(row.id, source, target, row.hash))
-    return found
-
-
-def mark_moves(store: Store, ids: Iterable[int], state: str) -> None:
-    store.change(update(moves).where(among(moves.c.id, ids)).values(state=state))
-
-
-def drop_moves(store: Store, ids: Iterable[int]) -> None:
-    store.change(delete(moves).where(among(moves.c.id, ids)))
+        store.upsert(table, [dict(zip(table.c.keys(), row, strict=True)) for row in kept])

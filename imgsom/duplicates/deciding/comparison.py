@@ -1,0 +1,200 @@
+"""The strict question, asked of two files: what would be lost if either of them went?"""
+
+import logging
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from imgsom.duplicates.catalog import Catalog, Entry
+from imgsom.duplicates.deciding.origin import Lead, lead, seems_enlarged
+from imgsom.duplicates.deciding.rendition import has_same_shape, is_rendition
+from imgsom.duplicates.deciding.versions import Version
+from imgsom.duplicates.verifying import Pair
+from imgsom.errors import DatabaseError, PictureError
+from imgsom.records import Progress
+from imgsom.store import copies
+from imgsom.store.database import Store
+
+COMPARISON_VERSION = 1  # raise it when two files would be compared differently
+
+OWN_LOOK, MORE_DETAIL, FIRST_GENERATION = "a look of its own", "more detail", "the first generation"
+UNREAD = "what could not be checked"
+
+MORE_PIXELS = 1.03  # a side
+IN_FRAME = 0.03  # of a side
+A_JOB, A_SAVE = 50, 500  # pairs
+LARGE, HUGE = 8_000_000, 50_000_000  # pixels; a pair takes 15 bytes for each
+
+# By the part of a transform that turns, in a frame that runs from 0 to 1.
+_TURNS = {
+    (1, 0, 0, 1): None,
+    (-1, 0, 0, 1): Image.Transpose.FLIP_LEFT_RIGHT,
+    (1, 0, 0, -1): Image.Transpose.FLIP_TOP_BOTTOM,
+    (-1, 0, 0, -1): Image.Transpose.ROTATE_180,
+    (0, 1, -1, 0): Image.Transpose.ROTATE_90,
+    (0, -1, 1, 0): Image.Transpose.ROTATE_270,
+    (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
+    (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
+}
+
+log = logging.getLogger(__name__)
+
+
+class Comparison(NamedTuple):
+    first_holds: Sequence[str]
+    """What the first file holds and the second lacks. If nothing, the first is redundant."""
+    second_holds: Sequence[str]
+    lead: int = Lead.NONE
+
+    @property
+    def look_alike(self) -> bool:
+        """Whether one shows just what resizing and compressing the other would give."""
+        return not {OWN_LOOK, UNREAD} & {*self.first_holds, *self.second_holds}
+
+    def reversed(self) -> "Comparison":
+        return Comparison(self.second_holds, self.first_holds, -self.lead)
+
+
+_UNREAD = Comparison([UNREAD], [UNREAD])
+
+
+def compare_files(first: Version, second: Version, transform: np.ndarray) -> Comparison:
+    """`transform` says roughly where the first lies in the second. It only spares work."""
+    one, other = first.inventory, second.inventory
+    shown = Comparison([], [])
+    if one.scans is None or one.scans != other.scans:
+        shown = _compare_pixels(first, second, transform)
+    return Comparison(
+        [*shown.first_holds, *one.lacking_in(other)],
+        [*shown.second_holds, *other.lacking_in(one)],
+        shown.lead,
+    )
+
+
+def _compare_pixels(first: Version, second: Version, transform: np.ndarray) -> Comparison:
+    apart = Comparison([OWN_LOOK], [OWN_LOOK])
+    linear = transform[:2, :2]
+    key = tuple(linear.round().astype(int).ravel().tolist())
+    off = max(abs(linear - linear.round()).max(), abs(transform[:2] @ (0.5, 0.5, 1) - 0.5).max())
+    # How a RAW was developed is a look, even where it is the look of the RAW's own preview.
+    if key not in _TURNS or off > IN_FRAME or first.is_raw or second.is_raw:
+        return apart
+    size = first.image.size if key[0] else first.image.size[::-1]
+    if not has_same_shape(size, second.image.size):
+        return apart
+    if (ahead := lead(first, second, _TURNS[key])) == Lead.NONE:
+        return _among_equals(first, second) or _with_own_looks(first, second, ahead)
+    leader, other = (first, second) if ahead > 0 else (second, first)
+    if not is_rendition(other, leader):
+        return _with_own_looks(first, second, ahead)
+    surplus = [MORE_DETAIL if abs(ahead) == Lead.MORE_DETAIL else FIRST_GENERATION]
+    if leader.image == other.image and leader.picture.alpha == other.picture.alpha:
+        surplus = []
+    return Comparison(surplus, [], ahead) if ahead > 0 else Comparison([], surplus, ahead)
+
+
+def _among_equals(first: Version, second: Version) -> Comparison | None:
+    """More pixels count as more detail here, since they were not shown to be an enlargement."""
+    first_fits = first.image.width <= second.image.width and is_rendition(first, second)
+    second_fits = second.image.width <= first.image.width and is_rendition(second, first)
+    if first_fits == second_fits:
+        return Comparison([], []) if first_fits else None
+    better = Comparison([MORE_DETAIL], [], Lead.MORE_DETAIL)
+    return better if second_fits else better.reversed()
+
+
+def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:
+    """An edit would pass for detail that the other lacks, so the larger is judged by itself."""
+    scale = max(first.image.size) / max(second.image.size)
+    if scale * MORE_PIXELS < 1:
+        return _with_own_looks(second, first, -ahead).reversed()
+    if scale <= MORE_PIXELS:
+        return Comparison([OWN_LOOK], [OWN_LOOK], (ahead > 0) - (ahead < 0))
+    if seems_enlarged(first.image, scale):
+        return Comparison([OWN_LOOK], [OWN_LOOK], -Lead.EARLIER)
+    return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], Lead.MORE_DETAIL)
+
+
+class Comparer:
+    """Compares pairs on a pool of threads, and keeps the results in the index."""
+
+    def __init__(self, store: Store, catalog: Catalog, pool: Executor, progress: Progress) -> None:
+        self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
+        self._known: dict[tuple[int, int], Comparison] = {}
+        self._gates = threading.Semaphore(1), threading.Semaphore(3)
+        self._can_save = True
+
+    def __getitem__(self, numbers: tuple[int, int]) -> Comparison:
+        """The comparison of a pair that was prepared."""
+        return self._known.get(numbers) or self._known[numbers[::-1]].reversed()
+
+    def prepare(self, pairs: Iterable[Pair]) -> None:
+        """Pairs that start with one picture should come together, so that it is decoded once."""
+        pairs = [p for p in pairs if p[:2] not in self._known and p[1::-1] not in self._known]
+        for start in range(0, len(pairs), A_SAVE):
+            self._progress("Comparing files", start, len(pairs))
+            jobs = defaultdict(list)
+            for place, pair in enumerate(self._recall(pairs[start : start + A_SAVE])):
+                jobs[pair.first, place // A_JOB].append(pair)
+            new = {}
+            for found in self._pool.map(self._compare, jobs.values()):
+                new.update(found)
+            self._known.update(new)
+            self._save({pair: found for pair, found in new.items() if found is not _UNREAD})
+        if pairs:
+            self._progress("Comparing files", len(pairs), len(pairs))
+
+    def _recall(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """Settle the pairs that need no reading, and return the others."""
+        ids = {self._catalog[number].content_id for pair in pairs for number in pair[:2]}
+        stored = copies.read_comparisons(self._store, ids, COMPARISON_VERSION)
+        unknown = []
+        for pair in pairs:
+            first, second = self._catalog[pair.first], self._catalog[pair.second]
+            if not (first.is_present and second.is_present):
+                self._known[pair[:2]] = _UNREAD
+            elif found := stored.get((first.content_id, second.content_id)):
+                self._known[pair[:2]] = Comparison(*found)
+            elif found := stored.get((second.content_id, first.content_id)):
+                self._known[pair[:2]] = Comparison(*found).reversed()
+            else:
+                unknown.append(pair)
+        return unknown
+
+    def _compare(self, pairs: list[Pair]) -> dict[tuple[int, int], Comparison]:
+        found, first = dict.fromkeys((pair[:2] for pair in pairs), _UNREAD), None
+        with self._gate(self._catalog[number] for pair in pairs for number in pair[:2]):
+            for pair in pairs:
+                try:
+                    first = first or _open(self._catalog[pair.first])
+                    second = _open(self._catalog[pair.second])
+                    found[pair[:2]] = compare_files(first, second, pair.transform)
+                except (PictureError, OSError, SyntaxError, ValueError, MemoryError) as error:
+                    log.debug("Not compared: %s", error)
+        return found
+
+    def _gate(self, entries: Iterable[Entry]) -> AbstractContextManager:
+        """Bounds the memory that all threads take together."""
+        pixels = max(entry.best.width * entry.best.height for entry in entries)
+        return nullcontext() if pixels < LARGE else self._gates[pixels < HUGE]
+
+    def _save(self, found: dict[tuple[int, int], Comparison]) -> None:
+        rows = {
+            (self._catalog[first].content_id, self._catalog[second].content_id): list(comparison)
+            for (first, second), comparison in found.items()
+        }
+        try:
+            if rows and self._can_save:
+                copies.save_comparisons(self._store, rows, COMPARISON_VERSION)
+        except DatabaseError:  # an index that cannot be written still gives its answer
+            self._can_save = False
+
+
+def _open(entry: Entry) -> Version:
+    return Version(entry.best.path, entry.is_raw)

@@ -1,0 +1,116 @@
+"""Which file is the keeper, what goes on request, and how people overrule it."""
+
+import shutil
+
+import pytest
+from PIL import ImageOps
+
+from benchmarks.copies_lookalikes import burst_frame
+
+
+@pytest.fixture
+def going(empty_library, folder, tmp_path):
+    """Index `folder`, and give the names of the files that a move would take."""
+
+    def going(**options):
+        empty_library.index(folder)
+        plan = empty_library.plan_move(empty_library.duplicates(**options), tmp_path / "aside")
+        sources = [move.copy.path for move in plan.moves]
+        sources += [source for move in plan.moves for source, _ in move.companions]
+        return {path.relative_to(folder).as_posix() for path in sources}
+
+    return going
+
+
+@pytest.fixture
+def cat(photo):
+    return photo("cat-1").reduce(2)
+
+
+def test_identical_files_are_kept_in_the_sorted_place(going, save, cat):
+    strays = {"Downloads/a.jpg", "backup/a.jpg", "a copy.jpg", "a (1).jpg", "2021/Copy of a.jpg"}
+    for name in (*strays, "family/2021/summer/at the lake.jpg"):
+        save(cat, name)
+    assert going() == strays
+
+
+def test_an_edit_stays_and_its_own_copies_go(going, empty_library, save, cat):
+    save(cat, "cat.jpg")
+    edit = save(ImageOps.grayscale(cat), "cat-bw.jpg")
+    shutil.copy(edit, edit.with_name("cat-bw (1).jpg"))
+    save(ImageOps.grayscale(cat), "sent.jpg", quality=50)
+    assert going() == {"cat-bw (1).jpg", "sent.jpg"}
+    assert {copy.covered_by for copy in empty_library.duplicates()[0].spare} == {edit}
+    assert going(also="edits") == {"cat-bw.jpg", "cat-bw (1).jpg", "sent.jpg"}
+
+
+def test_a_mirrored_copy_does_not_replace_the_original_though_it_is_larger(going, save, cat):
+    save(cat, "IMG_1.jpg")
+    save(ImageOps.mirror(cat), "IMG_1-mirror.jpg", quality=98)
+    assert (going(), going(also="edits")) == (set(), {"IMG_1-mirror.jpg"})
+
+
+def test_a_conversion_under_the_same_name_goes_but_no_other_picture(going, save, cat, photo):
+    save(cat, "cat.png")
+    save(cat, "cat.jpg")
+    save(cat.reduce(2), "small.jpg")
+    save(photo("coins-1"), "small.png")
+    assert going() == going(also="edits") == {"cat.jpg"}
+
+
+def test_a_burst_is_culled_with_its_companions(going, folder, save, photo):
+    for frame in (0, 2):
+        save(burst_frame(frame, photo("coffee-1")), f"{frame}.jpg")
+        for ending in ("mov", "nef"):
+            (folder / f"{frame}.{ending}").write_text(ending)
+    assert going(series=True) == going(also="edits") == set()
+    assert going(also="series") in ({f"{n}.{e}" for e in ("jpg", "mov", "nef")} for n in (0, 2))
+
+
+def test_a_better_file_is_not_moved_for_the_archives_thumbnail(going, folder, save, cat):
+    save(cat.reduce(2), "archive/thumbnail.jpg")
+    save(cat, "import/cat.jpg")
+    assert going(against=folder / "archive", also="edits") == set()
+    save(cat, "archive/cat.png")
+    assert going(against=folder / "archive") == {"import/cat.jpg"}
+
+
+def test_a_kept_file_stays_through_renaming(going, empty_library, folder, save, cat):
+    save(cat, "cat.jpg")
+    small = save(cat.reduce(2), "small.jpg")
+    assert going() == {"small.jpg"}
+    empty_library.keep(small)
+    small.rename(folder / "renamed.jpg")
+    assert going() == set()
+    (decision,) = empty_library.decisions()
+    assert decision.paths == (folder / "renamed.jpg",)
+    assert empty_library.take_back(decision) == [decision]
+    assert going() == {"renamed.jpg"}
+
+
+def test_a_preferred_folder_follows_its_library(going, empty_library, folder, save, cat):
+    save(cat, "2021/cat.jpg")
+    save(cat, "Downloads/cat.jpg")
+    assert going() == {"Downloads/cat.jpg"}
+    empty_library.prefer(folder / "Downloads")
+    moved = folder.rename(folder.with_name("moved"))
+    empty_library.index(moved)
+    assert empty_library.duplicates()[0].keep.path == moved / "Downloads/cat.jpg"
+
+
+@pytest.mark.parametrize("other", ["cat.jpg", "smaller.jpg"])
+def test_a_file_that_is_not_a_copy_goes_for_no_other_member(
+    other, going, empty_library, folder, save, cat
+):
+    save(cat, "cat.jpg")
+    save(cat, "again.jpg", quality=70)
+    save(cat.resize((120, 120 * cat.height // cat.width)), "smaller.jpg")
+    marked = save(cat, "marked.jpg", quality=50)
+    before = going()
+    assert "marked.jpg" in before
+    empty_library.not_copies(folder / other, marked)
+    assert going(also=["edits", "series"]).isdisjoint({"marked.jpg", other})
+    (decision,) = empty_library.decisions()
+    assert set(decision.paths) == {folder / other, marked}
+    empty_library.take_back(marked)
+    assert (going(), empty_library.decisions()) == (before, [])

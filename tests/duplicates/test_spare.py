@@ -1,0 +1,253 @@
+"""What a copy holds, and so whether it is spare."""
+
+import io
+import os
+import shutil
+import struct
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pillow_heif
+import pytest
+import tifffile
+from PIL import Image, ImageCms
+from PIL.PngImagePlugin import PngInfo
+
+from benchmarks.keepers_copies import REDUNDANT, SLIGHT_EDITS, saved
+from imgsom import Library
+from imgsom.duplicates.deciding import comparison
+from imgsom.duplicates.deciding.comparison import compare_files
+from imgsom.duplicates.deciding.rendition import CELL, measure
+from imgsom.duplicates.deciding.versions import Version
+from tests.support import FIXTURES
+
+ORIGINAL = (FIXTURES / "astronaut-1.jpg").read_bytes()
+PHOTO = Image.open(io.BytesIO(ORIGINAL)).convert("RGB")
+XMP = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF '
+    b'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description rdf:about="" '
+    b'xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmlns:new="urn:new:" %s</rdf:RDF></x:xmpmeta>'
+)
+RATED = XMP % b'xmp:Rating="5"/>'
+
+
+def with_segment(marker, body):
+    return ORIGINAL[:2] + struct.pack(">BBH", 255, marker, len(body) + 2) + body + ORIGINAL[2:]
+
+
+def with_xmp(packet):
+    return with_segment(0xE1, b"http://ns.adobe.com/xap/1.0/\0" + packet)
+
+
+def exif(directory, tags):
+    block = Image.Exif()
+    (block.get_ifd(directory) if directory else block).update(tags)
+    return block.tobytes()
+
+
+def png(kind, body):
+    info = PngInfo()
+    info.add(kind, body)
+    return saved(PHOTO, "png", pnginfo=info, compress_level=1)[0]
+
+
+def tiff(pixels, **options):
+    tifffile.imwrite(buffer := io.BytesIO(), pixels, photometric="rgb", **options)
+    return buffer.getvalue()
+
+
+def two_pictures_in_a_heic():
+    heif = pillow_heif.from_pillow(PHOTO)
+    heif.add_from_pillow(PHOTO.reduce(4))
+    heif.save(buffer := io.BytesIO(), enc_params={"preset": "ultrafast"})
+    return buffer.getvalue()
+
+
+def animation(ending):
+    frames = {"save_all": True, "append_images": [PHOTO.rotate(180)]}
+    return saved(PHOTO, ending, **frames)[0]
+
+
+def cut_out():
+    image = PHOTO.convert("RGBA")
+    image.putpixel((0, 0), (0, 0, 0, 0))
+    return saved(image, "png", compress_level=1)[0]
+
+
+GPS = exif(0x8825, {1: "N", 2: (10.0, 30.0, 0.0)})
+IPTC = b"Photoshop 3.0\08BIM\4\4\0\0\0\0\0\x0a\x1c\2\x19\0\5beach"
+PIXELS = np.asarray(PHOTO)
+HOLDING = [
+    ("a location", lambda: with_segment(0xE1, GPS)),
+    ("a location", lambda: saved(PHOTO, "webp", exif=GPS)[0]),
+    ("a location", lambda: saved(PHOTO, "heic", exif=GPS)[0]),
+    ("a location", lambda: saved(PHOTO, "png", exif=GPS)[0]),
+    ("a capture time", lambda: with_segment(0xE1, exif(0x8769, {0x9003: "2021:06:05 14:30:10"}))),
+    ("other metadata", lambda: with_segment(0xE1, exif(None, {0xC7B5: "an unknown tag"}))),
+    ("a rating", lambda: with_xmp(RATED)),
+    ("a rating", lambda: saved(PHOTO, "avif", xmp=RATED, speed=10)[0]),
+    ("other metadata", lambda: with_xmp(XMP % b'new:Mood="calm"/>')),
+    ("other metadata", lambda: with_xmp(b"<broken")),
+    ("keywords", lambda: with_segment(0xED, IPTC)),
+    ("a caption", lambda: with_segment(0xFE, b"Grandmother, 1962")),
+    ("a caption", lambda: saved(PHOTO, "gif", comment="Grandmother")[0]),
+    ("a caption", lambda: tiff(PIXELS, description="Grandmother", metadata=None)),
+    ("other metadata", lambda: png(b"tEXt", b"parameters\0a prompt, seed 5")),
+    ("other data", lambda: png(b"mkBF", b"layers")),
+    ("other data", lambda: with_segment(0xEB, b"JP signed credentials")),
+    ("data after the picture", lambda: ORIGINAL + b"\0\0\0\x18ftypmp42"),
+    *(
+        ("data after the picture", lambda ending=ending: saved(PHOTO, ending)[0] + b"an archive")
+        for ending in ("png", "webp", "bmp", "tif", "heic", "gif")
+    ),
+    ("more than 8 bits", lambda: tiff(PIXELS.astype(np.uint16) * 257)),
+    ("channels other than RGB", lambda: saved(PHOTO.convert("CMYK"), quality=95)[0]),
+    ("further images", two_pictures_in_a_heic),
+    *(("further images", lambda e=ending: animation(e)) for ending in ("tif", "webp", "png")),
+    ("a look of its own", cut_out),
+]
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+TURNED = PHOTO.transpose(Image.Transpose.ROTATE_90)
+HOLDING_NOTHING = {
+    "an encoder's name": lambda: with_segment(0xFE, b"Created with GIMP"),
+    "the program's name": lambda: with_xmp(XMP % b'xmp:CreatorTool="Editor 2"/>'),
+    "padding": lambda: ORIGINAL + bytes(100),
+    "an sRGB profile": lambda: saved(PHOTO.reduce(2), icc_profile=SRGB)[0],
+    "an opaque alpha channel": lambda: saved(PHOTO.convert("RGBA"), "png", compress_level=1)[0],
+    "an orientation": lambda: saved(TURNED, exif=exif(None, {0x112: 6}))[0],
+    "progressive scans": lambda: saved(PHOTO, progressive=True)[0],
+}
+
+
+@pytest.fixture
+def holds(tmp_path):
+    """What a file holds that another lacks."""
+
+    def holds(data, keeper=ORIGINAL):
+        paths = tmp_path / "keeper", tmp_path / "copy"
+        for path, content in zip(paths, (keeper, data), strict=True):
+            path.write_bytes(content)
+        return list(compare_files(*map(Version, paths), np.eye(3)).second_holds)
+
+    return holds
+
+
+@pytest.mark.parametrize(("topic", "make"), HOLDING)
+def test_a_copy_holds_whatever_its_keeper_lacks(topic, make, holds):
+    assert any(said.startswith(topic) for said in holds(make()))
+
+
+@pytest.mark.parametrize("kind", HOLDING_NOTHING)
+def test_how_a_file_is_stored_is_nothing_to_lose(kind, holds):
+    assert holds(HOLDING_NOTHING[kind]()) == []
+
+
+@pytest.mark.parametrize("kind", SLIGHT_EDITS)
+def test_the_slightest_edit_is_a_look_of_its_own(kind, holds):
+    assert "a look of its own" in holds(saved(SLIGHT_EDITS[kind](PHOTO, Random(0)), quality=90)[0])
+
+
+def test_one_pixel_tells_two_lossless_files_apart(holds):
+    image = PHOTO.copy()
+    image.putpixel((9, 9), tuple(level ^ 1 for level in image.getpixel((9, 9))))
+    assert holds(saved(image, "bmp")[0], saved(PHOTO, "tif")[0]) == ["a look of its own"]
+
+
+@pytest.mark.parametrize(("ending", "quality"), [("jpg", 75), ("jpg", 95), ("heic", 60)])
+def test_a_second_shot_that_differs_only_in_its_noise_is_not_spare(ending, quality, holds):
+    noise = np.random.default_rng(0).normal(0, 2, (2, *PIXELS.shape))
+    shots = (Image.fromarray(shot) for shot in (PIXELS + noise).clip(0, 255).astype(np.uint8))
+    assert holds(*(saved(shot, ending, quality=quality)[0] for shot in shots))
+
+
+def test_the_same_words_in_another_form_are_the_same_words(holds):
+    as_element = XMP % b"><xmp:Rating>5</xmp:Rating></rdf:Description>"
+    assert holds(saved(PHOTO, "webp", xmp=as_element)[0], with_xmp(RATED)) == []
+    assert holds(with_xmp(XMP % b'xmp:Rating="4"/>'), with_xmp(RATED)) == ["a rating"]
+
+
+def test_deep_files_that_look_alike_in_8_bits_both_stay(holds):
+    deep = PIXELS.astype(np.uint16) * 257
+    assert holds(tiff(deep ^ 1), tiff(deep)) == ["more than 8 bits"]
+
+
+def test_cells_agree_with_numpy():
+    source, shown, coded = np.random.default_rng(0).integers(0, 256, (3, 520, 24, 3), np.uint8)
+    cells = measure(*map(Image.fromarray, (source, shown, coded)))
+
+    def means(values):
+        return values.reshape(-1, CELL, 3, CELL, 3).mean(axis=(1, 3))
+
+    level = source.astype(float)
+    steps = (np.diff(level, axis=axis, append=level.take([-1], axis)) for axis in (0, 1))
+    gradient = means(sum(step**2 for step in steps)).mean(axis=2)
+    assert np.allclose(cells.error, means((shown - level) ** 2).mean(axis=2))
+    assert np.allclose(cells.noise, means((coded - level) ** 2).mean(axis=2))
+    assert np.allclose(cells.gradient[:63], gradient[:63])  # a band ends after that
+    assert np.allclose(cells[3:], [means(shown - level), means(coded - level), means(level)])
+
+
+def test_the_original_is_kept_and_all_that_was_made_of_it_goes(tmp_path, folder, monkeypatch):
+    for number, make in enumerate(REDUNDANT.values()):
+        data, ending = make(PHOTO, Random(1))
+        (folder / f"{number}.{ending}").write_bytes(data)
+    (folder / "z copy (1).jpg").write_bytes(ORIGINAL)
+    with Library(tmp_path / "imgsom.db") as library:
+        library.index(folder)
+        (group,) = library.duplicates()
+        monkeypatch.setattr(comparison, "Version", None)  # the comparisons are remembered
+        assert library.duplicates() == [group]
+    assert group.keep.path.name == "z copy (1).jpg"
+    assert [copy.holds for copy in group.copies] == [()] * len(REDUNDANT)
+
+
+def tag_in_the_file_system(path):
+    try:
+        os.setxattr(path, "user.xdg.tags", b"family")
+    except (OSError, AttributeError):
+        pytest.skip("this file system keeps no tags")
+
+
+def beside(name, text="words"):
+    def make(path):
+        (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
+        (path.parent / name).write_text(text)
+
+    return make
+
+
+TIES = [
+    *(
+        (f"its companion {Path(name).name}", beside(name))
+        for name in ("MY CAT.unheard-of", "my cat.jpg.json", "../labels/my cat.txt")
+    ),
+    ("its companion my cat.jpg.cos", beside("CaptureOne/Settings153/my cat.jpg.cos")),
+    ("a place in notes.md", beside("../notes.md", "See ![it](./images/my%20cat.jpg).")),
+    ("a place in a folder that .git keeps track of", beside("../.git/HEAD")),
+    ("a hard link", lambda path: os.link(path, path.parents[3] / "elsewhere")),
+    ("a link to it", lambda path: (path.parent / "shortcut").symlink_to(path)),
+    ("a link to it", lambda path: (path.parents[2] / "best.jpg").symlink_to(path)),
+    ("tags in the file system", tag_in_the_file_system),
+]
+
+
+@pytest.mark.parametrize(("said", "tie"), TIES)
+def test_a_copy_stays_for_what_depends_on_it(said, tie, empty_library, folder, save, photo):
+    save(photo("cat-1").reduce(2), "cat.jpg")
+    copy = save(photo("cat-1").reduce(4), "set/images/my cat.jpg")
+    empty_library.index(folder)
+    tie(copy)
+    empty_library.index(folder)
+    (group,) = empty_library.duplicates()
+    assert [copy.holds for copy in group.copies] == [(said,)]
+
+
+def test_nothing_leaves_another_programs_library(empty_library, folder, save, photo, tmp_path):
+    for place in ("originals/1", "resources/derivatives"):
+        save(photo("cat-1").reduce(2), f"Photos.photoslibrary/{place}/cat.jpg")
+    shutil.copy(save(photo("cat-1"), "cat.jpg"), folder / "Photos.photoslibrary/originals/a.jpg")
+    assert empty_library.index(folder).added == 3
+    empty_library.keep(folder / "cat.jpg")
+    plan = empty_library.plan_move(empty_library.duplicates(also="edits"), tmp_path / "aside")
+    assert (plan.moves, len(plan.held)) == ((), 2)
