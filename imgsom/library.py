@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
 from imgsom import features, mapping
 from imgsom.color import RGB
-from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport
+from imgsom.duplicates.deciding import decisions
+from imgsom.duplicates.records import CopyGroup, Decision, MovePlan, MoveReport, parse_also
 from imgsom.errors import UsageError
 from imgsom.features.blocks import WORKING_SIDE
 from imgsom.identity import resolved
@@ -33,7 +35,7 @@ from imgsom.records import (
 )
 from imgsom.render.gallery import Gallery, Similar
 from imgsom.search.examples import as_file
-from imgsom.store import files, labels, pictures
+from imgsom.store import files, journal, labels, pictures
 from imgsom.store.database import Store
 
 if TYPE_CHECKING:
@@ -297,6 +299,7 @@ class Library:
         against: AnyPath | None = None,
         series: bool = False,
         progress: Progress | None = None,
+        also: str | Sequence[str] = (),
         **filters: Unpack[FiltersInFolder],
     ) -> list[CopyGroup]:
         """Groups of copies, each with its keeper. With `against`, the keepers are all in there."""
@@ -304,29 +307,65 @@ class Library:
 
         chosen = selection.parse(self._store, {**filters, "within": within})
         archive = None if against is None else files.spelling(self._store, against)
-        return find_copies(self._store, chosen, archive, series, progress)
+        return find_copies(self._store, chosen, archive, series, progress, parse_also(also))
 
     def not_copies(self, first: AnyPath, second: AnyPath) -> None:
         """Never report these two pictures as copies again."""
-        from imgsom.duplicates.decisions import mark_not_copies
+        decisions.mark_not_copies(self._store, *self._spelled([first, second]))
 
-        mark_not_copies(self._store, *(files.spelling(self._store, p) for p in (first, second)))
+    def keep(self, file: AnyPath) -> None:
+        """From now on, make this file the keeper of its group, and never move it."""
+        decisions.keep(self._store, *self._spelled([file]))
 
-    def plan_move(self, groups: Iterable[CopyGroup], folder: AnyPath) -> MovePlan:
-        """Where each copy would go in `folder`. This moves nothing."""
+    def prefer(self, folder: AnyPath) -> None:
+        """From now on, choose the keeper in this folder where a group has a file there."""
+        decisions.prefer(self._store, *self._spelled([folder]))
+
+    def decisions(self) -> list[Decision]:
+        """All that `keep`, `prefer` and `not_copies` have remembered."""
+        return decisions.list_decisions(self._store)
+
+    def take_back(self, which: Decision | AnyPath) -> list[Decision]:
+        """Drop one decision, or all that name a file or folder, and return them."""
+        named = which if isinstance(which, Decision) else files.spelling(self._store, which)
+        return decisions.take_back(self._store, named)
+
+    def plan_move(
+        self,
+        groups: Iterable[CopyGroup],
+        folder: AnyPath,
+        also: str | Sequence[str] = (),
+        include: Iterable[AnyPath] = (),
+        exclude: Iterable[AnyPath] = (),
+    ) -> MovePlan:
+        """Where each spare copy would go in `folder`, and which stay. This moves nothing.
+
+        `also` adds "edits" or "series". `include` and `exclude` add and leave out single copies.
+        """
         from imgsom.duplicates.moving import plan_move
 
-        return plan_move(self._store, groups, resolved(folder))
+        chosen = set(self._spelled(include)), set(self._spelled(exclude))
+        return plan_move(self._store, groups, resolved(folder), parse_also(also), *chosen)
 
     def move_copies(self, plan: MovePlan, progress: Progress | None = None) -> MoveReport:
         from imgsom.duplicates.moving import move_copies
 
         return move_copies(self._store, plan, progress)
 
-    def undo_move(self, progress: Progress | None = None) -> MoveReport:
+    def set_aside(self) -> list[tuple[Path, Path]]:
+        """From where to where each file was moved that has not been put back, newest first."""
+        return [row[:2] for row in journal.read(self._store, journal.MOVED)]
+
+    def undo_move(
+        self, progress: Progress | None = None, only: MoveReport | None = None
+    ) -> MoveReport:
+        """Put back all that was set aside, or `only` what one `move_copies` reported."""
         from imgsom.duplicates.moving import undo_move
 
-        return undo_move(self._store, progress)
+        return undo_move(self._store, progress, only)
+
+    def _spelled(self, paths: Iterable[AnyPath]) -> list[Path]:
+        return [files.spelling(self._store, path) for path in paths]
 
 
 def _listed(given: object) -> list:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from imgsom.identity import as_prefix, inode_of, is_placeholder, reason_for
 from imgsom.images.formats import READABLE_EXTENSIONS, UNREAD_EXTENSIONS
+from imgsom.owners import SET_ASIDE_LIST, holds_previews, set_aside_names
 
 # Beside these, every name that starts with a dot is left out.
 JUNK_FOLDERS = frozenset(
@@ -105,6 +106,8 @@ class _Walk:
                 continue
             if folder not in self.roots and not IGNORE_MARKERS.isdisjoint(entries):
                 continue
+            if SET_ASIDE_LIST in entries:
+                entries = {name: entries[name] for name in entries.keys() - set_aside_names(folder)}
             self.visited.add(real)
             if parent_device not in (None, device):
                 self.result.mounts.add(folder)
@@ -125,7 +128,7 @@ class _Walk:
                 self.result.excluded.append(entry.path)
             elif entry.is_file(follow_symlinks=False):
                 self._note_file(entry.path, name)
-            elif _is_junk(name):
+            elif _is_junk(name) or holds_previews(entry.path):
                 continue
             elif entry.is_symlink():
                 self.links.append(entry.path)

@@ -189,6 +189,27 @@ verdicts = Table(
     Index("ix_verdicts_second_id", "second_id"),
 )
 
+comparisons = Table(
+    "comparisons",
+    metadata,
+    _content("first_id"),
+    _content("second_id"),
+    _required("version", Integer),
+    _required("detail", JSON),
+    Index("ix_comparisons_second_id", "second_id"),
+)
+
+preferences = Table(
+    "preferences",
+    metadata,
+    _id(),
+    _required("kind", Text),
+    _required("path", LargeBinary),
+    Column("hash", Text),
+    *_root_then(),
+    sqlite_autoincrement=True,
+)
+
 not_copies = Table(
     "not_copies",
     metadata,
@@ -206,7 +227,9 @@ moves = Table(
     _required("hash", Text),
     _required("state", Text),
     *_root_then(),
+    Column("source_folder", Integer),
+    Column("target_folder", Integer),
 )
 
-USERS_WORK = (labels, picture_labels, examples, taught_colors, not_copies, moves)
+USERS_WORK = (labels, picture_labels, examples, taught_colors, preferences, not_copies, moves)
 """What cannot be computed again."""

@@ -97,6 +97,24 @@ def _create_tables() -> None:
         *checked_data(),
     )
     op.create_table(
+        "comparisons",
+        *(
+            _required(name, sa.Integer, sa.ForeignKey("contents.id", ondelete="CASCADE"), key=True)
+            for name in ("first_id", "second_id")
+        ),
+        _required("version", sa.Integer),
+        _required("detail", sa.JSON),
+    )
+    op.create_index("ix_comparisons_second_id", "comparisons", ["second_id"])
+    numbered(
+        "preferences",
+        _required("kind", sa.Text),
+        _required("path", sa.LargeBinary),
+        sa.Column("hash", sa.Text),
+        sa.Column("root_id", sa.Integer, sa.ForeignKey("roots.id", ondelete="SET NULL")),
+        sa.Column("root_prefix", sa.LargeBinary),
+    )
+    op.create_table(
         "blocks",
         _required("kind", sa.Text, key=True),
         _required("number", sa.Integer, key=True),
@@ -139,6 +157,8 @@ def _alter_tables(db: sqlite3.Connection) -> None:
     with op.batch_alter_table("moves") as moves:
         moves.add_column(sa.Column("root_id", sa.Integer))
         moves.add_column(sa.Column("root_prefix", sa.LargeBinary))
+        moves.add_column(sa.Column("source_folder", sa.Integer))
+        moves.add_column(sa.Column("target_folder", sa.Integer))
         moves.create_foreign_key("fk_moves_root", "roots", ["root_id"], ["id"], ondelete="SET NULL")
     db.execute(
         """UPDATE moves SET (root_id, root_prefix) = (

@@ -42,7 +42,8 @@ def test_every_edit_is_found_and_named(empty_library, folder, save, photo):
     for name in EDITS.keys() - {"JPEG quality 25", "captioned"}:
         assert name.split()[0] in " ".join(said[name])
     assert said["JPEG quality 25"] == ("saved again",)
-    assert group.spare_bytes == sum(path.stat().st_size for path in folder.glob("* copy.jpg"))
+    spare = {copy.path.stem.removesuffix(" copy") for copy in group.spare}
+    assert spare == {"JPEG quality 25", "shrunk to 45%"}
 
 
 def test_two_edits_combined_are_found_among_other_pictures(find, save, photo):

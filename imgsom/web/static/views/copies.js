@@ -69,7 +69,9 @@ function group({ keep, why, copies, unchecked }) {
 function copyCard(copy, keep) {
   const badge = h("b.badge", {}, KINDS[copy.kind]);
   const button = h("button", { onclick }, "Not copies");
-  const element = card(copy, badge, copy.differences.join(", "), button);
+  const verdict = copy.spare ? "spare" : `holds ${copy.holds.join(", ")}`;
+  const note = [copy.differences.join(", "), verdict].filter(Boolean).join("; ");
+  const element = card(copy, badge, note, button);
   async function onclick() {
     await send("POST", "not-copies", { first: keep.id, second: copy.id });
     element.classList.add("dismissed");
