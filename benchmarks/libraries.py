@@ -16,6 +16,7 @@ from benchmarks.copies_edits import EDITS, apply_edits
 from imgsom.descriptors import APPEARANCE, FACTS, Descriptor, Facts
 from imgsom.identity import Stamp, as_prefix
 from imgsom.indexing import upkeep
+from imgsom.indexing.writer import Written
 from imgsom.records import quiet
 from imgsom.store import contents, files, roots
 from imgsom.store.database import Store
@@ -82,7 +83,7 @@ def inflate(source: Path, target: Path, count: int) -> None:
             paths = (b"%s%d/IMG_%d.jpg" % (prefix, id // SHARD, id) for id in ids)
             rows = zip(paths, sizes, ids, strict=True)
             files.record(store, [files.File(p, Stamp(s, id, id), -id, id) for p, s, id in rows])
-            upkeep.follow(store, np.array(ids), (), more_to_come=True)
+            upkeep.follow(store, Written(np.array(ids)), more_to_come=True)
     upkeep.refresh(store, quiet)
     store.close()
 

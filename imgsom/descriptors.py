@@ -4,7 +4,7 @@ Each descriptor is computed, goes stale and is dropped by itself. No other file 
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -57,6 +57,10 @@ class Descriptor:
     scanned: tuple[str, ...] = field(compare=False, default=())
     """The fields of `dtype` that queries scan as they are. Each becomes a packed array."""
     model: ModelSpec | None = field(compare=False, default=None)
+    deferred: bool = field(compare=False, default=False)
+    """It is slow, so `index` computes it last, once the library can be searched."""
+    forerunner: "Descriptor | None" = field(compare=False, default=None)
+    """A quick one, from which it is estimated until then."""
 
 
 class Recipe(NamedTuple):
@@ -68,6 +72,8 @@ class Recipe(NamedTuple):
     dimensions: int
     whitening: float = 0
     """From 0 to 1: how far the rare directions are raised to the level of the common ones."""
+    keeps_length: bool = False
+    """Whether it serves for dot products, and not for cosines."""
 
 
 Shares = Mapping[str, float]
@@ -82,6 +88,11 @@ class Scheme:
     recipes: Mapping[str, Recipe]
     measures: tuple[tuple[str, Shares], ...]
     """The first whose spaces are ready is the default, and the first of a name is meant by it."""
+
+    @property
+    def immediate(self) -> list[Descriptor]:
+        """The descriptors that a picture gets as soon as it is read."""
+        return [descriptor for descriptor in self.descriptors if not descriptor.deferred]
 
 
 def decode_for(wanted: Iterable[Descriptor], source: "Source", name: str) -> Decoded:
@@ -117,6 +128,7 @@ APPEARANCE = Descriptor("look", "1", WORKING_SIDE, _look, LOOK, ("generation5", 
 FINGERPRINT = Descriptor("fingerprint", "1", WORKING_SIDE, _fingerprint, np.dtype(("u1", 1028)))
 
 GENERATION5 = "generation5"  # the one measure that compares raw numbers, by their distance
+SEMANTIC, WORDS = "semantic", "words"  # the spaces that words steer in, and search in
 MEASURE_NAMES = ("look", "layout", "color", "subject", "blend", GENERATION5)
 
 
@@ -129,14 +141,23 @@ def scheme_for(model: ModelSpec | None) -> Scheme:
     }
     measures: list[tuple[str, Shares]] = [(name, {name: 1}) for name in (*recipes, GENERATION5)]
     if model:
-        descriptors.append(subject := _of_model("subject", model))
-        recipes["subject"] = Recipe(subject, unit, 128)
-        # The model tells the kind of thing, so beside it `look` serves best for what is rare.
+        # A model tells the kind of thing, so beside it `look` serves best for what is rare.
         recipes["whitened look"] = recipes["look"]._replace(whitening=0.6)
-        measures[:0] = (
-            ("blend", {"subject": 0.6, "whitened look": 0.4}),
-            ("subject", {"subject": 1}),
+    subject = None
+    if quick := model.forerunner if model and model.reads_text else model:
+        descriptors.append(subject := _of_model("subject", quick))
+        recipes["subject"] = Recipe(subject, unit, 128)
+        blend = {"subject": 0.75, "whitened look": 0.25}
+        measures[:0] = ("blend", blend), ("subject", {"subject": 1})
+    if model and model.reads_text:
+        descriptors.append(
+            slow := replace(_of_model(SEMANTIC, model), deferred=True, forerunner=subject)
         )
+        recipes[SEMANTIC] = Recipe(slow, unit, 128, whitening=0.1)
+        recipes[WORDS] = Recipe(slow, unit, 256, keeps_length=True)
+        both = {SEMANTIC: 0.72, "subject": 0.28} if subject else {SEMANTIC: 1.0}
+        blend = {name: 0.9 * share for name, share in both.items()} | {"whitened look": 0.1}
+        measures[:0] = ("blend", blend), ("subject", both)
     return Scheme(tuple(descriptors), recipes, tuple(measures))
 
 

@@ -1,7 +1,7 @@
 """The public object: a method for each command, which hands the work to the part that does it."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -83,23 +83,30 @@ class Library:
         model_size: int | None = None,
         model_mean: Sequence[float] | None = None,
         model_std: Sequence[float] | None = None,
+        exact: int | None = None,
         scheduler: str | None = None,
         progress: Progress | None = None,
+        ask_for_model: Callable[[int], str | None] | None = None,
     ) -> IndexReport:
         """Describe what is new or changed in `folders`, or without any in all known folders.
 
-        `exclude` (glob patterns) and `model` ("mobilenet", an ONNX file or "none") are remembered.
-        `scheduler` is the address of a Dask cluster to do the decoding.
+        `exclude` (glob patterns) and `model` ("siglip", "mobilenet", an ONNX file or "none") are
+        remembered. `exact` is the most pictures that SigLIP sees in this run; the rest are
+        estimated. `scheduler` is the address of a Dask cluster to do the decoding. For a new
+        library with no `model`, `ask_for_model` gets the number of pictures and may name one.
         """
         from imgsom.indexing import run
         from imgsom.indexing.cluster import cluster_workers
         from imgsom.indexing.workers import local_workers
 
         _check_count("The number of workers", workers)
+        _check_count("The number of exact pictures", exact, least=0)
         if not model and (model_size or model_mean or model_std):
             raise UsageError("A model's size, mean and std go with --model.")
         choice = run.ModelChoice(str(model), model_size, model_mean, model_std) if model else None
-        request = run.Request([resolved(folder) for folder in folders], _listed(exclude), choice)
+        request = run.Request(
+            [resolved(folder) for folder in folders], _listed(exclude), choice, exact, ask_for_model
+        )
         executor = cluster_workers(scheduler) if scheduler else local_workers(workers)
         return run.index(self._store, request, executor, progress or quiet)
 
@@ -144,20 +151,24 @@ class Library:
         by: str | None = None,
         same_neuron: bool = False,
         unlike: "Source | Sequence[Source]" = (),
+        text: str | None = None,
         **filters: Unpack[Filters],
     ) -> Similar:
         """The `k` nearest pictures to a path, a file's bytes, a PIL image or an array.
 
         A list of those asks for pictures like all of them together. `by` is look, layout, color,
         subject, blend or generation5; the default is blend with a model and look without.
+        `text` steers toward what some words say.
         """
         _check_count("k", k)
-        wanted = Likeness(_listed(image), _listed(unlike), by, same_neuron)
+        wanted = Likeness(_listed(image), _listed(unlike), by, same_neuron, text)
         return similar(self._store, wanted, selection.parse(self._store, filters), k)
 
     def search(
         self,
+        text: str | None = None,
         *,
+        not_text: str | Sequence[str] = (),
         color: str | Sequence[str] = (),
         not_color: str | Sequence[str] = (),
         outliers: bool = False,
@@ -167,12 +178,14 @@ class Library:
     ) -> Gallery:
         """The pictures that pass every filter.
 
-        Colors (such as "teal:60%") and `outliers` rank them, and `k` is then 20 by default.
+        Words, colors (such as "teal:60%") and `outliers` rank them, and `k` is then 20 by default.
         A label or a neuron lists the most typical first. `zoom` is as in `map`.
         """
         _check_count("k", k)
         _check_count("The offset", offset, least=0)
-        ranking = listing.Ranking(_listed(color), _listed(not_color), outliers)
+        ranking = listing.Ranking(
+            _listed(color), _listed(not_color), outliers, text, _listed(not_text)
+        )
         return listing.search(
             self._store, ranking, selection.parse(self._store, filters), k, offset
         )

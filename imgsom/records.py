@@ -95,6 +95,10 @@ class Match:
     """How many identical files this one stands for, besides itself."""
     taken_at: str | None = None
     camera: str | None = None
+    weak: bool = False
+    """In a search by words: it is among the best there are, but probably does not show them."""
+    estimated: bool = False
+    """The model that reads words has not seen it yet, so its score is an estimate."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +122,8 @@ class IndexReport:
     """Pictures in formats that are not read, counted by extension."""
     placeholders: int
     """Files that are only in the cloud. They are not read, and what is known of them stays."""
+    estimated: int = 0
+    """How many pictures the model that reads words has yet to see."""
 
 
 @dataclass(frozen=True)
@@ -236,3 +242,7 @@ class Info:
     labels: int
     model: str | None
     map: Training | None
+    reads_words: bool
+    """Whether `search` takes words now."""
+    estimated: int
+    """How many pictures the model that reads words has yet to see."""

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 
+import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
@@ -88,3 +90,16 @@ def save_crops(folder, count, seed=0):
         box = left, top, left + 0.7 * image.width, top + 0.7 * image.height
         image.resize((160, 140), box=box).save(folder / f"{name}-{seed}x{number}.jpg", quality=90)
     return folder
+
+
+def save_encoder(path, seed):
+    """Random filters, averaged over the picture."""
+    weights = np.random.default_rng(seed).standard_normal((24 + seed, 3, 4, 4)).astype(np.float32)
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["" : 17]>'
+        "encoder (float[1,3,32,32] x) => (float[1,C,1,1] y)"
+        "{ filtered = Conv(x, w) \n active = Relu(filtered) \n y = GlobalAveragePool(active) }"
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, path)
+    return path

@@ -59,3 +59,27 @@ def test_wrong_options_change_nothing(library, options):
     with pytest.raises(UsageError):
         library.train(**options)
     assert library.path.read_bytes() == before
+
+
+def test_training_changes_no_score_and_lets_others_write_meanwhile(library, photos):
+    def scores():
+        return {m.path: m.score for m in library.similar(photos / "cat-1.jpg", 99)}
+
+    def add_more(stage, done, total):
+        with Library(library.path) as other:
+            other.index(save_crops(photos / "more", 3))
+
+    before = scores()
+    library.train(size=(2, 3), progress=add_more)
+    assert before.items() < scores().items()
+    assert sum(cell.count for cell in library.map()) == FIXTURE_COUNT + 3
+    assert all(match.neuron < (2, 3) for match in library.search())
+
+
+def test_training_starts_over_if_another_run_fits_the_spaces_meanwhile(library, photos):
+    def add_many(stage, done, total):
+        with Library(library.path) as other:
+            other.index(save_crops(photos / "more", 60))
+
+    assert library.train(size=(2, 3), progress=add_many).size == (2, 3)
+    assert sum(cell.count for cell in library.map()) == FIXTURE_COUNT + 60

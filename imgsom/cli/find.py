@@ -14,8 +14,9 @@ from imgsom.library import Library
 from imgsom.records import Match
 from imgsom.render.gallery import Similar
 
-_COLUMNS = ["path", "width", "height", "neuron", "label", "score", "taken_at", "camera"]
-_TABLE_COLUMNS = ["score", "neuron", "label", "width", "height", "taken", "camera", "path"]
+_MARKS = ["weak", "estimated"]
+_COLUMNS = ["path", "width", "height", "neuron", "label", "score", "taken_at", "camera", *_MARKS]
+_TABLE_COLUMNS = ["score", "match", "neuron", "label", "width", "height", "taken", "camera", "path"]
 
 
 @with_filters
@@ -39,6 +40,9 @@ def similar(
         list[Path] | None,
         typer.Option(metavar="IMAGE", readable=False, help="Steer away from this picture."),
     ] = None,
+    text: Annotated[
+        str | None, typer.Option(metavar="WORDS", help="Steer toward this, such as 'at night'.")
+    ] = None,
     sheet: Annotated[
         Path | None, typer.Option(metavar="OUT.png", help="Draw the query beside its matches.")
     ] = None,
@@ -59,7 +63,7 @@ def similar(
     with Library(db) as library:
         results = [
             library.similar(
-                query, k, by=by, same_neuron=same_neuron, unlike=unlike or (), **filters
+                query, k, by=by, same_neuron=same_neuron, unlike=unlike or (), text=text, **filters
             )
             for query in ([images] if together else images)
         ]
@@ -80,7 +84,7 @@ def _print_tables(results: Sequence[Similar]) -> None:
         output.write("\n" * (number > 0))
         output.print_line(f"Like {output.short(result.query)} ({place}):")
         rows = [_table_row(match) | {"copies": match.copies or None} for match in result]
-        output.print_table(rows, ["score", "neuron", "label", "copies", "taken", "path"])
+        output.print_table(rows, ["score", "match", "neuron", "label", "copies", "taken", "path"])
         if not result:
             note("No other picture was found.")
 
@@ -100,11 +104,19 @@ def _draw(results: Sequence[Similar], path: Path) -> None:
 
 
 def _table_row(match: Match) -> dict[str, Any]:
-    return output.as_row(match) | {"taken": match.taken_at and match.taken_at[:10]}
+    marks = ", ".join(mark for mark in _MARKS if getattr(match, mark))
+    return output.as_row(match) | {
+        "taken": match.taken_at and match.taken_at[:10],
+        "match": marks or None,
+    }
 
 
 @with_filters
 def search(
+    words: Annotated[list[str] | None, typer.Argument(metavar="WORDS")] = None,
+    not_text: Annotated[
+        list[str] | None, typer.Option("--not", metavar="WORDS", help="Avoid what this says.")
+    ] = None,
     color: Annotated[
         list[str] | None,
         typer.Option("--color", "--colour", metavar="COLOR[:SHARE]", help="Rank by this color."),
@@ -124,14 +136,17 @@ def search(
     null: Null = False,
     **filters: Any,
 ) -> None:
-    """List pictures by color, name, date, camera or folder; with no filter, all of them.
+    """Find pictures by words, color, name, date, camera or folder; with none, list all.
 
     \b
+    imgsom search "a dog on the beach" --not people --after 2021
     imgsom search --color teal:60% --color '#f80:20%' --not-color red
     imgsom search --label beach --outliers
     """
     with Library(db) as library:
         found = library.search(
+            " ".join(words) if words else None,
+            not_text=not_text or (),
             color=color or (),
             not_color=not_color or (),
             outliers=outliers,
@@ -143,3 +158,5 @@ def search(
     output.show(format, found.matches, map(_table_row, found), columns, paths, null)
     if not found and format == "table":
         note("No picture was found.")
+    elif found and all(match.weak for match in found):
+        note("Nothing fits these words well. These are the nearest.")

@@ -15,7 +15,6 @@ from typing import Any
 import typer
 from rich.cells import cell_len
 
-from imgsom.records import Progress
 from imgsom.text import printable, to_cell
 
 Row = Mapping[str, Any]
@@ -153,34 +152,47 @@ def show_library_notices() -> None:
     logger.propagate = False
 
 
-@contextmanager
-def progress_bar() -> Iterator[Progress | None]:
-    """A bar with the rate and the time left, on a terminal only."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import progress
-    from rich.console import Console
+class ProgressBar:
+    """A `Progress` that shows the rate and the time left."""
 
-    bar = progress.Progress(
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn("{task.fields[rate]}"),
-        progress.TimeRemainingColumn(),
-        console=Console(stderr=True),
-        transient=True,
-        refresh_per_second=5,
-    )
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
 
-    def update(stage: str, done: int, total: int | None) -> None:
-        if not bar.tasks or bar.tasks[0].description != stage:
+        self._bar = progress.Progress(
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TextColumn("{task.fields[rate]}"),
+            progress.TimeRemainingColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            refresh_per_second=5,
+        )
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        bar = self._bar
+        bar.start()
+        if not bar.tasks or (bar.tasks[0].description, bar.tasks[0].total) != (stage, total):
             for finished in bar.task_ids:
                 bar.remove_task(finished)
             bar.add_task(stage, total=total, rate="")
         task = bar.tasks[0]
         rate = f"{task.speed:,.0f}/s" if task.speed else ""
-        bar.update(task.id, completed=done, total=total, rate=rate)
+        bar.update(task.id, completed=done, rate=rate)
 
-    with bar:
-        yield update
+    def hide(self) -> None:
+        """Until the next progress, so that a question can be asked."""
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+
+@contextmanager
+def progress_bar() -> Iterator[ProgressBar | None]:
+    """On a terminal only."""
+    bar = ProgressBar() if sys.stderr.isatty() else None
+    try:
+        yield bar
+    finally:
+        if bar:
+            bar.hide()

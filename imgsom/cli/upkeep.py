@@ -1,6 +1,7 @@
 """`imgsom index`, `forget` and `info`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +11,12 @@ from rich.filesize import decimal
 from imgsom.cli import output
 from imgsom.cli.map import summary
 from imgsom.cli.options import Database, PlainFormat, PlainFormatOption
-from imgsom.cli.output import note, progress_bar
+from imgsom.cli.output import ProgressBar, is_interactive, note, progress_bar
 from imgsom.errors import UsageError
 from imgsom.library import Library
+from imgsom.models import BUILT_IN, MOBILENET, SIGLIP
 from imgsom.records import Folder, IndexReport, Info
+from imgsom.system import usable_cores
 from imgsom.text import plural
 
 MOST_NAMED = 20
@@ -32,8 +35,13 @@ def index(
     model: Annotated[
         str | None,
         typer.Option(
-            metavar="NAME", help="Add subjects: mobilenet, an ONNX file, or none. Remembered."
+            metavar="NAME",
+            help="siglip for words, mobilenet for subjects, an ONNX file, or none. Remembered.",
         ),
+    ] = None,
+    exact: Annotated[
+        int | None,
+        typer.Option(min=0, metavar="N", help="Let siglip see N pictures, and estimate the rest."),
     ] = None,
     model_size: Annotated[
         int | None, typer.Option(help="The model's input side in pixels.")
@@ -56,6 +64,8 @@ def index(
     \b
     imgsom index ~/Pictures --exclude 'drafts'
     """
+    can_ask = format == "table" and is_interactive()
+    not_asked: list[int] = []
     with Library(db) as library, progress_bar() as progress:
         report = library.index(
             *folders or (),
@@ -66,9 +76,13 @@ def index(
             model_mean=_numbers(model_mean),
             model_std=_numbers(model_std),
             scheduler=scheduler,
+            exact=exact,
             progress=progress,
+            ask_for_model=partial(_ask_for_model, progress) if can_ask else not_asked.append,
         )
     _warn(report)
+    if not_asked:
+        note(f"To search by words and by subject, add a model: imgsom index --model {SIGLIP.name}")
     counts = {key: getattr(report, key) for key in _COUNTS}
     counts |= {"skipped": len(report.skipped), "damaged": len(report.damaged)}
     if format == "table":
@@ -100,6 +114,37 @@ def forget(
         output.show(format, report, [output.as_row(report)], ["files", "folders"])
 
 
+def _ask_for_model(bar: ProgressBar | None, pictures: int) -> str:
+    from imgsom.indexing.completing import first_round
+
+    quick, slow = BUILT_IN[MOBILENET.name], BUILT_IN[SIGLIP.name]
+    first, exact = (pictures / model.rate / usable_cores() for model in (quick, slow))
+    searchable = first + exact * first_round(pictures) / pictures
+    when = f"searchable in {_roughly(searchable)}, and exact in {_roughly(first + exact)}"
+    when = when if first_round(pictures) < pictures else f"takes {_roughly(searchable)}"
+    both = decimal(quick.download_bytes + slow.download_bytes)
+    if bar:
+        bar.hide()
+    note(f"What should imgsom understand of {plural(pictures, 'picture')}?")
+    note(f'  1  Words: search "a dog on the beach". Downloads {both}; {when}.')
+    small = decimal(quick.download_bytes)
+    note(f"  2  Subject only: a dog finds dogs. Downloads {small}; takes {_roughly(first)}.")
+    note("  3  Nothing: compare colors, texture and layout. No download.")
+    answers = {"1": SIGLIP.name, "2": MOBILENET.name, "3": "none"}
+    answers |= {"words": SIGLIP.name, "subject": MOBILENET.name, "nothing": "none"}
+    while (answer := typer.prompt("Choose", "3", err=True).strip().casefold()) not in answers:
+        note("Type 1, 2 or 3.")
+    note("Remembered. To change it: imgsom index --model siglip|mobilenet|none")
+    return answers[answer]
+
+
+def _roughly(seconds: float) -> str:
+    for unit, length in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= 1.5 * length:
+            return f"about {plural(round(seconds / length), unit)}"
+    return "a minute or less"
+
+
 def _numbers(text: str | None) -> list[float] | None:
     try:
         return None if text is None else [float(part) for part in text.replace(",", " ").split()]
@@ -117,6 +162,9 @@ def _warn(report: IndexReport) -> None:
         note(f"Only in the cloud, and left alone: {plural(report.placeholders, 'file')}")
     for folder in report.offline:
         note(f"Offline: {folder.path} ({folder.reason}). Its pictures and labels are kept.")
+    if report.estimated:
+        left = plural(report.estimated, "picture")
+        note(f"Words rest on estimates for {left}. To make them exact, run again: imgsom index")
     if report.offline:
         note("If those were deleted, drop them with: imgsom forget --missing")
 
@@ -151,7 +199,11 @@ def _facts(about: Info) -> list[tuple[str, str]]:
         ("pictures", f"{about.pictures:,}, of which {about.distinct:,} are distinct"),
         *(("folder", _describe(folder)) for folder in about.folders),
         ("map", summary(about.map) if about.map else "none yet"),
-        ("model", about.model or "none"),
+        (
+            "model",
+            (about.model or "none")
+            + f", with estimates for {about.estimated:,}" * bool(about.estimated),
+        ),
         ("names", f"{about.labels:,}"),
         *(("skipped", f"{item.path}: {item.reason}") for item in about.skipped),
         *(("damaged", str(path)) for path in about.damaged),

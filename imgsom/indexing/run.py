@@ -3,27 +3,29 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from imgsom.descriptors import Descriptor
-from imgsom.errors import IndexChangedError
-from imgsom.identity import IN_THE_CLOUD, as_path, has_stamp, is_online
-from imgsom.indexing import reading, upkeep
+from imgsom.errors import IndexChangedError, UsageError
+from imgsom.identity import IN_THE_CLOUD, as_path
+from imgsom.indexing import completing, reading, upkeep
 from imgsom.indexing.plan import Plan, Task, make_plan
 from imgsom.indexing.roots import MISSING, Survey, record, survey
 from imgsom.indexing.workers import Workers
-from imgsom.indexing.writer import Changes, Results, Writer
+from imgsom.indexing.writer import Results, Writer, Written
 from imgsom.models import ModelSpec, fetch_model, resolve_model
-from imgsom.records import IndexReport, Progress, Skipped
-from imgsom.store import contents, files, packed, roots
+from imgsom.queries.words import count_estimated
+from imgsom.records import IndexReport, Progress, Skipped, Training
+from imgsom.store import contents, files, labels, maps, roots
 from imgsom.store.database import Store, batches
+from imgsom.text import plural
 
 COMMIT_SECONDS = 2.0
 MOST_FILES_A_COMMIT = 10_000
@@ -52,6 +54,10 @@ class Request(NamedTuple):
     excludes: Sequence[str]
     model: ModelChoice | None
     """With none, the model stays as it is."""
+    exact: int | None = None
+    """The most pictures that a slow model is to see in this run."""
+    ask_for_model: Callable[[int], str | None] | None = None
+    """For a new library with no `model`: given its number of pictures, it may name one."""
 
 
 def index(
@@ -59,13 +65,19 @@ def index(
 ) -> IndexReport:
     upkeep.repair_if_damaged(store, progress)
     seen = survey(store, request.folders, request.excludes, progress)
-    model = request.model.resolve(progress) if request.model else None
+    choice = request.model or _ask_for_model(store, request, len(seen.found.files))
+    model = (
+        choice.resolve(progress) if choice else contents.model(store) if store.exists() else None
+    )
+    if request.exact is not None and not (model and model.reads_text):
+        raise UsageError("--exact limits a model that reads words. Add: --model siglip")
     # Idle BLAS threads spin on the cores that the workers need.
     with executor as workers, threadpool_limits(1, "blas"):
         store.create()
-        if request.model:
+        if choice:
             upkeep.change_model(store, model, progress)
         upkeep.ensure_map(store, progress)
+        had_map = any(fit.pictures for fit in maps.fits(store))
         plan = _plan(store, seen)
         run = _Run(store, workers, Writer(store, plan), progress)
         run.writer.failures |= seen.found.failed
@@ -75,10 +87,21 @@ def index(
                 run.writer.write_links(links)
         run.writer.remove_vanished()
         run.complete()
-        upkeep.refresh(store, progress)
+        run.compute_deferred(request.exact)
+        run.refresh()
+    if had_map and run.training:
+        carried = f" {plural(run.training.names_carried, 'name')} carried over."
+        note = carried if labels.names(store) else ""
+        log.info("Much is new in the index, so the map was trained again.%s", note)
     if run.writer.counts["moved"]:
         roots.remove_unused(store, [r.id for r in roots.read(store) if not os.path.lexists(r.path)])
     return _report(store, seen, plan, run.writer)
+
+
+def _ask_for_model(store: Store, request: Request, pictures: int) -> ModelChoice | None:
+    is_new = not store.exists() or not (contents.has_chosen_model(store) or roots.read(store))
+    name = request.ask_for_model(pictures) if request.ask_for_model and is_new else None
+    return ModelChoice(name, None, None, None) if name else None
 
 
 def _plan(store: Store, seen: Survey) -> Plan:
@@ -106,7 +129,8 @@ class _Run:
     def __init__(self, store: Store, workers: Workers, writer: Writer, progress: Progress) -> None:
         self.writer = writer
         self._store, self._workers, self._progress = store, workers, progress
-        self._model, self._descriptors = contents.model(store), contents.scheme(store).descriptors
+        self.training: Training | None = None
+        self._model, self._scheme = contents.model(store), contents.scheme(store)
 
     def read(self, tasks: Sequence[Task]) -> None:
         """Store new and changed files. Those whose bytes are known are not decoded."""
@@ -114,7 +138,7 @@ class _Run:
         sizes = contents.known_sizes(self._store, {task.size for task in tasks})
         recognized: set[bytes] = set()
 
-        def write_known(results: Results) -> Changes:
+        def write_known(results: Results) -> Written:
             known = contents.ids_by_hash(self._store, (result.hash for _, result in results))
             results = [(task, result) for task, result in results if result.hash in known]
             recognized.update(task.path for task, _ in results)
@@ -122,52 +146,44 @@ class _Run:
 
         self._work("Recognizing files", [t for t in tasks if t.size in sizes], (), write_known)
         unknown = [task for task in tasks if task.path not in recognized]
-        self._work("Describing pictures", unknown, self._descriptors, self.writer.write_files)
+        self._work("Describing pictures", unknown, self._scheme.immediate, self.writer.write_files)
 
     def complete(self) -> None:
         """Compute what known pictures lack, in every folder that is online, and only that."""
         write = self.writer.write_descriptions
-        for wanted, ids in self._lacking():
+        for wanted, ids in completing.lacking(self._store):
             stage = "Describing pictures" if reading.needs_pixels(wanted) else "Reading headers"
             # Only pictures that version 0.1 indexed lack what a header tells.
             is_old = any(not descriptor.side for descriptor in wanted)
-            self._work(stage, self._tasks_for(ids), wanted, write, check_old=is_old)
-        self._work("Correcting pictures", self.writer.misread, self._descriptors, write)
+            self._work(
+                stage, list(completing.tasks_for(self._store, ids)), wanted, write, check_old=is_old
+            )
+        self._work(
+            "Correcting pictures",
+            self.writer.misread,
+            self._scheme.immediate,
+            write,
+        )
 
-    def _lacking(self) -> Iterator[tuple[list[Descriptor], np.ndarray]]:
-        """Each set of descriptors that some live contents lack, with their ids."""
-        store = self._store
-        with store.reading():
-            if contents.are_all_described(store):
-                return
-            sets = np.zeros(packed.length(store), int)
-            for bit, descriptor in enumerate(self._descriptors):
-                has_it = packed.as_mask(store, contents.described_by(store, descriptor))
-                sets[files.live(store) & ~has_it] |= 1 << bit
-        for bits in np.unique(sets[sets > 0]).tolist():
-            wanted = [d for bit, d in enumerate(self._descriptors) if bits >> bit & 1]
-            yield wanted, np.flatnonzero(sets == bits)
+    def compute_deferred(self, limit: int | None) -> None:
+        """The slow model's turn. The library can be searched by it after the first round."""
+        for slow in (d for d in self._scheme.descriptors if d.deferred):
+            for ids, count in completing.rounds(self._store, slow, limit):
+                tasks = list(islice(completing.tasks_for(self._store, ids), count))
+                self._work(
+                    "Reading pictures for words", tasks, [slow], self.writer.write_descriptions
+                )
+                self.refresh()
 
-    def _tasks_for(self, ids: np.ndarray) -> list[Task]:
-        """One file for each content that has one within reach."""
-        online = {root.id for root in roots.read(self._store) if is_online(root.path)}
-        chosen: dict[int | None, Task] = {}
-        for some in batches(ids, MOST_FILES_A_COMMIT):
-            for file in files.of_contents(self._store, some.tolist()):
-                if (
-                    file.root_id in online
-                    and file.content_id not in chosen
-                    and has_stamp(file.path, file.stamp)
-                ):
-                    chosen[file.content_id] = Task(file.path, file.stamp.size, file)
-        return [chosen[id] for id in ids.tolist() if id in chosen]
+    def refresh(self) -> None:
+        self.training = upkeep.refresh(self._store, self._progress) or self.training
 
     def _work(
         self,
         stage: str,
         tasks: Sequence[Task],
         wanted: Sequence[Descriptor],
-        write: Callable[[Results], Changes],
+        write: Callable[[Results], Written],
         check_old: bool = False,
     ) -> None:
         """Have the workers read, and commit often, each time leaving an index that answers."""
@@ -184,7 +200,7 @@ class _Run:
                 with self._store.writing():
                     if contents.model(self._store) != self._model:
                         raise IndexChangedError(self._store.path)
-                    upkeep.follow(self._store, *write(pending), more_to_come=done < len(tasks))
+                    upkeep.follow(self._store, write(pending), more_to_come=done < len(tasks))
                 pending, last_commit = [], time.monotonic()
             self._progress(stage, done, len(tasks))
 
@@ -208,6 +224,7 @@ def _report(store: Store, seen: Survey, plan: Plan, writer: Writer) -> IndexRepo
         skipped=[Skipped(path, reason) for path, reason in sorted(skipped.items())],
         damaged=[path for path in files.damaged(store) if covered(path)],
         offline=offline,
+        estimated=count_estimated(store),
         unsupported=dict(seen.found.unsupported),
         placeholders=len(seen.found.placeholders),
     )

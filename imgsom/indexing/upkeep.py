@@ -3,7 +3,6 @@
 Long work is done outside any transaction, and a short one then puts the result in place.
 """
 
-import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from imgsom import mapping
 from imgsom.descriptors import scheme_for
 from imgsom.errors import FolderError, IndexChangedError, UsageError
 from imgsom.identity import as_prefix, outermost
+from imgsom.indexing.writer import Written
 from imgsom.labels import corrections, neurons
 from imgsom.models import ModelSpec
 from imgsom.records import ForgetReport, Progress, Training, quiet
@@ -22,25 +22,21 @@ from imgsom.search import fitting
 from imgsom.search.index import SearchIndex
 from imgsom.store import contents, files, labels, maps, roots
 from imgsom.store.database import Store, batches
-from imgsom.text import plural
 
 TRIES = 3
 _CHECKED_AT_ONCE = 10_000
 
-log = logging.getLogger(__name__)
 
-
-def follow(
-    store: Store, described: np.ndarray, edits: Sequence[tuple[int, int]], more_to_come: bool
-) -> None:
+def follow(store: Store, written: Written, more_to_come: bool) -> None:
     """Take in what a transaction has changed, so that the index answers once it commits."""
-    fitting.pack(store, described)
+    was_packed = fitting.pack(store, written.described, written.descriptors)
     index = SearchIndex(store)
     if trained := mapping.usable(index):
-        mapping.place(index, trained, described)
+        if was_packed:
+            mapping.place(index, trained, written.described)
     elif not ensure_map(store, quiet, stand_in=more_to_come):
         return
-    corrections.follow_edits(store, edits)
+    corrections.follow_edits(store, written.edits)
 
 
 def ensure_map(store: Store, progress: Progress, stand_in: bool = False) -> bool:
@@ -53,23 +49,26 @@ def ensure_map(store: Store, progress: Progress, stand_in: bool = False) -> bool
     return True
 
 
-def refresh(store: Store, progress: Progress) -> None:
-    """At the end of a run: fit what is new or outgrown, train if the map lies in it, and tidy."""
-    before = SearchIndex(store)
+def refresh(store: Store, progress: Progress) -> Training | None:
+    """Fit what is new or outgrown, and tidy. If that calls for a new map, return its training."""
+    before, training = SearchIndex(store), None
     if (index := fitting.renewed(store, progress)).fitted:
         old, new = _fit_ids(before), _fit_ids(index)
         trained = mapping.usable(before)
-        if not trained or old.items() - new.items() or _suits_better(index, trained):
-            result = _retrain(lambda: fitting.renewed(store, progress), mapping.Options(), progress)
-            if any(space.fit.pictures for space in before.fitted.values()):
-                carried = f" {plural(result.names_carried, 'name')} carried over."
-                note = carried if labels.names(store) else ""
-                log.info("The library has changed a lot, so the map was trained again.%s", note)
+        if (
+            not trained
+            or _suits_better(index, trained)
+            or any(old.get(n) != new.get(n) for n in trained.shares)
+        ):
+            training = _retrain(
+                lambda: fitting.renewed(store, progress), mapping.Options(), progress
+            )
         elif old != new:
             with store.writing():
                 index.check_current()
                 maps.activate_fits(store, new.values())
     _tidy(store)
+    return training
 
 
 def train(store: Store, options: mapping.Options, progress: Progress) -> Training:
@@ -85,7 +84,7 @@ def train(store: Store, options: mapping.Options, progress: Progress) -> Trainin
 
 def change_model(store: Store, model: ModelSpec | None, progress: Progress) -> None:
     """Another model's vectors go, so that the two never meet, and so does a map of them."""
-    if model == contents.model(store):
+    if model == contents.model(store) and contents.has_chosen_model(store):
         return
 
     def index() -> SearchIndex:

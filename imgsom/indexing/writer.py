@@ -1,11 +1,12 @@
 """The one writer: it stores what the workers read, and counts what became of each file."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from imgsom.descriptors import Descriptor
 from imgsom.indexing.plan import Link, Plan, Task
 from imgsom.indexing.reading import Reading
 from imgsom.store import contents, files
@@ -15,11 +16,13 @@ from imgsom.store.files import File
 Results = Sequence[tuple[Task, Reading]]
 
 
-class Changes(NamedTuple):
+class Written(NamedTuple):
     """What the search index, the map and the names must follow before the transaction ends."""
 
     described: np.ndarray
     """Content ids, in ascending order."""
+    descriptors: Collection[Descriptor] | None = None
+    """Those that are new for them, or None if the contents themselves may be."""
     edits: Sequence[tuple[int, int]] = ()
     """The old and the new content of each file that changed."""
 
@@ -36,7 +39,7 @@ class Writer:
                 self._absent[row.content_id].append(row)
         self._moved_away: set[int] = set()
 
-    def write_files(self, results: Results) -> Changes:
+    def write_files(self, results: Results) -> Written:
         """Store new and changed files, with the contents that they turned out to have."""
         store = self._store
         ids = contents.add(store, [reading.content for _, reading in results if reading.content])
@@ -66,9 +69,9 @@ class Writer:
                 self.counts["added"] += 1
         files.record(store, rows)
         files.remove(store, origins)
-        return Changes(np.array(sorted(described), int), edits)
+        return Written(np.array(sorted(described), int), edits=edits)
 
-    def write_descriptions(self, results: Results) -> Changes:
+    def write_descriptions(self, results: Results) -> Written:
         """Store further descriptions of known contents, if their files were still as indexed."""
         described, decoded = {}, []
         for task, reading in results:
@@ -84,7 +87,7 @@ class Writer:
         contents.add(self._store, [content for content in decoded if content.hash in known])
         ids = contents.all_ids(self._store, np.array(list(described), int))
         contents.describe(self._store, {id: described[id] for id in ids.tolist()})
-        return Changes(ids)
+        return Written(ids, {descriptor for values in described.values() for descriptor in values})
 
     def write_links(self, links: Sequence[Link]) -> None:
         targets, rows = files.at(self._store, (link.target for link in links)), []

@@ -1,4 +1,4 @@
-"""`search`: the chosen pictures by path, or ranked by typicality, colors or a poor fit."""
+"""`search`: the chosen pictures by path, or ranked by words, colors, typicality or a poor fit."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +10,8 @@ from imgsom.descriptors import APPEARANCE
 from imgsom.errors import UsageError
 from imgsom.labels import colors, recognizing
 from imgsom.palettes.wishes import color_scorer, parse_wishes
-from imgsom.queries.matches import Hit, labelled, rounded
+from imgsom.queries import words
+from imgsom.queries.matches import Hit, labelled, rounded, with_estimates_marked
 from imgsom.queries.selection import allowed, explain
 from imgsom.records import Selection
 from imgsom.render.gallery import Gallery
@@ -31,18 +32,24 @@ class Ranking(NamedTuple):
     color: Sequence[str] = ()
     not_color: Sequence[str] = ()
     outliers: bool = False
+    text: str | None = None
+    not_text: Sequence[str] = ()
 
 
 def search(
     store: Store, ranking: Ranking, selection: Selection, k: int | None, offset: int
 ) -> Gallery:
     """Up to `k` files after the first `offset`."""
-    if ranking.outliers and (ranking.color or ranking.not_color):
-        raise UsageError("Rank by color or as outliers, not both.")
+    by_words = ranking.text is not None or bool(ranking.not_text)
+    if ranking.outliers and (ranking.color or ranking.not_color or by_words):
+        raise UsageError("Rank as outliers, or by words and colors, not both.")
+    meaning = words.meaning(store, ranking.text, ranking.not_text) if by_words else None
     k = k or (RANKED_RESULTS if any(ranking) else None)
     with store.reading():
         mapping.current(store)
-        if any(ranking) or selection.label is not None or selection.neuron is not None:
+        if meaning:
+            hits = _by_words(store, meaning, ranking, selection, k or 0, offset)
+        elif any(ranking) or selection.label is not None or selection.neuron is not None:
             mask = allowed(store, selection)
             scores = np.where(mask, _scores(store, ranking, selection, mask), -np.inf)
             ids = best(scores, None if k is None else offset + k)
@@ -52,6 +59,26 @@ def search(
             hits = list(map(Hit, pictures.by_path(store, selection, k, offset)))
         found = labelled(store, hits)
     return Gallery(found.matches())
+
+
+def _by_words(
+    store: Store,
+    meaning: words.Meaning,
+    ranking: Ranking,
+    selection: Selection,
+    k: int,
+    offset: int,
+) -> list[Hit]:
+    mask, fits = allowed(store, selection), None
+    if ranking.color or ranking.not_color:
+        fits = _color_scores(store, ranking)
+        mask = mask & (fits > 0)
+    found = words.nearest(store, meaning, offset + k, mask, fits)
+    weak = set(found.ids[found.weak].tolist())
+    hits = _page(store, found.ids, found.scores, selection, offset)[:k]
+    return with_estimates_marked(
+        store, [h._replace(weak=h.picture.content_id in weak) for h in hits]
+    )
 
 
 def _scores(store: Store, ranking: Ranking, selection: Selection, mask: np.ndarray) -> np.ndarray:
@@ -85,10 +112,7 @@ def _page(
     if skip and not (selection.within or selection.name):  # the counts tell which contents to skip
         ends = np.cumsum(files.counts(store)[ids], dtype=np.int64)
         first = int(ends.searchsorted(skip, "right"))
-        ids, scores, skip = (
-            ids[first:],
-            scores[first:],
-            skip - (int(ends[first - 1]) if first else 0),
-        )
+        skip -= int(ends[first - 1]) if first else 0
+        ids, scores = ids[first:], scores[first:]
     groups = zip(pictures.of_contents(store, ids, selection), rounded(scores), strict=True)
     return [Hit(picture, score) for group, score in groups for picture in group][skip:]

@@ -10,6 +10,7 @@ from imgsom import mapping
 from imgsom.errors import ImgsomError
 from imgsom.identity import as_path, hash_bytes
 from imgsom.labels import recognizing
+from imgsom.queries import words
 from imgsom.records import Match, Selection
 from imgsom.store import contents, files, pictures
 from imgsom.store.database import Store
@@ -23,6 +24,8 @@ class Hit(NamedTuple):
     picture: Picture
     score: float | None = None
     copies: int = 0
+    weak: bool = False
+    estimated: bool = False
 
 
 class Hits(NamedTuple):
@@ -37,15 +40,22 @@ class Hits(NamedTuple):
         return [
             Match(
                 as_path(p.path), p.width, p.height, neurons[p.neuron], label, score, p.id, copies,
-                p.taken_at, p.camera,
+                p.taken_at, p.camera, *marks,
             )
-            for (p, score, copies), label in zip(self.hits, self.labels, strict=True)
+            for (p, score, copies, *marks), label in zip(self.hits, self.labels, strict=True)
         ]  # fmt: skip
 
 
 def labelled(store: Store, hits: Sequence[Hit]) -> Hits:
     ids = np.array([hit.picture.content_id for hit in hits], int)
     return Hits(hits, recognizing.names_of(store, ids), mapping.current(store)[1])
+
+
+def with_estimates_marked(store: Store, hits: Sequence[Hit]) -> list[Hit]:
+    """For hits that the model for words has scored. It also says how many are estimates."""
+    words.note_estimates(store)
+    exact = mapping.current(store)[0].exact()
+    return [hit._replace(estimated=not exact[hit.picture.content_id]) for hit in hits]
 
 
 def one_file_each(

@@ -6,12 +6,15 @@ import numpy as np
 
 from imgsom import mapping
 from imgsom.color import to_hex, to_oklab
+from imgsom.descriptors import WORDS
 from imgsom.identity import as_path, is_online
 from imgsom.labels.recognizing import neuron_names
 from imgsom.queries import matches
 from imgsom.queries.listing import PALETTES
 from imgsom.queries.selection import allowed
+from imgsom.queries.words import count_estimated
 from imgsom.records import Cell, Folder, Info, Neuron, Selection
+from imgsom.search.index import SearchIndex
 from imgsom.som.lattice import Lattice
 from imgsom.store import contents, files, labels, maps, packed, pictures, roots
 from imgsom.store.database import Store
@@ -85,6 +88,8 @@ def info(store: Store) -> Info:
             labels=len(labels.names(store)),
             model=model.name if model else None,
             map=trained.training if trained else None,
+            reads_words=WORDS in SearchIndex(store).fitted,
+            estimated=count_estimated(store),
         )
 
 

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from imgsom import mapping
+from imgsom.descriptors import SEMANTIC
 from imgsom.errors import UsageError
 from imgsom.labels.recognizing import recognize
-from imgsom.queries.matches import labelled, one_file_each
+from imgsom.queries import words
+from imgsom.queries.matches import labelled, one_file_each, with_estimates_marked
 from imgsom.queries.selection import allowed
 from imgsom.records import Selection
 from imgsom.render.gallery import Similar
@@ -25,6 +27,8 @@ class Likeness(NamedTuple):
     unlike: Sequence["Source"] = ()
     by: str | None = None
     same_neuron: bool = False
+    text: str | None = None
+    """Words to steer by."""
 
 
 def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Similar:
@@ -32,6 +36,7 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
     if not wanted.like:
         raise UsageError("Give at least one picture to look for.")
     index, trained = mapping.current(store)
+    meaning = None if wanted.text is None else words.meaning(store, wanted.text)
     needed = {*index.measure(wanted.by)[1], *(trained.shares if wanted.same_neuron else ())}
     like, unlike = ([look_up(index, one, needed) for one in given] for given in wanted[:2])
     with store.reading():
@@ -40,7 +45,11 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
         if wanted.same_neuron:
             mask = mask & (maps.placements(store)["neuron"] == trained.index(answer.neuron))
         query = as_query(index, index.measure(wanted.by)[1], like, unlike)
+        query = words.steered(index, query, meaning) if meaning else query
         own = {example.file_id for example in (*like, *unlike)}
         ids, scores = index.search(query, k + len(own), mask)
-        hits = labelled(store, one_file_each(store, ids, scores, selection, without=own)[:k])
-    return Similar(hits.matches(), like[0].path, answer.neuron, answer.name)
+        hits = one_file_each(store, ids, scores, selection, without=own)[:k]
+        found = labelled(
+            store, with_estimates_marked(store, hits) if SEMANTIC in query.shares else hits
+        )
+    return Similar(found.matches(), like[0].path, answer.neuron, answer.name)

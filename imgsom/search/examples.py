@@ -83,9 +83,10 @@ def _same(file: File, link: File) -> bool:
 
 
 def _lacking(index: SearchIndex, content_id: int | None) -> list[Descriptor]:
+    searched = index.descriptors(index.spaces)
     if content_id is None:
-        return list(index.scheme.descriptors)
-    return contents.lacking(index.store, content_id, index.descriptors(index.spaces))
+        return [d for d in index.scheme.descriptors if d in searched or not d.deferred]
+    return contents.lacking(index.store, content_id, (d for d in searched if not d.forerunner))
 
 
 def _from_content(

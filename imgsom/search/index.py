@@ -2,23 +2,29 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from imgsom.descriptors import GENERATION5, MEASURE_NAMES, Descriptor, Scheme, Shares
 from imgsom.errors import IndexChangedError, ModelError, UsageError
-from imgsom.search.spaces import CosineSpace, Generation5Space, Projected, Space, encode
+from imgsom.search.spaces import (
+    FittedSpace,
+    Generation5Space,
+    Projected,
+    Space,
+    encode,
+    exact_array,
+)
 from imgsom.store import contents, maps, packed
 from imgsom.store.database import Store
 from imgsom.store.maps import Fit
 from imgsom.system import usable_cores
 
-SHARD_BLOCKS = 64
+SHARD_ROWS = 64 * packed.BLOCK_ROWS
 SMALL = 32_768  # up to this many contents, NumPy has answered before faiss is imported
 SPARE_CANDIDATES = 16  # faiss ranks by a rounded query, so a few more are scored exactly
-
-_SHARD_ROWS = SHARD_BLOCKS * packed.BLOCK_ROWS
 
 
 class Query(NamedTuple):
@@ -37,7 +43,7 @@ class SearchIndex:
         self.store, self.scheme = store, scheme or contents.scheme(store)
         fits = (fit for fit in maps.fits(store) if fit.active) if fits is None else fits
         self.fitted = {
-            fit.name: CosineSpace(recipe, fit)
+            fit.name: FittedSpace(recipe, fit)
             for fit in fits
             if (recipe := self.scheme.recipes.get(fit.name))
             and fit.descriptor_id == contents.descriptor_id(store, recipe.descriptor)
@@ -54,7 +60,7 @@ class SearchIndex:
         for offered, shares in self.scheme.measures:
             if name in (None, offered) and self.has(shares):
                 return offered, shares
-        raise ModelError("This index has no model. Add one with: imgsom index --model mobilenet")
+        raise ModelError("This index has no model. Add one with: imgsom index --model siglip")
 
     def descriptors(self, spaces: Iterable[str]) -> set[Descriptor]:
         return {self.spaces[name].descriptor for name in spaces}
@@ -72,6 +78,26 @@ class SearchIndex:
         """A float row for each content. Their distances rank as the measure does."""
         codes = (packed.rows(self.store, self.spaces[name].arrays[0], ids) for name in shares)
         return self.side_by_side(shares, codes)
+
+    def searched_vectors(self, name: str, ids: np.ndarray) -> np.ndarray:
+        """The same for one space, from what a search in it has left in memory. `ids` ascend."""
+        total = packed.length(self.store)
+        if total <= SMALL:
+            return self._floats(name)[ids]
+        starts = np.unique(ids - ids % SHARD_ROWS).tolist()
+        codes = [
+            self._shard([name], start, min(SHARD_ROWS, total - start)).reconstruct_batch(
+                some - start
+            )
+            for start, some in zip(starts, np.split(ids, ids.searchsorted(starts[1:])), strict=True)
+        ]
+        return self.spaces[name].floats(np.vstack(codes))
+
+    def exact(self) -> np.ndarray:
+        """Which content ids have every deferred descriptor, and so rest on no estimate."""
+        deferred = (descriptor for descriptor in self.scheme.descriptors if descriptor.deferred)
+        masks = [packed.read(self.store, exact_array(descriptor)) for descriptor in deferred]
+        return reduce(np.logical_and, masks) if masks else np.ones(packed.length(self.store), bool)
 
     def side_by_side(self, shares: Shares, codes: Iterable[np.ndarray]) -> np.ndarray:
         parts = zip(shares.items(), codes, strict=True)
@@ -110,8 +136,8 @@ class SearchIndex:
 
         target = np.hstack([share * query.targets[name] for name, share in query.shares.items()])
         target = (target if GENERATION5 in query.shares else encode(target))[None].astype("f4")
-        starts = range(0, len(allowed), _SHARD_ROWS)
-        masks = {at: mask for at in starts if (mask := allowed[at : at + _SHARD_ROWS]).any()}
+        starts = range(0, len(allowed), SHARD_ROWS)
+        masks = {at: mask for at in starts if (mask := allowed[at : at + SHARD_ROWS]).any()}
         shards = {at: self._shard(list(query.shares), at, len(mask)) for at, mask in masks.items()}
 
         def search(start: int) -> tuple[np.ndarray, np.ndarray]:

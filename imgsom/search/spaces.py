@@ -7,6 +7,7 @@ import numpy as np
 
 from imgsom.descriptors import APPEARANCE, GENERATION5, Descriptor, Recipe
 from imgsom.features.blocks import lengths, unit
+from imgsom.search.estimates import Estimator
 from imgsom.store.maps import Fit
 from imgsom.store.packed import Packed
 
@@ -16,6 +17,7 @@ AVERSION = 0.5  # how far the examples to avoid push, against the pull of the ot
 # So the mean is taken as if a few pictures of all zeros were there too.
 _BLANK_PICTURES = 2
 _POWER_STEPS = 3
+_USUAL_LENGTH = 0.8  # a generous one, for a unit vector less the mean of its kind
 _CODE_RANGE = 4  # standard deviations that a byte spans each way
 
 
@@ -28,8 +30,8 @@ class Projected(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CosineSpace:
-    """The principal directions of a library, in which a picture is a direction in int8."""
+class FittedSpace:
+    """The principal directions of a library, in which a picture is a short vector of int8."""
 
     recipe: Recipe
     fit: Fit
@@ -45,14 +47,33 @@ class CosineSpace:
         codes = Packed(kind, np.dtype(("i1", dimensions)))
         return codes, Packed(f"{kind} lengths", np.dtype(("<f4", 2)), optional=True)
 
+    @property
+    def estimator(self) -> Estimator | None:
+        return Estimator(*self.fit.estimator) if self.fit.estimator else None
+
     def project(self, records: np.ndarray) -> Projected:
         centered = self.recipe.numbers(records)
         centered -= self.fit.matrix[:, 0]
         vectors = centered @ self.fit.matrix[:, 1:]
-        return Projected(encode(vectors), np.column_stack([lengths(vectors), lengths(centered)]))
+        return self._coded(vectors, lengths(centered))
+
+    def estimate(self, records: np.ndarray) -> Projected:
+        """The same from the records of the descriptor's forerunner."""
+        assert self.estimator is not None
+        vectors = self.estimator(unit(records))
+        return self._coded(vectors, lengths(vectors))
+
+    def unproject(self, vectors: np.ndarray) -> np.ndarray:
+        return self.fit.matrix[:, 0] + vectors @ self.fit.matrix[:, 1:].T
 
     def floats(self, codes: np.ndarray) -> np.ndarray:
+        if self.recipe.keeps_length:
+            return codes * np.float32(_USUAL_LENGTH / _code_length(codes))
         return unit(codes)
+
+    def _coded(self, vectors: np.ndarray, whole: np.ndarray) -> Projected:
+        codes = encode(vectors, _USUAL_LENGTH if self.recipe.keeps_length else None)
+        return Projected(codes, np.column_stack([lengths(vectors), whole]))
 
     def target(self, like: np.ndarray, unlike: np.ndarray) -> np.ndarray:
         push = AVERSION * unlike.mean(axis=0) if len(unlike) else 0
@@ -86,7 +107,7 @@ class Generation5Space:
         return 1 / (1 + lengths(floats - target))
 
 
-Space = CosineSpace | Generation5Space
+Space = FittedSpace | Generation5Space
 
 
 def field_array(descriptor: Descriptor, field: str) -> Packed:
@@ -94,10 +115,19 @@ def field_array(descriptor: Descriptor, field: str) -> Packed:
     return Packed(f"field {descriptor.name} {descriptor.version} {field}", descriptor.dtype[field])
 
 
-def encode(vectors: np.ndarray) -> np.ndarray:
-    """Directions as int8. All get one length, so that a plain dot product ranks as the cosine."""
-    length = 127 * vectors.shape[-1] ** 0.5 / _CODE_RANGE
-    return np.rint(unit(vectors) * length).clip(-127, 127).astype(np.int8)
+def exact_array(descriptor: Descriptor) -> Packed:
+    """Which contents have a deferred descriptor, and not just an estimate of it."""
+    return Packed(f"field {descriptor.name} {descriptor.version}", np.dtype("?"), optional=True)
+
+
+def encode(vectors: np.ndarray, usual_length: float | None = None) -> np.ndarray:
+    """Vectors as int8. By default all get one length, so that a dot product ranks as the cosine."""
+    scaled = unit(vectors) if usual_length is None else vectors / usual_length
+    return np.rint(scaled * _code_length(vectors)).clip(-127, 127).astype(np.int8)
+
+
+def _code_length(vectors: np.ndarray) -> float:
+    return 127 * vectors.shape[-1] ** 0.5 / _CODE_RANGE
 
 
 def principal_subspace(numbers: np.ndarray, dimensions: int, whitening: float = 0) -> np.ndarray:

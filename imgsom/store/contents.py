@@ -41,6 +41,11 @@ def model(store: Store) -> ModelSpec | None:
     return ModelSpec(**fields) if fields else None
 
 
+def has_chosen_model(store: Store) -> bool:
+    """Choosing none is a choice too."""
+    return store.setting("model") is not None
+
+
 def set_model(store: Store, spec: ModelSpec | None) -> None:
     store.set_setting("model", asdict(spec) if spec else False)
 

@@ -35,6 +35,7 @@ from imgsom.store import schema
 Value = TypeVar("Value")
 
 WAIT_SECONDS = 30
+_SMALL_TABLE = 20_000  # rows, which take a few milliseconds to check
 _TURN_SECONDS = 1.0
 _PAUSE_SECONDS = 0.12  # a waiting writer tries again every 0.1 s
 
@@ -187,6 +188,14 @@ class Store:
             self.damage_marker.touch()
         return DamagedIndexError(self.path, part)
 
+    def _check_small_tables(self, connection: Connection) -> None:
+        """Their rows have no checksum, and a zeroed one would just seem to be absent."""
+        ask = connection.exec_driver_sql
+        for table in (*schema.USERS_WORK, schema.roots, schema.settings, schema.descriptors):
+            is_small = (ask(f"SELECT max(rowid) FROM {table.name}").scalar() or 0) <= _SMALL_TABLE
+            if is_small and ask(f"PRAGMA quick_check({table.name})").scalar() != "ok":
+                raise self.damaged(f"the table {table.name!r}")
+
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
         with self._lock:
@@ -205,6 +214,8 @@ class Store:
                     connection.exec_driver_sql(begin)
                     version = connection.exec_driver_sql("PRAGMA data_version").scalar()
                     if version != self._cached_version:
+                        if self._cached_version is None:
+                            self._check_small_tables(connection)
                         self._cache.clear()
                         self._cached_version = version
                         self._others_changes += 1

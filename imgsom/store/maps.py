@@ -1,6 +1,7 @@
 """What is fitted to the library: the search index's spaces, the map, and each content's place."""
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
@@ -31,6 +32,8 @@ class Fit(NamedTuple):
     active: bool = False
     """Until then it is being packed, and queries use the one before it."""
     id: int = 0
+    estimator: tuple[np.ndarray, ...] = ()
+    """For a deferred descriptor: what stands in for it where it is not computed yet."""
 
 
 @dataclass(frozen=True)
@@ -73,9 +76,10 @@ def fits(store: Store) -> list[Fit]:
         for row in store.rows(select(spaces)):
             if checksum(row.data) != row.checksum:
                 raise store.damaged(f"the space {row.name!r}")
-            matrix = from_blob(row.data).reshape(-1, 1 + row.dimensions)
+            parts = np.split(from_blob(row.data), np.cumsum(list(map(math.prod, row.shapes)))[:-1])
+            matrix, *estimator = map(np.reshape, parts, row.shapes)
             facts = row.pictures, row.last_content_id, row.active, row.id
-            found.append(Fit(row.name, row.descriptor_id, matrix, *facts))
+            found.append(Fit(row.name, row.descriptor_id, matrix, *facts, tuple(estimator)))
         return found
 
     with store.reading():
@@ -84,9 +88,10 @@ def fits(store: Store) -> list[Fit]:
 
 
 def add_fit(store: Store, fit: Fit) -> None:
-    row, data = fit._asdict(), to_blob(fit.matrix)
-    del row["id"], row["matrix"]
-    row |= {"dimensions": fit.matrix.shape[1] - 1, "checksum": checksum(data), "data": data}
+    row, arrays = fit._asdict(), (fit.matrix, *fit.estimator)
+    del row["id"], row["matrix"], row["estimator"]
+    data = b"".join(map(to_blob, arrays))
+    row |= {"shapes": [array.shape for array in arrays], "checksum": checksum(data), "data": data}
     store.change(insert(spaces).values(row))
 
 

@@ -6,7 +6,18 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, and_, bindparam, exists, false, func, or_, select
+from sqlalchemy import (
+    ColumnElement,
+    Integer,
+    Select,
+    and_,
+    bindparam,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+)
 
 from imgsom.records import Selection
 from imgsom.store import packed, roots, schema
@@ -39,6 +50,15 @@ def passing(store: Store, selection: Selection) -> np.ndarray | None:
 def undated(store: Store) -> np.ndarray:
     query = select(contents.c.id).where(contents.c.taken_at.is_(None))
     return packed.as_mask(store, store.integers(query))
+
+
+def newest_first(store: Store) -> np.ndarray:
+    """Every content that has a file, by its capture time or else by the file's own date."""
+    taken = func.cast(func.strftime("%s", contents.c.taken_at), Integer)
+    day = func.cast(func.coalesce(taken, files.c.modified) / 86400, Integer)
+    # As one number each, a million come at once. Within a day, the last indexed is the newest.
+    keys = store.integers(select(day * 2**32 + contents.c.id).join_from(files, contents))
+    return np.unique(keys)[::-1] % 2**32
 
 
 def by_path(store: Store, selection: Selection, limit: int | None, offset: int) -> list[Picture]:

@@ -141,7 +141,7 @@ spaces = Table(
     _required("active", Boolean),
     _required("pictures", Integer),
     _required("last_content_id", Integer),
-    _required("dimensions", Integer),
+    _required("shapes", JSON),
     _required("checksum", Integer),
     _required("data", LargeBinary),
     sqlite_autoincrement=True,

@@ -125,7 +125,9 @@ def _create_tables() -> None:
         _required("name", sa.Text),
         _required("descriptor_id", sa.Integer, sa.ForeignKey("descriptors.id")),
         _required("active", sa.Boolean),
-        *(_required(name, sa.Integer) for name in ("pictures", "last_content_id", "dimensions")),
+        _required("pictures", sa.Integer),
+        _required("last_content_id", sa.Integer),
+        _required("shapes", sa.JSON),
         *checked_data(),
     )
     op.create_table(
@@ -254,7 +256,7 @@ def _move_search_index(db: sqlite3.Connection, trained: dict | None, model: str 
             )
             data, dimensions = matrix.tobytes(), matrix.shape[1] - 1
             row = SPACE_NAMES.get(name, name), SUBJECT if name == "subject" else LOOK
-            sizes = trained["pictures"], trained["last_content_id"], dimensions
+            sizes = trained["pictures"], trained["last_content_id"], json.dumps([matrix.shape])
             insert = "INSERT INTO spaces VALUES (NULL, ?, ?, 1, ?, ?, ?, ?, ?)"
             id = db.execute(insert, (*row, *sizes, _checksum(data), data)).lastrowid
             spaces[name] = id, dimensions

@@ -1,30 +1,16 @@
 """An index with a model. Tiny encoders stand for the user's own; the last test has the real one."""
 
 import os
-import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from imgsom import descriptors
 from imgsom import models as subject
 from imgsom.errors import ModelError
-from tests.support import FIXTURE_COUNT, FIXTURES, group, save_crops
-
-onnx = pytest.importorskip("onnx")
-
-
-def save_encoder(path, seed):
-    """Random filters, averaged over the picture."""
-    weights = np.random.default_rng(seed).standard_normal((24 + seed, 3, 4, 4)).astype(np.float32)
-    model = onnx.parser.parse_model(
-        '<ir_version: 8, opset_import: ["" : 17]>'
-        "encoder (float[1,3,32,32] x) => (float[1,C,1,1] y)"
-        "{ filtered = Conv(x, w) \n active = Relu(filtered) \n y = GlobalAveragePool(active) }"
-    )
-    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
-    onnx.save(model, path)
-    return path
+from imgsom.store import contents
+from tests.support import FIXTURE_COUNT, FIXTURES, group, save_crops, save_encoder
 
 
 def test_adding_a_model_covers_every_folder_and_keeps_the_labels(
@@ -72,12 +58,40 @@ def test_vectors_of_two_models_never_meet(library, photos, tmp_path):
     assert scores()[0] > 0.5
 
 
-def test_without_the_extra_one_line_says_what_to_do(library, imgsom, monkeypatch):
+def test_a_model_computes_only_its_own_vectors_and_uses_up_no_ids(
+    library, photos, tmp_path, monkeypatch
+):
+    scores = library.similar(photos / "cat-1.jpg", 99, by="look")
+    with monkeypatch.context() as patch:
+        patch.setattr(descriptors.Decoded, "square", None)
+        for seed in (0, 1):
+            library.index(model=save_encoder(tmp_path / f"{seed}.onnx", seed))
+    assert [m.score for m in library.similar(photos / "cat-1.jpg", 99, by="look")] == [
+        m.score for m in scores
+    ]
+    library.index(save_crops(photos / "more", 1))
+    assert contents.all_ids(library._store).max() == FIXTURE_COUNT + 1
+
+
+def test_an_index_whose_model_is_gone_answers_what_does_not_need_it(
+    library, photos, tmp_path, monkeypatch, decoded
+):
+    library.index(model=save_encoder(tmp_path / "a.onnx", 0))
+    library.whatis(photos / "cat-1.jpg", teach="cat")
+    (tmp_path / "a.onnx").unlink()
     monkeypatch.setattr(subject, "_encoders", {})
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    before = library.path.read_bytes()
-    assert "pip install '.[models]'" in imgsom.error("index", "--model", "mobilenet")
-    assert library.path.read_bytes() == before
+    outside = Image.open(FIXTURES / "cat-1.jpg")
+    assert library.index().unchanged == FIXTURE_COUNT
+    assert library.similar(photos / "cat-1.jpg").label == "cat"
+    assert group(library.similar(outside, by="look")[0].path) == "cat"
+    assert library.train(size=(3, 3)).features == "blend"
+    with pytest.raises(ModelError, match="no model at"):
+        library.similar(outside)
+    decoded.clear()
+    library.index(model="none")
+    assert (decoded, library.info().model, library.info().map.features) == ([], None, "look")
+    assert library.whatis(photos / "cat-1.jpg").name == "cat"
+    assert group(library.similar(outside)[0].path) == "cat"
 
 
 def test_mobilenet_finds_the_subject_in_gray(library):
