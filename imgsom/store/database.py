@@ -35,7 +35,7 @@ from imgsom.store import schema
 Value = TypeVar("Value")
 
 WAIT_SECONDS = 30
-_SMALL_TABLE = 20_000  # rows, which take a few milliseconds to check
+_SMALL_TABLE = 10_000  # rows, which take a few milliseconds to check
 _TURN_SECONDS = 1.0
 _PAUSE_SECONDS = 0.12  # a waiting writer tries again every 0.1 s
 
@@ -191,7 +191,8 @@ class Store:
     def _check_small_tables(self, connection: Connection) -> None:
         """Their rows have no checksum, and a zeroed one would just seem to be absent."""
         ask = connection.exec_driver_sql
-        for table in (*schema.USERS_WORK, schema.roots, schema.settings, schema.descriptors):
+        others = schema.roots, schema.files, schema.settings, schema.descriptors
+        for table in (*schema.USERS_WORK, *others):
             is_small = (ask(f"SELECT max(rowid) FROM {table.name}").scalar() or 0) <= _SMALL_TABLE
             if is_small and ask(f"PRAGMA quick_check({table.name})").scalar() != "ok":
                 raise self.damaged(f"the table {table.name!r}")

@@ -78,6 +78,9 @@ def by_path(store: Store, selection: Selection, limit: int | None, offset: int) 
     for root in roots.read(store):
         if room := -1 if limit is None else offset + limit - len(page):
             page += _fetch(store, query, root=root.id, limit=room)
+    is_all = selection == Selection() and (limit is None or len(page) < offset + limit)
+    if is_all and len(page) != counts(store).sum():
+        raise store.damaged("its list of files")
     return page[offset:]
 
 
