@@ -40,13 +40,11 @@ def inference(paths: list[Path]) -> None:
     """Decoding, and MobileNet on ONNX Runtime with one thread a core."""
     import numpy as np
 
-    from imgsom.models.encoder import import_runtime
-    from imgsom.models.model_cache import cached_mobilenet
+    from imgsom.models import BUILT_IN
+    from imgsom.models.model_cache import model_folder
+    from imgsom.models.runtime import start_session
 
-    onnxruntime = import_runtime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(cached_mobilenet(), options)
+    session = start_session(model_folder(BUILT_IN["mobilenet"]) / "image.onnx")
 
     def encode(path: Path) -> None:
         pixels = np.asarray(decode(path, 224).convert("RGB").resize((224, 224), 2), np.float32)
