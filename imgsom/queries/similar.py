@@ -45,9 +45,11 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
         if wanted.same_neuron:
             mask = mask & (maps.placements(store)["neuron"] == trained.index(answer.neuron))
         query = as_query(index, index.measure(wanted.by)[1], like, unlike)
-        query = words.steered(index, query, meaning) if meaning else query
         own = {example.file_id for example in (*like, *unlike)}
-        ids, scores = index.search(query, k + len(own), mask)
+        if meaning:
+            ids, scores = words.steered(index, query, meaning, k + len(own), mask)
+        else:
+            ids, scores = index.search(query, k + len(own), mask)
         hits = one_file_each(store, ids, scores, selection, without=own)[:k]
         found = labelled(
             store, with_estimates_marked(store, hits) if SEMANTIC in query.shares else hits

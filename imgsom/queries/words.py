@@ -20,7 +20,7 @@ from imgsom.text import plural
 SPARE_CANDIDATES = 200
 # Below this cosine, most pictures do not show what the words say. Some do, so none is dropped.
 WEAK = 0.1
-STEERING = 1.0  # how far words pull, beside the examples
+STEERING_TOLERANCE = 0.05  # a cosine lower by this much leaves about a third of the likeness
 # Beside words, a picture with a third of the wished-for colors counts as this much less fitting.
 COLOR_WEIGHT = 0.02
 
@@ -64,12 +64,7 @@ def nearest(
     query = Query({WORDS: 1}, {WORDS: words.target @ space.fit.matrix[:, 1:]})
     spare = SPARE_CANDIDATES * (1 if colors is None else 10)
     ids = np.sort(index.search(query, k + spare, allowed & _has_vector(index))[0])
-    seen, records = contents.read(store, space.descriptor, ids)
-    vectors = np.empty((len(ids), len(words.target)), np.float32)
-    vectors[ids.searchsorted(seen)] = unit(records)
-    if len(estimated := np.setdiff1d(ids, seen)):
-        short = index.searched_vectors(WORDS, estimated)
-        vectors[ids.searchsorted(estimated)] = space.unproject(short)
+    vectors = _vectors(index, ids)
     scores = vectors @ words.target
     if colors is not None:
         scores += COLOR_WEIGHT * np.log(colors[ids])
@@ -78,14 +73,20 @@ def nearest(
     return Found(ids[order], scores[order], weak[order])
 
 
-def steered(index: SearchIndex, query: Query, words: Meaning) -> Query:
-    """The query, pulled toward what the words mean."""
+def steered(
+    index: SearchIndex, query: Query, words: Meaning, k: int, allowed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `index.search`, but a picture must fit the words as well as the examples."""
     if SEMANTIC not in query.shares:
         raise UsageError("Words steer only by subject or blend. Leave out --by.")
     pull = unit(words.target @ index.fitted[SEMANTIC].fit.matrix[:, 1:])
-    return query._replace(
-        targets=query.targets | {SEMANTIC: unit(query.targets[SEMANTIC] + STEERING * pull)}
-    )
+    targets = query.targets | {SEMANTIC: unit(query.targets[SEMANTIC] + pull)}
+    ids, likeness = index.search(Query(query.shares, targets), k + 2 * SPARE_CANDIDATES, allowed)
+    ids, likeness = np.sort(ids), likeness[np.argsort(ids)]
+    fit = _vectors(index, ids) @ words.target
+    scores = likeness.clip(0) * np.exp((fit - fit.max(initial=-1)) / STEERING_TOLERANCE)
+    order = best(scores, k)
+    return ids[order], scores[order]
 
 
 def count_estimated(store: Store) -> int:
@@ -107,6 +108,18 @@ def note_estimates(store: Store) -> None:
             f"{count:,}",
             total,
         )
+
+
+def _vectors(index: SearchIndex, ids: np.ndarray) -> np.ndarray:
+    """For ascending ids, the model's whole vectors, or the estimates where it has given none."""
+    space = index.fitted[WORDS]
+    seen, records = contents.read(index.store, space.descriptor, ids)
+    vectors = np.empty((len(ids), len(space.fit.matrix)), np.float32)
+    vectors[ids.searchsorted(seen)] = unit(records)
+    if len(estimated := np.setdiff1d(ids, seen)):
+        short = index.searched_vectors(WORDS, estimated)
+        vectors[ids.searchsorted(estimated)] = space.unproject(short)
+    return vectors
 
 
 def _has_vector(index: SearchIndex) -> np.ndarray | bool:

@@ -1,0 +1,100 @@
+"""Search by words, through a real index: how right it is, and how soon.
+
+    python -m benchmarks.words quality --captions FOLDER --others FOLDER --kinds FOLDER
+    python -m benchmarks.words estimates --kinds FOLDER... --others FOLDER... --exact N
+    python -m benchmarks.words soon --web FOLDER... --work DIR --count N --exact N
+
+A folder of kinds has a groundtruth.csv whose groups serve as queries. `soon` times whole processes
+beside a network of rclip's size, which is run on 1,000 of the pictures.
+"""
+
+import argparse
+import csv
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.libraries import SHARD, web_library
+from benchmarks.measuring import IMGSOM, ground_truth, print_table, run
+from benchmarks.models import peer_model
+from imgsom import Library
+
+PEER = [*IMGSOM[:2], "benchmarks.models", "peer"]
+PEER_PICTURES = 1000
+
+
+def by_kind(library: Library, truth: dict[Path, str], **filters: Path) -> float:
+    """The share of the first ten for a kind's name that are of that kind."""
+    kinds = sorted(set(truth.values()))
+    hits = [
+        truth.get(m.path) == kind for kind in kinds for m in library.search(kind, k=10, **filters)
+    ]
+    return float(np.mean(hits))
+
+
+def quality(library: Library, arguments: argparse.Namespace) -> None:
+    (kinds,), folder = arguments.kinds, arguments.captions.resolve()
+    library.index(folder, *arguments.others, model="siglip")
+    with (folder / "captions.csv").open(encoding="utf-8", newline="") as file:
+        captions = list(csv.DictReader(file))
+    first = [
+        library.search(row["caption"], k=1)[0].path == folder / row["path"] for row in captions
+    ]
+    library.forget(folder, *arguments.others)
+    library.index(kinds)
+    truth = ground_truth(kinds)
+    alike = [
+        truth[m.path] == kind for path, kind in truth.items() for m in library.similar(path, 9)
+    ]
+    rows = [
+        ["A caption's photo is first", float(np.mean(first))],
+        ["P@10 of a kind's name", by_kind(library, truth)],
+        ["P@9 of similar", float(np.mean(alike))],
+    ]
+    print_table("With SigLIP", ["", "Share"], rows)
+
+
+def estimates(library: Library, arguments: argparse.Namespace) -> None:
+    truths = list(map(ground_truth, arguments.kinds))
+    library.index(*arguments.kinds, *arguments.others, model="siglip", exact=arguments.exact)
+    early = [by_kind(library, truth) for truth in truths]
+    library.index()
+    exact = [by_kind(library, truth) for truth in truths]
+    rows = [[f.name, a, b, a / b] for f, a, b in zip(arguments.kinds, early, exact, strict=True)]
+    title = f"P@10 among {library.info().pictures:,} pictures"
+    print_table(title, ["Kinds", f"--exact {arguments.exact}", "All exact", "Ratio"], rows)
+
+
+def soon(library: Library, arguments: argparse.Namespace) -> None:
+    shards, database = web_library(arguments.web, arguments.work, arguments.count), library.path
+    peer_model()
+    peer_rate = PEER_PICTURES / run(*PEER, *shards[: PEER_PICTURES // SHARD]).seconds
+    index = [*IMGSOM, "index", "--db", database, "--exact"]
+    first = run(*index, arguments.exact, *shards, "--model", "siglip")
+    more = run(*index, PEER_PICTURES)
+    rows = [
+        ["Searchable", *first, arguments.count / peer_rate / first.seconds],
+        [f"{PEER_PICTURES:,} more made exact", *more, PEER_PICTURES / more.seconds / peer_rate],
+    ]
+    title = f"{arguments.count:,} pictures; the peer does {peer_rate:.1f} a second"
+    print_table(title, ["", "Seconds", "Peak MB", "Times the peer"], rows)
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (quality, estimates, soon)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    for name in ("--kinds", "--others", "--web"):
+        parser.add_argument(name, type=Path, nargs="+", default=[])
+    for name in ("--captions", "--work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--count", type=int, default=5000)
+    parser.add_argument("--exact", type=int, default=500)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "index.db")) as library:
+        parts[arguments.part](library, arguments)
+
+
+if __name__ == "__main__":
+    main()
