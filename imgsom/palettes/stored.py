@@ -1,6 +1,6 @@
 """The 16 colors that the index keeps for each picture: a small MFD-SOM, in about 0.1 ms.
 
-Beside each color's share of the picture, it keeps the color's share of the likely subject.
+It keeps them twice: by their shares of the picture, and of its likely foreground.
 """
 
 import numpy as np
@@ -20,11 +20,14 @@ EPSILON, K = 0.5, 100.0  # the paper's
 LLOYD_STEPS = 3
 ACCENTS = 2
 
-SUBJECT_SAMPLES = 24  # along each side
+SAMPLES = 24  # along each side
 CENTER_SPREAD, RIM = 0.18, 0.08  # in sides of the picture
+BACKDROP_WORTH = 0.15  # the part of a foreground share that goes by plain area
+ACCENT = 0.005  # of the picture; up to here, an area counts in full wherever it lies
 
 # A step near the golden section of STEPS visits every sample once, and looks shuffled.
 _ORDER = np.arange(STEPS) * 159 % STEPS
+_ALL_OPAQUE = np.empty((0, 0), bool)
 
 
 def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.ndarray:
@@ -48,42 +51,46 @@ def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.n
     return palette[np.argsort(-sizes, kind="stable")]
 
 
-def subject_shares(
+def foreground_palette(
     pixels: np.ndarray, palette: np.ndarray, opaque: np.ndarray | None = None
 ) -> np.ndarray:
-    """How much of the picture's subject each color of its `palette` makes: (16,) uint8, of 255.
+    """The picture's `palette`, with shares of what it is about in place of shares of its area.
 
-    The subject is taken to be what lies near the center and does not run out to the rim.
+    That is taken to be what lies near the center and does not run out to the rim.
     """
-    shares = np.zeros(COLORS, np.uint8)
-    _subject_shares(
+    shares = palette["share"].astype(np.int32)
+    _weigh_foreground(
         np.require(pixels, np.uint8, ["C", "W"]),
-        np.ones(pixels.shape[:2], bool) if opaque is None else np.require(opaque, bool, ["C", "W"]),
-        np.ascontiguousarray(palette["rgb"][palette["share"] > 0].T, np.int32),
+        _ALL_OPAQUE if opaque is None else np.require(opaque, bool, ["C", "W"]),
+        np.ascontiguousarray(palette["rgb"].T, np.int32),
         shares,
     )
-    return shares
+    foreground = palette.copy()
+    foreground["share"] = shares
+    return foreground
 
 
 @kernel
-def _subject_shares(
+def _weigh_foreground(
     pixels: np.ndarray, opaque: np.ndarray, colors: np.ndarray, shares: np.ndarray
 ) -> None:
-    height, width = opaque.shape
-    count = colors.shape[1]
-    places, bell = np.empty(SUBJECT_SAMPLES), np.empty(SUBJECT_SAMPLES)
-    for i in range(SUBJECT_SAMPLES):
-        places[i] = (i + 0.5) / SUBJECT_SAMPLES
+    height, width, _ = pixels.shape
+    count = 0
+    while count < COLORS and shares[count]:
+        count += 1
+    places, bell = np.empty(SAMPLES), np.empty(SAMPLES)
+    for i in range(SAMPLES):
+        places[i] = (i + 0.5) / SAMPLES
         bell[i] = np.exp(-0.5 * ((places[i] - 0.5) / CENTER_SPREAD) ** 2)
     center, rim = np.zeros(count), np.zeros(count)
     all_center = all_rim = 0.0
-    for row in range(SUBJECT_SAMPLES):
-        for column in range(SUBJECT_SAMPLES):
+    for row in range(SAMPLES):
+        for column in range(SAMPLES):
             y, x = int(places[row] * height), int(places[column] * width)
             weight = bell[row] * bell[column]
             on_rim = max(abs(places[row] - 0.5), abs(places[column] - 0.5)) > 0.5 - RIM
             all_center, all_rim = all_center + weight, all_rim + on_rim
-            if not opaque[y, x]:
+            if opaque.size and not opaque[y, x]:
                 continue
             least = 1 << 30
             for color in range(count):
@@ -99,4 +106,6 @@ def _subject_shares(
         center[color] = central * central / (central + rim[color] / all_rim + 1e-9)
         total += center[color]
     for color in range(count):
-        shares[color] = int(255 * center[color] / total + 1e-3)
+        area = shares[color]
+        mixed = BACKDROP_WORTH * area + (1 - BACKDROP_WORTH) * FULL_SHARE * center[color] / total
+        shares[color] = max(mixed, min(area, ACCENT * FULL_SHARE), 1)

@@ -8,7 +8,7 @@ from scipy.cluster.vq import kmeans, vq
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, to_oklab
 from imgsom.images.decode import decode
 from imgsom.palettes import cloud as color_cloud
-from imgsom.palettes.stored import stored_palette, subject_shares
+from imgsom.palettes.stored import foreground_palette, stored_palette
 
 PHOTOS = sorted((Path(__file__).parents[2] / "fixtures").glob("*.jpg"))
 
@@ -66,22 +66,25 @@ def test_the_error_is_within_half_a_decibel_of_k_means():
     assert np.mean(losses) < 0.5
 
 
-def test_the_subject_s_shares_agree_with_numpy():
+def test_the_foreground_s_shares_agree_with_numpy():
     pixels = decode(PHOTOS[0]).square(96)
     palette = stored_palette(pixels)
     owners = vq(pixels[2::4, 2::4].reshape(-1, 3).astype(float), palette["rgb"].astype(float))[0]
     offsets = (np.indices((24, 24)).reshape(2, -1) + 0.5) / 24 - 0.5
     bell, on_rim = np.exp(-np.square(offsets / 0.18).sum(0) / 2), np.abs(offsets).max(0) > 0.42
     center, rim = (np.bincount(owners, w / w.sum(), 16) for w in (bell, on_rim))
-    expected = center**2 / (center + rim + 1e-9)
-    assert subject_shares(pixels, palette) == pytest.approx(255 * expected / expected.sum(), abs=2)
+    weights, areas = center**2 / (center + rim + 1e-9), palette["share"] / FULL_SHARE
+    expected = np.maximum(0.85 * weights / weights.sum() + 0.15 * areas, areas.clip(max=0.005))
+    foreground = foreground_palette(pixels, palette)
+    assert np.array_equal(foreground["rgb"], palette["rgb"])
+    assert foreground["share"] / FULL_SHARE == pytest.approx(expected, abs=0.005)
 
 
-def test_what_is_transparent_is_no_subject():
+def test_what_is_transparent_is_no_foreground():
     pixels, opaque = np.full((128, 128, 3), 255, np.uint8), np.zeros((128, 128), bool)
     pixels[:30], pixels[:9], opaque[:30] = (200, 0, 0), (230, 230, 230), True
     palette = stored_palette(pixels, opaque)
-    assert palette["rgb"][subject_shares(pixels, palette, opaque).argmax()].tolist() == [200, 0, 0]
+    assert shares(foreground_palette(pixels, palette, opaque))[200, 0, 0] > 0.9
 
 
 def random_cloud(points):
