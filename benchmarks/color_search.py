@@ -20,7 +20,7 @@ from imgsom import Library
 from imgsom.images.decode import decode
 from imgsom.palettes.matching import ColorQuery
 from imgsom.palettes.quantize import picture_palette
-from imgsom.palettes.stored import stored_palette, subject_shares
+from imgsom.palettes.stored import foreground_palette, stored_palette
 from imgsom.palettes.wishes import parse_wishes
 
 TIMED = (
@@ -47,12 +47,12 @@ def query(text: str) -> ColorQuery:
 def named(folders: list[Path]) -> None:
     truth = ground_truth(folders[0])
     palettes, groups = stored_palettes(list(truth)), np.array(list(truth.values()))
-    subjects = np.array(list(map(subject_shares, squares(list(truth)), palettes)))
+    foregrounds = np.array(list(map(foreground_palette, squares(list(truth)), palettes)))
     rows = []
     for name in np.unique(groups).tolist():
         row = [name, np.sum(groups == name)]
-        for weighing in (subjects, None):
-            scores = query(name).scores(palettes, subjects=weighing)
+        for searched in (foregrounds, palettes):
+            scores = query(name).scores(searched)
             hits = groups[np.argsort(-scores, kind="stable")] == name
             precisions = np.cumsum(hits) / np.arange(1, len(hits) + 1)
             row += [f"{hits[:20].mean():.2f}", f"{precisions[hits].mean():.2f}"]

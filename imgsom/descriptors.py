@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from imgsom import features
+from imgsom.color import PALETTE_ENTRY
 from imgsom.features.blocks import LOOK, WEIGHTS, WORKING_SIDE, joined, unit
 from imgsom.models import ModelSpec, load_encoder
 
@@ -117,6 +118,10 @@ def _fingerprint(decoded: Decoded) -> bytes:
     return decoded.square.fingerprint()
 
 
+def _appraisal(decoded: Decoded) -> bytes:
+    return decoded.square.appraisal()
+
+
 def _embedding(model: ModelSpec, decoded: Decoded) -> bytes:
     """Only its direction matters, so it can fill the range of a byte."""
     vector = load_encoder(model).encode(decoded.picture)
@@ -127,13 +132,20 @@ FACTS = Descriptor("facts", "1", 0, _facts)
 APPEARANCE = Descriptor("look", "1", WORKING_SIDE, _look, LOOK, ("generation5", "palette"))
 FINGERPRINT = Descriptor("fingerprint", "1", WORKING_SIDE, _fingerprint, np.dtype(("u1", 1028)))
 
+# What pictures are chosen by: the severity of each flaw, and the colors of the foreground.
+FLAWS = ("blurred", "dark", "bright", "blank")
+APPRAISAL_RECORD = np.dtype([("flaws", "<f2", len(FLAWS)), ("foreground", PALETTE_ENTRY, 16)])
+APPRAISAL = Descriptor(
+    "appraisal", "1", WORKING_SIDE, _appraisal, APPRAISAL_RECORD, ("flaws", "foreground")
+)
+
 GENERATION5 = "generation5"  # the one measure that compares raw numbers, by their distance
 SEMANTIC, WORDS = "semantic", "words"  # the spaces that words steer in, and search in
 MEASURE_NAMES = ("look", "layout", "color", "subject", "blend", GENERATION5)
 
 
 def scheme_for(model: ModelSpec | None) -> Scheme:
-    descriptors = [FACTS, APPEARANCE, FINGERPRINT]
+    descriptors = [FACTS, APPEARANCE, FINGERPRINT, APPRAISAL]
     recipes = {
         "look": Recipe(APPEARANCE, partial(joined, WEIGHTS["look"]), 128, whitening=0.1),
         "layout": Recipe(APPEARANCE, partial(joined, WEIGHTS["layout"]), 64),

@@ -13,7 +13,7 @@ from imgsom.errors import UsageError
 from imgsom.features.blocks import WORKING_SIDE
 from imgsom.identity import resolved
 from imgsom.labels import colors, teaching
-from imgsom.queries import listing, matches, overview, questions, selection
+from imgsom.queries import listing, matches, overview, questions, selection, vectors
 from imgsom.queries.selection import Filters, FiltersInFolder
 from imgsom.queries.similar import Likeness, similar
 from imgsom.records import (
@@ -31,6 +31,7 @@ from imgsom.records import (
     Progress,
     Question,
     Training,
+    Vectors,
     quiet,
 )
 from imgsom.render.gallery import Gallery, Similar
@@ -172,6 +173,8 @@ class Library:
         color: str | Sequence[str] = (),
         not_color: str | Sequence[str] = (),
         outliers: bool = False,
+        flaw: str | Sequence[str] = (),
+        diverse: bool = False,
         k: int | None = None,
         offset: int = 0,
         **filters: Unpack[Filters],
@@ -180,15 +183,16 @@ class Library:
 
         Words, colors (such as "teal:60%") and `outliers` rank them, and `k` is then 20 by default.
         A label or a neuron lists the most typical first. `zoom` is as in `map`.
+        `flaw` (blurred, dark, bright or blank) lists the pictures that have it, the worst first.
+        `diverse` picks `k` that cover the rest, with no copies and none flawed.
         """
         _check_count("k", k)
         _check_count("The offset", offset, least=0)
         ranking = listing.Ranking(
-            _listed(color), _listed(not_color), outliers, text, _listed(not_text)
+            _listed(color), _listed(not_color), outliers, text, _listed(not_text), _listed(flaw)
         )
-        return listing.search(
-            self._store, ranking, selection.parse(self._store, filters), k, offset
-        )
+        choose = listing.diverse if diverse else listing.search
+        return choose(self._store, ranking, selection.parse(self._store, filters), k, offset)
 
     def picture(self, id: int) -> Match:
         """The indexed file that has this `Match.id`."""
@@ -216,7 +220,7 @@ class Library:
         self,
         image: "Source | None" = None,
         *,
-        size: tuple[int, int] | None = None,
+        size: int | tuple[int, int] | None = None,
         rule: str = "mfd",
         seed: int = 0,
         paper: "PaperSettings | None" = None,
@@ -224,6 +228,7 @@ class Library:
     ) -> Palette:
         """A picture's colors (4×4 by default, and with no index), or the collection's (25×25).
 
+        `size` is a number of colors, or the rows and columns of their map.
         With `paper`, the plain rule runs at those settings, and nothing refines its result.
         """
         from imgsom.images.decode import decode
@@ -231,12 +236,16 @@ class Library:
 
         if image is None:
             entries = overview.palettes(self._store, selection.parse(self._store, filters))
-            return quantize.collection_palette(entries, size or (25, 25), rule, seed, paper)
+            return quantize.collection_palette(
+                entries, (25, 25) if size is None else size, rule, seed, paper
+            )
         if any(value is not None for value in filters.values()):
             raise UsageError(
                 "Filters such as --in choose from the collection. Leave out the image."
             )
-        return quantize.picture_palette(decode(image), size or (4, 4), rule, seed, paper)
+        return quantize.picture_palette(
+            decode(image), (4, 4) if size is None else size, rule, seed, paper
+        )
 
     def features(self, image: "Source") -> Features:
         """A picture's 296 Generation5 numbers. This needs no index."""
@@ -245,6 +254,10 @@ class Library:
         pixels = decode(image, WORKING_SIDE).square(WORKING_SIDE)
         numbers = features.generation5(pixels).astype(float).round(6).tolist()
         return Features(as_file(image), numbers, features.line_segments(pixels))
+
+    def vectors(self, by: str | None = None, **filters: Unpack[Filters]) -> Vectors:
+        """The `paths`, `vectors` and `labels` of the indexed pictures. `by` is as in `similar`."""
+        return vectors.vectors(self._store, by, selection.parse(self._store, filters))
 
     # Naming
 

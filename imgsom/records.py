@@ -108,6 +108,22 @@ class Skipped:
 
 
 @dataclass(frozen=True)
+class CopyReport:
+    """What `copy_to` did. The first two lists are of paths in the folder."""
+
+    copied: list[Path]
+    present: list[Path]
+    skipped: list[Skipped]
+
+
+class Vectors(NamedTuple):
+    paths: list[Path]
+    vectors: np.ndarray
+    """float32, a row for each path. Dot products are the scores of `similar`."""
+    labels: list[str | None]
+
+
+@dataclass(frozen=True)
 class IndexReport:
     added: int
     changed: int

@@ -36,7 +36,7 @@ def clone(imgsom, tmp_path):
     shutil.copytree(FIXTURES, tmp_path / "fixtures")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/choosing.md"])
 def test_the_shell_examples_run(clone, imgsom, page):
     for line in "".join(blocks(page, "sh")).splitlines():
         command, _, target = line.partition(" > ")

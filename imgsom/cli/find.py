@@ -6,10 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from imgsom.cli import output
+from imgsom.cli import delivery, output
 from imgsom.cli.options import Database, Format, FormatOption, Null, with_filters
 from imgsom.cli.output import note
-from imgsom.cli.saving import check_output, save_picture
 from imgsom.library import Library
 from imgsom.records import Match
 from imgsom.render.gallery import Similar
@@ -43,9 +42,9 @@ def similar(
     text: Annotated[
         str | None, typer.Option(metavar="WORDS", help="Steer toward this, such as 'at night'.")
     ] = None,
-    sheet: Annotated[
-        Path | None, typer.Option(metavar="OUT.png", help="Draw the query beside its matches.")
-    ] = None,
+    sheet: delivery.Sheet = None,
+    plain: delivery.Plain = False,
+    copy_to: delivery.CopyTo = None,
     db: Database = None,
     format: FormatOption = Format.table,
     null: Null = False,
@@ -57,8 +56,7 @@ def similar(
     imgsom similar beach.jpg -k 5 --sheet matches.png
     imgsom similar a.jpg b.jpg --together --unlike c.jpg
     """
-    if sheet:
-        check_output(sheet)
+    delivery.check(sheet, plain, copy_to)
     by = "color" if by == "colour" else by
     with Library(db) as library:
         results = [
@@ -68,7 +66,14 @@ def similar(
             for query in ([images] if together else images)
         ]
     if sheet:
-        _draw(results, sheet)
+        examples = [images] if together else [[image] for image in images]
+        delivery.draw(results, examples, unlike, sheet, plain)
+    _show_similar(results, format, null)
+    if copy_to:
+        delivery.copy(results, copy_to)
+
+
+def _show_similar(results: Sequence[Similar], format: Format, null: bool) -> None:
     if format == "table" and not null:
         _print_tables(results)
         return
@@ -87,20 +92,6 @@ def _print_tables(results: Sequence[Similar]) -> None:
         output.print_table(rows, ["score", "match", "neuron", "label", "copies", "taken", "path"])
         if not result:
             note("No other picture was found.")
-
-
-def _draw(results: Sequence[Similar], path: Path) -> None:
-    from imgsom.render.sheet import Shown, draw_sheet  # loads Pillow
-
-    strips = [
-        (
-            Shown(one.query, one.query.name),
-            [Shown(m.path, m.path.name, f"{m.score:.2f}") for m in one],
-        )
-        for one in results
-        if one.query
-    ]
-    save_picture(draw_sheet(strips), path)
 
 
 def _table_row(match: Match) -> dict[str, Any]:
@@ -128,9 +119,19 @@ def search(
     outliers: Annotated[
         bool, typer.Option("--outliers", help="Rank by the worst fit to the map, or to --label.")
     ] = False,
+    flaw: Annotated[
+        list[str] | None,
+        typer.Option(metavar="blurred|dark|bright|blank", help="Only these, the worst first."),
+    ] = None,
+    diverse: Annotated[
+        bool, typer.Option("--diverse", help="Pick a varied few: no copies, and none flawed.")
+    ] = False,
     k: Annotated[
         int | None, typer.Option("-k", min=1, help="How many. [default: 20 if ranked, else all]")
     ] = None,
+    sheet: delivery.Sheet = None,
+    plain: delivery.Plain = False,
+    copy_to: delivery.CopyTo = None,
     db: Database = None,
     format: FormatOption = Format.table,
     null: Null = False,
@@ -142,7 +143,9 @@ def search(
     imgsom search "a dog on the beach" --not people --after 2021
     imgsom search --color teal:60% --color '#f80:20%' --not-color red
     imgsom search --label beach --outliers
+    imgsom search --diverse -k 200 --copy-to sample
     """
+    delivery.check(sheet, plain, copy_to)
     with Library(db) as library:
         found = library.search(
             " ".join(words) if words else None,
@@ -150,13 +153,19 @@ def search(
             color=color or (),
             not_color=not_color or (),
             outliers=outliers,
+            flaw=flaw or (),
+            diverse=diverse,
             k=k,
             **filters,
         )
+    if sheet and found:
+        delivery.draw([found], [[]], None, sheet, plain)
     columns = _TABLE_COLUMNS if format == "table" else _COLUMNS
     paths = (match.path for match in found)
     output.show(format, found.matches, map(_table_row, found), columns, paths, null)
-    if not found and format == "table":
-        note("No picture was found.")
+    if not found and (color or sheet or copy_to or format == "table"):
+        note("No picture has these colors." if color else "No picture was found.")
     elif found and all(match.weak for match in found):
         note("Nothing fits these words well. These are the nearest.")
+    if found and copy_to:
+        delivery.copy([found], copy_to)

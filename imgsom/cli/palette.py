@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
@@ -17,7 +18,7 @@ from imgsom.cli.options import (
     parse_size,
     with_filters,
 )
-from imgsom.cli.saving import PICTURE_SUFFIXES, check_output, save_picture, save_text
+from imgsom.cli.saving import PICTURE_SUFFIXES, check_output, save_picture, save_text, writing
 from imgsom.color import to_hex
 from imgsom.errors import UsageError
 from imgsom.library import Library
@@ -40,7 +41,11 @@ def palette(
     image: Annotated[Path | None, typer.Argument(metavar="IMAGE", readable=False)] = None,
     size: Annotated[
         str | None,
-        typer.Option(metavar="RxC", help="[default: 4x4; 11x11 with --paper; collection: 25x25]"),
+        typer.Option(
+            metavar="N|RxC",
+            help="How many colors, or their map. "
+            "[default: 4x4; 11x11 with --paper; collection: 25x25]",
+        ),
     ] = None,
     rule: Annotated[
         str, typer.Option(metavar="mfd|kohonen", help="To compare the two, add --paper.")
@@ -48,7 +53,10 @@ def palette(
     outs: Annotated[
         list[Path] | None,
         typer.Option(
-            "-o", "--output", metavar="FILE", help="The map as .png or .jpg, or a .css or .gpl."
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="The map as .png or .jpg, or a .css, .gpl or .ase.",
         ),
     ] = None,
     quantize: Annotated[
@@ -70,14 +78,14 @@ def palette(
     """Show a picture's colors, which needs no index, or with no picture the collection's.
 
     \b
-    imgsom palette beach.jpg -o swatches.png -o colors.css
+    imgsom palette beach.jpg --size 5 -o swatches.png -o colors.ase
     imgsom palette beach.jpg --size 11x11 --quantize rebuilt.png
     imgsom palette --in ~/Pictures/2024 -o year.png
     """
     _check_outputs(image, outs or [], quantize)
     settings = _settings(paper, epochs=epochs, rate=rate, radius=radius, epsilon=epsilon, k=delta_k)
     usual = _PAPER_SIZE if settings and image else None
-    shape = usual if size is None else parse_size(size)
+    shape = usual if size is None else _parse_size(size)
     with Library(db) as library:
         result = library.palette(image, size=shape, rule=rule, seed=seed, paper=settings, **filters)
     for path in outs or []:
@@ -85,6 +93,10 @@ def palette(
     if image and quantize:
         _save_rebuilt(result, image, quantize)
     _show(result, format, with_map=image is None)
+
+
+def _parse_size(text: str) -> int | tuple[int, int]:
+    return int(text) if re.fullmatch(r"\s*[0-9]{1,9}\s*", text) else parse_size(text)
 
 
 def _settings(paper: bool, **options: Any) -> "PaperSettings | None":
@@ -103,7 +115,7 @@ def _check_outputs(image: Path | None, outs: Sequence[Path], quantize: Path | No
             other = "the picture that is read" if first is image else "another output"
             raise UsageError(f"Cannot write {second}: it is also {other}. Choose another name.")
     for path in outs:
-        check_output(path, (*PICTURE_SUFFIXES, ".css", ".gpl"))
+        check_output(path, (*PICTURE_SUFFIXES, ".css", ".gpl", ".ase"))
     if quantize:
         check_output(quantize, [".png"])  # JPEG would add colors of its own
 
@@ -122,6 +134,9 @@ def _save(result: Palette, path: Path, name: str) -> None:
             save_text(palette_files.as_css(result), path)
         case ".gpl":
             save_text(palette_files.as_gpl(result, name), path)
+        case ".ase":
+            with writing(path) as file:
+                file.write(palette_files.as_ase(result, name))
         case _:
             save_picture(swatches.draw_color_map(result), path)
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from imgsom.features.blocks import WORKING_SIDE
 from imgsom.features.fingerprint import fingerprint
+from imgsom.features.flaws import measure_flaws
 from imgsom.features.histograms import look_histograms
 from imgsom.features.hough import sobel
 from imgsom.features.sub_images import generation5
 from imgsom.images.picture import Picture
-from imgsom.palettes.stored import stored_palette
+from imgsom.images.resample import resampled
+from imgsom.palettes.stored import foreground_palette, stored_palette
 
 __all__ = ["Square", "stored_palette"]
 
@@ -20,18 +22,35 @@ class Square:
         self.picture = picture
         self.pixels = picture.square(WORKING_SIDE)
         self.edges = sobel(self.pixels)
+        self._opaque = None
+        if alpha := picture.alpha:
+            self._opaque = np.asarray(alpha.resize((WORKING_SIDE, WORKING_SIDE))) >= 128
+        self._palette: np.ndarray | None = None
+
+    @property
+    def palette(self) -> np.ndarray:
+        if self._palette is None:
+            self._palette = stored_palette(self.pixels, self._opaque)
+        return self._palette
 
     def look(self) -> bytes:
         """A `LOOK` record."""
-        opaque = None
-        if alpha := self.picture.alpha:
-            opaque = np.asarray(alpha.resize((WORKING_SIDE, WORKING_SIDE))) >= 128
         parts = (
             generation5(self.pixels, edges=self.edges).astype("<f2"),
             look_histograms(self.pixels, self.edges),
-            stored_palette(self.pixels, opaque),
+            self.palette,
         )
         return b"".join([part.tobytes() for part in parts])
 
     def fingerprint(self) -> bytes:
         return fingerprint(self.edges.gray).tobytes()
+
+    def appraisal(self) -> bytes:
+        """An `APPRAISAL_RECORD`."""
+        image, gray = self.picture.image, None
+        if min(image.size) < WORKING_SIDE:
+            size = min(image.width, WORKING_SIDE), min(image.height, WORKING_SIDE)
+            gray = sobel(resampled(image, size)).gray
+        flaws = np.array(measure_flaws(self.pixels, self.edges, gray), "<f2")
+        foreground = foreground_palette(self.pixels, self.palette, self._opaque)
+        return flaws.tobytes() + foreground.tobytes()

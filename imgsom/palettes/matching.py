@@ -30,7 +30,6 @@ SHARED_WORTH = 0.05  # of a color that is there, but that other wishes have used
 EXCESS_COST = 0.6  # of the score, were the whole picture a surplus of the wished colors
 TOLERATED_SHARE = 0.02  # of an unwanted color, unless its wish names another
 UNWANTED_LIKENESS = 0.25  # from here up, a shade counts in full as the unwanted color
-BACKDROP_WORTH = 0.15  # beside the subject
 
 # Red, green and blue as the low bytes of one number, which is read far faster than three.
 _PACKED_ENTRY = np.dtype({"names": ["rgb"], "formats": ["<u4"], "itemsize": PALETTE_ENTRY.itemsize})
@@ -45,8 +44,6 @@ class ColorQuery:
             raise UsageError(
                 f"The colors' shares add up to {sum(stated):.0%}. Keep them within 100%."
             )
-        self.weighs_subject = len(wanted) == 1 and not stated
-        """A lone color asks for things of that color, and several for a whole picture's scheme."""
         rest = max((1 - sum(stated)) / max(len(wanted) - len(stated), 1), SMALLEST_OPEN_SHARE)
         wanted = sorted(wanted, key=lambda wish: -(wish.share or rest))
         self._shares = np.array([wish.share or rest for wish in wanted], np.float32)[:, None]
@@ -60,16 +57,11 @@ class ColorQuery:
         ]
 
     def scores(
-        self,
-        palettes: np.ndarray,
-        k: int | None = None,
-        subjects: np.ndarray | None = None,
-        allowed: np.ndarray | None = None,
+        self, palettes: np.ndarray, k: int | None = None, allowed: np.ndarray | None = None
     ) -> np.ndarray:
         """For palettes (n, 16) PALETTE_ENTRY, (n,) float32 up to 1. A picture scores 0 if it
         lacks a wanted color or has too much of an unwanted one, and may if `k` others beat it.
 
-        `subjects` (n, 16) uint8 are from `subject_shares`; a row of zeros counts by area.
         `allowed` (n,) bool leaves the other pictures at 0.
         """
         scores = np.zeros(len(palettes), np.float32)
@@ -82,8 +74,7 @@ class ColorQuery:
                 ceilings = [self._ceilings(palettes.take(part, 0)) for part in _batches(window)]
                 window = window[np.concatenate(ceilings) > to_beat]
             for batch in _batches(window):
-                subject = subjects.take(batch, 0) if subjects is not None else None
-                scores[batch] = found = self._scores(palettes.take(batch, 0), subject, to_beat)
+                scores[batch] = found = self._scores(palettes.take(batch, 0), to_beat)
                 if k:
                     best = np.sort(np.concatenate([best, found[found > 0]]))[-k:]
                     to_beat = best[0] if len(best) == k else 0.0
@@ -103,19 +94,13 @@ class ColorQuery:
             screen[:, wish] = np.ceil(255 * table)
         return screen
 
-    def _scores(
-        self, palettes: np.ndarray, subjects: np.ndarray | None, to_beat: float
-    ) -> np.ndarray:
-        cells = _cells(palettes)
-        shares = areas = _columns(palettes["share"], FULL_SHARE)
-        factors = self._avoidance(cells, areas)
-        if self.weighs_subject and subjects is not None:
-            shares = _toward_subject(areas, _columns(subjects, 255))
+    def _scores(self, palettes: np.ndarray, to_beat: float) -> np.ndarray:
+        cells, shares = _cells(palettes), palettes["share"].T.copy() * np.float32(1 / FULL_SHARE)
+        factors = self._avoidance(cells, shares)
         scores = np.zeros_like(factors)
         left = self._promising(cells, shares, factors, to_beat)
         if len(left):
-            fits = self._fit(cells.take(left, 1), areas.take(left, 1), shares.take(left, 1))
-            scores[left] = factors[left] * fits
+            scores[left] = factors[left] * self._fit(cells.take(left, 1), shares.take(left, 1))
         return scores
 
     def _avoidance(self, cells: np.ndarray, shares: np.ndarray) -> np.ndarray:
@@ -142,14 +127,14 @@ class ColorQuery:
             columns, bounds, surplus = columns[kept], bounds[kept], surplus[kept]
         return columns
 
-    def _fit(self, cells: np.ndarray, areas: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    def _fit(self, cells: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """The weighted geometric mean of how well each wish is filled, less for a surplus."""
         if not self._tables:
             return np.ones(cells.shape[1], np.float32)
         likes = np.stack([table.take(cells) for table in self._tables])
         filled, unused = move_shares(likes, self._shares, shares)
         surplus = np.einsum("ij,ij->j", likes.max(axis=0), unused)
-        has_all = (np.einsum("wij,ij->jw", likes * likes, areas) >= self._least).all(axis=1)
+        has_all = (np.einsum("wij,ij->jw", likes * likes, shares) >= self._least).all(axis=1)
         covered = np.minimum(np.einsum("wij,ij->wj", likes, shares), self._shares)
         parts = np.maximum(filled, SHARED_WORTH * covered) / self._shares
         return (parts**self._weights).prod(axis=0) * (1 - EXCESS_COST * surplus) * has_all
@@ -182,12 +167,6 @@ def move_shares(
     return filled, unused
 
 
-def _toward_subject(shares: np.ndarray, subjects: np.ndarray) -> np.ndarray:
-    """What the subject's shares leave goes by area, which is all of it where they are unknown."""
-    subjects *= 1 - BACKDROP_WORTH
-    return subjects + shares * (1 - subjects.sum(axis=0))
-
-
 def _table(wish: ColorWish) -> np.ndarray:
     """For each cell of the RGB cube, how much its color counts toward `wish`."""
     return likeness(_cell_colors(), wish.rgb, wish.family)
@@ -212,7 +191,3 @@ def _cells(palettes: np.ndarray) -> np.ndarray:
 
 def _batches(ids: np.ndarray) -> Iterator[np.ndarray]:
     return (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))
-
-
-def _columns(shares: np.ndarray, whole: int) -> np.ndarray:
-    return np.multiply(shares.T.copy(), np.float32(1 / whole))

@@ -125,7 +125,9 @@ def _shape(size: int | tuple[int, int]) -> tuple[int, int]:
     """A few colors make one row, and more the squarest map that holds exactly so many."""
     if not isinstance(size, int):
         return size
-    if not LONGEST_ROW < size <= MOST_COLORS:
+    if not 1 <= size <= MOST_COLORS:
+        raise UsageError(f"A palette has from 1 to {MOST_COLORS:,} colors, not {size:,}.")
+    if size <= LONGEST_ROW:
         return 1, size
     rows = max(rows for rows in range(1, math.isqrt(size) + 1) if size % rows == 0)
     return rows, size // rows

@@ -1,11 +1,9 @@
 """The colors that a search asks for, read from text as people type and paste it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-
-import numpy as np
 
 from imgsom.color import RGB, family_named, find_color, parse_color
 from imgsom.errors import UsageError
@@ -36,15 +34,6 @@ def parse_wishes(texts: Sequence[str], taught: Mapping[str, RGB]) -> list[ColorW
     if len(wishes) > MOST_WISHES:
         raise UsageError(f"A search takes up to {MOST_WISHES} colors.")
     return wishes
-
-
-def color_scorer(
-    wanted: Sequence[ColorWish], unwanted: Sequence[ColorWish] = ()
-) -> Callable[[np.ndarray], np.ndarray]:
-    """A function from palettes (n, 16) PALETTE_ENTRY to scores (n,) float32 in 0..1."""
-    from imgsom.palettes.matching import ColorQuery
-
-    return ColorQuery(wanted, unwanted).scores
 
 
 def _wishes_in(text: str, taught: Mapping[str, RGB]) -> Iterator[ColorWish]:

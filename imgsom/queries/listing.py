@@ -1,4 +1,4 @@
-"""`search`: the chosen pictures by path, or ranked by words, colors, typicality or a poor fit."""
+"""`search`: the chosen pictures by path, or ranked by words, colors, flaws or their fit."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,24 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsom import mapping
-from imgsom.descriptors import APPEARANCE
 from imgsom.errors import UsageError
-from imgsom.labels import colors, recognizing
-from imgsom.palettes.wishes import color_scorer, parse_wishes
-from imgsom.queries import words
-from imgsom.queries.matches import Hit, labelled, rounded, with_estimates_marked
+from imgsom.labels import recognizing
+from imgsom.queries import choosing, words
+from imgsom.queries.matches import Hit, labelled, one_file_each, rounded, with_estimates_marked
 from imgsom.queries.selection import allowed, explain
+from imgsom.queries.words import Found, Meaning
 from imgsom.records import Selection
 from imgsom.render.gallery import Gallery
 from imgsom.search.index import best
-from imgsom.search.spaces import field_array
-from imgsom.store import files, maps, packed, pictures
-from imgsom.store.database import Store, batches
+from imgsom.store import files, maps, pictures
+from imgsom.store.database import Store
 
-PALETTES = field_array(APPEARANCE, "palette")
 RANKED_RESULTS = 20
-
-_PALETTES_AT_ONCE = 8192  # so that the scorer's temporary arrays stay in the processor's cache
+BEST_A_PICK = 5  # a diverse pick from a ranking is made among this many times as many
 
 
 class Ranking(NamedTuple):
@@ -34,26 +30,27 @@ class Ranking(NamedTuple):
     outliers: bool = False
     text: str | None = None
     not_text: Sequence[str] = ()
+    flaw: Sequence[str] = ()
+    """Only pictures with one of these flaws; the worst first, unless something else ranks."""
+
+    @property
+    def has_order(self) -> bool:
+        return any(self._replace(flaw=()))
 
 
 def search(
     store: Store, ranking: Ranking, selection: Selection, k: int | None, offset: int
 ) -> Gallery:
     """Up to `k` files after the first `offset`."""
-    by_words = ranking.text is not None or bool(ranking.not_text)
-    if ranking.outliers and (ranking.color or ranking.not_color or by_words):
-        raise UsageError("Rank as outliers, or by words and colors, not both.")
-    meaning = words.meaning(store, ranking.text, ranking.not_text) if by_words else None
-    k = k or (RANKED_RESULTS if any(ranking) else None)
+    meaning = _meaning(store, ranking)
+    k = k or (RANKED_RESULTS if ranking.has_order else None)
     with store.reading():
         mapping.current(store)
-        if meaning:
-            hits = _by_words(store, meaning, ranking, selection, k or 0, offset)
-        elif any(ranking) or selection.label is not None or selection.neuron is not None:
-            mask = allowed(store, selection)
-            scores = np.where(mask, _scores(store, ranking, selection, mask), -np.inf)
-            ids = best(scores, None if k is None else offset + k)
-            hits = _page(store, ids, scores[ids], selection, offset)[:k]
+        if any(ranking) or selection.label is not None or selection.neuron is not None:
+            mask, count = allowed(store, selection), None if k is None else offset + k
+            top = _top(store, ranking, meaning, selection, mask, count)
+            hits = _page(store, top.ids, top.scores, selection, offset)[:k]
+            hits = _marked(store, hits, top) if meaning else hits
         else:
             explain(store, selection)
             hits = list(map(Hit, pictures.by_path(store, selection, k, offset)))
@@ -61,29 +58,68 @@ def search(
     return Gallery(found.matches())
 
 
-def _by_words(
+def diverse(
+    store: Store, ranking: Ranking, selection: Selection, k: int | None, offset: int
+) -> Gallery:
+    """Pictures that cover the selection, or the top of a ranking: no copies and none flawed."""
+    if ranking.flaw:
+        raise UsageError("--diverse leaves out flawed pictures, so it does not go with --flaw.")
+    meaning, count, top = _meaning(store, ranking), offset + (k or RANKED_RESULTS), None
+    with store.reading():
+        mapping.current(store)
+        mask = choosing.flawless(store, allowed(store, selection))
+        if ranking.has_order:
+            top = _top(store, ranking, meaning, selection, mask, BEST_A_PICK * count)
+    ids = choosing.diverse(store, top.ids if top else np.flatnonzero(mask), count)[offset:]
+    with store.reading():
+        if top:
+            picked = np.isin(top.ids, ids)
+            hits = one_file_each(store, top.ids[picked], top.scores[picked], selection)
+            hits = _marked(store, hits, top) if meaning else hits
+        else:
+            hits = one_file_each(store, ids, None, selection)
+        return Gallery(labelled(store, hits).matches())
+
+
+def _meaning(store: Store, ranking: Ranking) -> Meaning | None:
+    by_words = ranking.text is not None or bool(ranking.not_text)
+    if ranking.outliers and (ranking.color or ranking.not_color or by_words):
+        raise UsageError("Rank as outliers, or by words and colors, not both.")
+    return words.meaning(store, ranking.text, ranking.not_text) if by_words else None
+
+
+def _top(
     store: Store,
-    meaning: words.Meaning,
     ranking: Ranking,
+    meaning: Meaning | None,
     selection: Selection,
-    k: int,
-    offset: int,
-) -> list[Hit]:
-    mask, fits = allowed(store, selection), None
+    mask: np.ndarray,
+    k: int | None,
+) -> Found:
+    """The `k` best contents. Flaws and colors rule some out, and the last that is given ranks."""
+    scores = fits = None
+    if ranking.flaw:
+        scores = choosing.flaw_scores(store, ranking.flaw, mask)
+        mask = scores > 0
     if ranking.color or ranking.not_color:
-        fits = _color_scores(store, ranking)
-        mask = mask & (fits > 0)
-    found = words.nearest(store, meaning, offset + k, mask, fits)
+        count = None if meaning else k
+        scores = fits = choosing.color_scores(store, ranking.color, ranking.not_color, mask, count)
+    if meaning:
+        return words.nearest(store, meaning, k or 0, mask if fits is None else fits > 0, fits)
+    if scores is None or ranking.outliers:
+        scores = np.where(mask, _scores(store, ranking, selection, mask), -np.inf)
+    ids = best(scores, k)
+    return Found(ids, scores[ids], np.zeros(len(ids), bool))
+
+
+def _marked(store: Store, hits: list[Hit], found: Found) -> list[Hit]:
     weak = set(found.ids[found.weak].tolist())
-    hits = _page(store, found.ids, found.scores, selection, offset)[:k]
     return with_estimates_marked(
-        store, [h._replace(weak=h.picture.content_id in weak) for h in hits]
+        store, [hit._replace(weak=hit.picture.content_id in weak) for hit in hits]
     )
 
 
 def _scores(store: Store, ranking: Ranking, selection: Selection, mask: np.ndarray) -> np.ndarray:
-    if ranking.color or ranking.not_color:
-        return _color_scores(store, ranking)
     if ranking.outliers and selection.label is not None:
         return recognizing.unlikeness(store, mask)
     if ranking.outliers:  # from 1 up, `whatis` calls a picture unknown
@@ -95,14 +131,6 @@ def _scores(store: Store, ranking: Ranking, selection: Selection, mask: np.ndarr
     scores = np.zeros(len(mask), np.float32)
     scores[members.ids] = 1 / (1 + members.distances)
     return scores
-
-
-def _color_scores(store: Store, ranking: Ranking) -> np.ndarray:
-    taught = colors.taught_names(store)
-    scorer = color_scorer(*(parse_wishes(texts, taught) for texts in ranking[:2]))
-    palettes = packed.read(store, PALETTES)
-    scores = np.concatenate(list(map(scorer, batches(palettes, _PALETTES_AT_ONCE))))
-    return np.where(scores > 0, scores, -np.inf)
 
 
 def _page(

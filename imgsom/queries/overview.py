@@ -10,7 +10,7 @@ from imgsom.descriptors import WORDS
 from imgsom.identity import as_path, is_online
 from imgsom.labels.recognizing import neuron_names
 from imgsom.queries import matches
-from imgsom.queries.listing import PALETTES
+from imgsom.queries.choosing import PALETTES
 from imgsom.queries.selection import allowed
 from imgsom.queries.words import count_estimated
 from imgsom.records import Cell, Folder, Info, Neuron, Selection

@@ -3,12 +3,14 @@
 import base64
 import html
 import io
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
-from imgsom.records import Match, Neuron
+from imgsom.identity import absolute
+from imgsom.records import CopyReport, Match, Neuron, Progress, quiet
 from imgsom.text import printable
 
 if TYPE_CHECKING:
@@ -35,6 +37,20 @@ class Gallery(Sequence[Match]):
 
     def __len__(self) -> int:
         return len(self.matches)
+
+    def sheet(self, plain: bool = False) -> "Image.Image":
+        """A contact sheet, or with `plain` a mood board, which has no captions."""
+        from imgsom.render.sheet import draw_matches  # loads Pillow
+
+        return draw_matches([([], self.matches)], plain)
+
+    def copy_to(
+        self, folder: str | os.PathLike[str], progress: Progress | None = None
+    ) -> CopyReport:
+        """Copy the files into a folder, which is made if need be. Nothing is overwritten."""
+        from imgsom.render.folder import copy_files
+
+        return copy_files([match.path for match in self], absolute(folder), progress or quiet)
 
     def _repr_html_(self) -> str:
         from imgsom.render.tiles import tiles  # loads Pillow

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from imgsom.errors import UsageError
+from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.decode import Source
+from imgsom.records import Match
 from imgsom.render.text import fitted, font
 from imgsom.render.tiles import FAINT_INK, INK, PAPER, tiles, tiles_of_height
 
@@ -29,6 +30,22 @@ class Shown(NamedTuple):
 
 Strip = tuple[Shown | list[Shown] | None, Sequence[Shown]]
 """The example or examples, if any, and the pictures that were found."""
+
+
+def draw_matches(
+    results: Sequence[tuple[list[Shown], Sequence[Match]]], plain: bool
+) -> Image.Image:
+    """Each query's examples and matches: a contact sheet, or with `plain` one mood board."""
+    _check_count(sum(len(examples) + len(matches) for examples, matches in results))
+    strips = [(examples, list(map(_shown, matches))) for examples, matches in results]
+    if not plain:
+        return draw_sheet(strips)
+    sources = (one.source for examples, others in strips for one in (*examples, *others))
+    return draw_board(list(dict.fromkeys(sources)))
+
+
+def _shown(match: Match) -> Shown:
+    return Shown(match.path, match.path.name, "" if match.score is None else f"{match.score:.2f}")
 
 
 def draw_sheet(
@@ -92,5 +109,7 @@ def _even_rows(pictures: list[Image.Image]) -> list[list[Image.Image]]:
 
 
 def _check_count(pictures: int) -> None:
+    if not pictures:
+        raise ImgsomError("There are no pictures to draw. Widen the search.")
     if pictures > MOST_PICTURES:
         raise UsageError(f"A sheet holds up to {MOST_PICTURES:,} pictures. Ask for fewer with -k.")

@@ -61,6 +61,18 @@ def test_each_output_is_written_in_its_name_s_format(imgsom, flag):
     assert Path("a.GPL").read_text().startswith("GIMP Palette\nName: flag\n")
 
 
+def test_an_adobe_palette_replaces_only_one_of_its_own(imgsom, flag):
+    for _ in range(2):
+        assert imgsom("palette", flag, "-o", "a.ase").status == 0
+    assert "teal #008080".encode("utf-16-be") in Path("a.ase").read_bytes()
+    Path("brand.ase").write_bytes(b"ASEF\0\1\0\0\0\0\0\0")
+    assert "exists" in imgsom.error("palette", flag, "-o", "brand.ase")
+
+
+def test_a_size_may_be_a_number_of_colors(imgsom, fixtures):
+    assert len(imgsom.json("palette", fixtures / "cat-1.jpg", "--size", 5)["colors"]) == 5
+
+
 def test_the_paper_s_parameters_choose_its_rule_and_size(imgsom, fixtures):
     arguments = ("palette", fixtures / "coffee-1.jpg", "--epochs", 2)
     mfd, kohonen = imgsom.json(*arguments), imgsom.json(*arguments, "--rule", "kohonen")
@@ -91,6 +103,7 @@ def test_an_output_never_overwrites_another_picture(imgsom, flag, fixtures):
         (["--size", "big"], "not a size"),
         (["--size", "0x4"], "from 1 up"),
         (["--size", "100x100"], "4,096"),
+        (["--size", "0"], "from 1 to"),
         (["--rule", "hebb"], "mfd or kohonen"),
         (["--epochs", "0"], "Epochs"),
         (["--rate", "nan"], "rate"),

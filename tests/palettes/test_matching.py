@@ -10,7 +10,7 @@ from imgsom.errors import UsageError
 from imgsom.images.decode import decode
 from imgsom.palettes.matching import ColorQuery, move_shares
 from imgsom.palettes.quantize import picture_palette
-from imgsom.palettes.stored import stored_palette, subject_shares
+from imgsom.palettes.stored import stored_palette
 from imgsom.palettes.wishes import parse_wishes
 from tests.support import FIXTURES
 
@@ -154,11 +154,10 @@ def test_the_bounds_lose_none_of_the_best(wanted, unwanted):
     grays = random.integers(20, 235, (12_000, 16, 1))
     palettes["rgb"] = grays + random.integers(-12, 12, (12_000, 16, 3))
     palettes["share"] = FULL_SHARE * random.dirichlet(np.full(16, 0.5), 12_000)
-    subjects = (255 * random.dirichlet(np.ones(16), 12_000)).astype(np.uint8)
     allowed = random.random(12_000) < 0.7
     colors = query(wanted, unwanted)
-    everything = colors.scores(palettes, None, subjects) * allowed
-    shortened = colors.scores(palettes, 20, subjects, allowed)
+    everything = colors.scores(palettes, None) * allowed
+    shortened = colors.scores(palettes, 20, allowed)
     assert np.count_nonzero(shortened) < np.count_nonzero(everything)
     assert np.sort(shortened)[-20:] == pytest.approx(np.sort(everything)[-20:])
     assert not shortened[~allowed].any()
@@ -171,18 +170,6 @@ def test_a_photo_s_own_five_colors_find_it_among_the_first():
         main = picture_palette(picture).colors[:5]
         found = query([f"{color.hex}:{color.share:.1%}" for color in main]).scores(palettes)
         assert number in np.argsort(-found)[:4]  # as many as show one scene
-
-
-def test_a_lone_color_counts_for_more_in_the_subject_than_in_the_backdrop():
-    white_thing, white_wall = np.full((2, 128, 128, 3), 255, np.uint8)
-    white_thing[:] = white_wall[36:92, 36:92] = (40, 90, 40)
-    white_thing[36:92, 36:92] = 255
-    palettes = np.array([stored_palette(pixels) for pixels in (white_thing, white_wall)])
-    subjects = np.array(list(map(subject_shares, (white_thing, white_wall), palettes)))
-    assert is_best_first(query(["white"]).scores(palettes, subjects=subjects))
-    assert is_best_first(query(["white:80%"]).scores(palettes, subjects=subjects)[::-1])
-    unmeasured = query(["white"]).scores(palettes, subjects=0 * subjects)
-    assert unmeasured == pytest.approx(query(["white"]).scores(palettes))
 
 
 def test_no_palettes_give_no_scores():
