@@ -26,7 +26,8 @@ LEAST_KEPT = 0.6  # of a name's examples, when lessons are relabeled
 
 # Before any picture is seen, the spread within a name is taken to be this, with this weight.
 _USUAL_SPREAD, _PRIOR_PICTURES = 0.5, 4
-_FULL_SCATTER = 40  # the degrees of freedom at which the scatter is half believed
+# The degrees of freedom at which the scatter is half believed. With few, a stray hides in its own.
+_FULL_SCATTER = 250
 _LLOYD_STEPS = 5
 
 
