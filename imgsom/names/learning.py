@@ -1,14 +1,17 @@
-"""Fitting the predictor to examples, and finding the examples that do not fit."""
+"""Fitting the predictor to examples, as plain arrays."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.features.blocks import unit
-from imgsom.names.predictor import Kind, Predictor, rivalry
+from imgsom.features.blocks import lengths, unit
+from imgsom.names.predictor import Predictor, rivalry
+from imgsom.store.statements import FACTS, NAMELESS, Kind
 
 # By how many pictures a name was taught (1, 2, 3, more): the least cosine for a guess.
 REACH = np.array([0.75, 0.45, 0.25, 0.15], np.float32)
+# Nor does a name reach further than this many times its own pictures' distance from their anchors.
+SPREADS = 5
 # By how many times it was taught (1, 2, more), the same for a sure guess. A neuron counts once,
 # since one answer about many pictures may be wrong for half of them.
 SURE_REACH = np.array([0.9, 0.75, 0.6], np.float32)
@@ -73,6 +76,7 @@ def fit(examples: Examples, regions: np.ndarray) -> Predictor:
     labels, names = np.unique(examples.labels, return_inverse=True)
     sizes = np.rint(np.bincount(names, examples.counts)).astype(int)
     kinds = _main_kinds(examples, names, sizes)
+    kinds[labels == NAMELESS] = FACTS | Kind.LESSON  # having no name is a rival of every name
     contest = rivalry(kinds, sizes) | np.eye(len(labels), dtype=bool)
     standing = ~_corrected(examples, names, contest)
     examples, names = examples.take(standing), names[standing]
@@ -95,7 +99,7 @@ def fit(examples: Examples, regions: np.ndarray) -> Predictor:
         labels=labels,
         sizes=sizes,
         kinds=kinds,
-        reach=REACH[np.minimum(np.bincount(names), len(REACH)) - 1],
+        reach=_reach(group_means, np.bincount(groups), group_names),
         sure_reach=SURE_REACH[np.minimum(np.rint(times).astype(int), len(SURE_REACH)) - 1],
         weights=weights[nodes],
         biases=biases[nodes],
@@ -122,6 +126,16 @@ def fit_discriminant(vectors: np.ndarray, names: np.ndarray) -> Discriminant:
     shrinkage = max(SHRINKAGE, _FULL_SCATTER / (_FULL_SCATTER + freedom))
     precision = np.linalg.inv((1 - shrinkage) * scatter + shrinkage * scatter.trace() * even)
     return Discriminant(means, np.bincount(names), precision / np.vdot(precision, scatter))
+
+
+def _reach(means: np.ndarray, sizes: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """From the mean, the size and the name of each group."""
+    pictures, groups = np.bincount(names, sizes), np.bincount(names)
+    # The length of a mean is the mean cosine to it. A further picture would lie a little further.
+    spreads = np.bincount(names, sizes * (1 - lengths(means))) / (pictures - groups).clip(1)
+    spreads *= 1 + groups / pictures
+    least = REACH[np.minimum(pictures, len(REACH)).astype(int) - 1]
+    return np.clip(1 - SPREADS * spreads, least, REACH[0]).astype(np.float32)
 
 
 def _main_kinds(examples: Examples, names: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -7,12 +7,13 @@ vary within a name.
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+
+from imgsom.store.statements import FACTS, Kind, Statements
 
 # A picture has no name if it is this much nearer, in cosine, to an unnamed region.
 SLACK = 0.15
@@ -26,27 +27,6 @@ SECOND_REACH = 0.35  # the least cosine for a second guess, which need not be th
 SPECIAL_CASE = 5
 
 _FIRST_RIVALS = 16
-
-
-class Kind(IntEnum):
-    """What was said of a picture and a name. The values are bits."""
-
-    LESSON = 1
-    GIVEN = 2
-    FOLDER = 4
-    KEYWORD = 8
-    REJECTED = 16
-
-
-FACTS = Kind.GIVEN | Kind.FOLDER | Kind.KEYWORD
-
-
-class Statements(NamedTuple):
-    """What people said of some pictures, one statement to each place in the arrays."""
-
-    pictures: np.ndarray
-    labels: np.ndarray
-    kinds: np.ndarray
 
 
 NOTHING_SAID = Statements(*np.empty((3, 0), int))
@@ -127,7 +107,7 @@ class Predictor:
 
         It is far cheaper than `guess`: a row drops out at the first rival that beats the name.
         """
-        name = self.place(label)
+        name = self._place(label)
         if name is None:
             return np.empty(0, int)
         anchors = self.anchors[slice(*self.anchor_starts[name : name + 2])]
@@ -144,7 +124,12 @@ class Predictor:
             rows, vectors, own = rows[left], vectors[left], own[left]
         return rows
 
-    def place(self, label: int) -> int | None:
+    def center(self, label: int) -> np.ndarray | None:
+        """A name's mean direction, if it was learned."""
+        name = self._place(label)
+        return None if name is None else self.anchors[self.anchor_starts[name]]
+
+    def _place(self, label: int) -> int | None:
         return next(iter(np.flatnonzero(self.labels == label).tolist()), None)
 
     def _places(self, said: Statements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

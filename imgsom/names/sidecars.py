@@ -3,15 +3,18 @@
 import os
 import re
 import secrets
+import shutil
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from imgsom.errors import LabelError
-from imgsom.images.formats import RAW_EXTENSIONS
-from imgsom.images.xmp import MOST_XMP_BYTES
+from imgsom.identity import is_placeholder
+from imgsom.images.formats import RAW_EXTENSIONS, READABLE_EXTENSIONS
+from imgsom.images.xmp import IMGSOM_NAMESPACE, MOST_XMP_BYTES
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -22,7 +25,7 @@ _NAMESPACES = {
     "dc": "http://purl.org/dc/elements/1.1/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
-    "imgsom": "urn:imgsom:xmp:1.0/",
+    "imgsom": IMGSOM_NAMESPACE,
 }
 _SUBJECT, _GUESSES = "dc:subject", "imgsom:Guesses"
 # Where a sidecar has one of these, its program reads that and not dc:subject.
@@ -46,6 +49,7 @@ class Folder:
 
     def __init__(self, path: Path, file_names: Iterable[str]) -> None:
         self.path = path
+        self.pictures: list[str] = []
         self._sidecars: dict[str, str] = {}
         self._endings: dict[str, set[str]] = defaultdict(set)
         for name in file_names:
@@ -54,6 +58,8 @@ class Folder:
                 self._sidecars[stem] = name
             else:
                 self._endings[stem].add(ending.lower())
+            if ending.lower() in READABLE_EXTENSIONS:
+                self.pictures.append(name)
 
     def to_read(self, picture: str) -> list[Path]:
         """IMG.xmp is a RAW file's alone, where there is one."""
@@ -77,10 +83,13 @@ class Revision(NamedTuple):
     """Guesses of ours that no longer hold."""
 
 
-def revised(old: bytes | None, facts: Sequence[str], guesses: Sequence[str]) -> Revision | None:
+def revised(
+    old: bytes | None, facts: Sequence[str], guesses: Sequence[str], only_earlier: bool = False
+) -> Revision | None:
     """A packet with these keywords, or None if `old` needs no change.
 
     Guesses are listed a second time, so that they can be told from facts and taken back.
+    With `only_earlier`, none is added.
     """
     from lxml import etree
 
@@ -92,6 +101,8 @@ def revised(old: bytes | None, facts: Sequence[str], guesses: Sequence[str]) -> 
     present = _words(root, _SUBJECT)
     certain = present.keys() - earlier.keys() | {word.casefold() for word in facts}
     guessed = {word.casefold(): word for word in guesses if word.casefold() not in certain}
+    if only_earlier:
+        guessed = {key: word for key, word in guessed.items() if key in earlier}
     wanted = {word.casefold(): word for word in facts} | guessed
     stale = earlier.keys() - wanted.keys()
     added = [word for key, word in wanted.items() if key not in present]
@@ -119,6 +130,8 @@ def read_sidecar(path: Path) -> bytes | None:
             raise SidecarError("it is a link, or not a plain file")
         if status.st_size > MOST_XMP_BYTES:
             raise SidecarError(f"it is larger than {MOST_XMP_BYTES // 1_000_000} MB")
+        if is_placeholder(status):
+            raise SidecarError("it is only in the cloud")
         if not status.st_mode & stat.S_IWUSR:
             raise SidecarError("it is read-only")
         return path.read_bytes()
@@ -132,13 +145,12 @@ def write_sidecar(path: Path, packet: bytes) -> None:
     """Replace it whole or not at all. It keeps its permissions."""
     temporary = path.with_name(f".imgsom-{secrets.token_hex(6)}.tmp")
     try:
-        mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
         with temporary.open("xb") as file:
             file.write(packet)
             file.flush()
             os.fsync(file.fileno())
-        if mode is not None and mode != stat.S_IMODE(temporary.stat().st_mode):
-            temporary.chmod(mode)
+        with suppress(OSError):  # a new one has nothing to keep, and a network share may refuse
+            shutil.copymode(path, temporary)
         temporary.replace(path)
     except OSError as error:
         raise SidecarError(f"it cannot be written: {error.strerror}") from error

@@ -3,8 +3,7 @@
 import numpy as np
 
 from imgsom import mapping
-from imgsom.labels.neurons import evenly
-from imgsom.labels.recognizing import neuron_names
+from imgsom.names import neurons
 from imgsom.queries import matches
 from imgsom.records import Neuron, Question
 from imgsom.som.lattice import Lattice
@@ -17,7 +16,7 @@ SHOWN = 12
 def asking_order(store: Store) -> list[Neuron]:
     """The neurons that have pictures: unnamed before named, then the large and mixed first."""
     with store.reading():
-        trained, names = mapping.current(store)[1], neuron_names(store)
+        trained, names = mapping.current(store)[1], neurons.taught(store)
         placed, counts = maps.placements(store), maps.counts(store, len(names))
         # The summed distance from the neuron grows with both its size and its variety.
         worth = np.bincount(placed["neuron"], placed["distance"] * files.counts(store), len(names))
@@ -26,12 +25,13 @@ def asking_order(store: Store) -> list[Neuron]:
 
 
 def question(store: Store, neuron: tuple[int, int]) -> Question:
+    """It suggests what the pictures are guessed to be, and else the nearest neighbor's name."""
     with store.reading():
-        trained, names = mapping.current(store)[1], neuron_names(store)
+        trained, names = mapping.current(store)[1], neurons.shown(store)
         index = trained.index(neuron)
-        shown = matches.of_contents(store, evenly(maps.members(store, index).ids, SHOWN))
-        count = int(maps.counts(store, len(names))[index])
+        shown = matches.of_contents(store, neurons.evenly(maps.members(store, index).ids, SHOWN))
+        count, taught = int(maps.counts(store, len(names))[index]), neurons.taught(store)[index]
     around = np.flatnonzero(Lattice(trained.training.size).adjacency[index])
     gaps = np.linalg.norm(trained.weights[around] - trained.weights[index], axis=1)
-    suggestion = next(filter(None, (names[other] for other in around[np.argsort(gaps)])), None)
-    return Question(trained.neuron(index), count, names[index], shown, suggestion)
+    offers = [names[index], *(names[other] for other in around[np.argsort(gaps)])]
+    return Question(trained.neuron(index), count, taught, shown, next(filter(None, offers), None))

@@ -48,7 +48,10 @@ def test_label_names_skips_goes_back_completes_and_quits(library, terminal):
     first, second, third, *_ = library.questions()
     child = terminal("label")
     answer(child, "1 of", "sea side\r")
-    answer(child, "2 of", "\r")
+    answer(child, "2 of", "?\r")
+    child.expect_exact("Type a name")
+    child.expect_exact("What are these?")
+    child.send("\r")
     answer(child, "3 of", "<\r")
     answer(child, "2 of", "forest\r")
     answer(child, "3 of", "se")
@@ -68,13 +71,30 @@ def test_ctrl_c_loses_no_answer(library, terminal):
     assert neuron_names(library) == {first: "kept"}
 
 
-def test_whatis_shows_the_picture_asks_and_remembers(library, photos, terminal):
+@pytest.mark.parametrize(("reply", "named"), [("", []), ("y", ["cat"])])
+def test_whatis_asks_remembers_and_offers_the_neuron(library, photos, terminal, reply, named):
+    library.train(size=(2, 2))
     child = terminal("whatis", photos / "cat-1.jpg")
     for expected in ("I don't know this yet", HALF_BLOCK, "What is it?"):
         child.expect_exact(expected)
     child.send("cat\r")
+    for expected in ("Remembered as cat", HALF_BLOCK, "Name these cat too? [y/N]"):
+        child.expect_exact(expected)
+    child.sendline(reply)
     assert status(child) == 0
     assert library.whatis(photos / "cat-1.jpg").name == "cat"
+    assert list(neuron_names(library).values()) == named
+
+
+def test_write_xmp_shows_its_plan_and_asks(library, photos, terminal):
+    library.label_picture(photos / "cat-1.jpg", "cat")
+    child = terminal("label", "--write-xmp")
+    for expected in ("cat-1.jpg.xmp", "Write 1 sidecar?"):
+        child.expect_exact(expected)
+    assert not list(photos.glob("*.xmp"))
+    child.sendline("y")
+    assert status(child) == 0
+    assert list(photos.glob("*.xmp")) == [photos / "cat-1.jpg.xmp"]
 
 
 def test_whatis_offers_the_css_name_of_a_color(library, terminal):

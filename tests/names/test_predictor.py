@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 
 from imgsom.features.blocks import unit
 from imgsom.names.learning import SHRINKAGE, Examples, find_regions, fit, fit_discriminant
-from imgsom.names.predictor import Kind, Statements
+from imgsom.store.statements import Kind, Statements
 
 KINDS, EACH = 8, 60
 

@@ -1,12 +1,11 @@
 import json
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from imgsom.images.xmp import MOST_XMP_BYTES, read_xmp
 from imgsom.names.sidecars import Folder, SidecarError, read_sidecar, revised, write_sidecar
+from tests.names.support import exiftool
 
 ODD = ["<b> & 'co'", "海辺", "a|b", "AC/DC"]
 DARKTABLE = b"""<?xml version="1.0" encoding="UTF-8"?>
@@ -25,12 +24,6 @@ DARKTABLE = b"""<?xml version="1.0" encoding="UTF-8"?>
  </rdf:RDF>
 </x:xmpmeta>
 """
-
-
-def exiftool(*arguments):
-    if not shutil.which("exiftool"):
-        pytest.skip("needs exiftool")
-    return subprocess.run(["exiftool", *arguments], capture_output=True, check=True).stdout
 
 
 def tags(path):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from imgsom.color import to_oklab
-from imgsom.labels.color_map import ColorNode, first_nodes, recognize, teach, unteach
+from imgsom.names.color_map import ColorNode, first_nodes, recognize, teach, unteach
 
 EXTREMES = {
     (0, 0, 0): "black",
@@ -139,7 +139,7 @@ def test_even_an_unknown_color_has_a_tone_and_a_css_name(fresh, rgb, tone, css_n
 def test_only_training_loads_numba():
     script = """if True:
         import sys
-        from imgsom.labels.color_map import ColorNode, recognize, teach
+        from imgsom.names.color_map import ColorNode, recognize, teach
         recognize(teach([ColorNode((0, 0, 0))], {}, (9, 9, 99), "blue"), {}, (9, 9, 90))
         sys.exit("numba" in sys.modules)
     """

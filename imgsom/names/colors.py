@@ -5,12 +5,13 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from numbers import Real
 
 from imgsom.color import RGB, parse_color
 from imgsom.errors import UsageError
-from imgsom.labels import color_map
-from imgsom.labels.color_map import ColorNode
-from imgsom.labels.names import label_id
+from imgsom.names import color_map
+from imgsom.names.color_map import ColorNode
+from imgsom.names.spelling import label_id
 from imgsom.records import Answer, Neuron
 from imgsom.store import labels
 from imgsom.store.database import Store, is_writable
@@ -20,7 +21,7 @@ _MEANT_AS_COLOR = re.compile(r"#\w*|[-0-9., ]+")
 
 def as_color(thing: object) -> RGB | None:
     """The color that `whatis` was given, or None for what must be a picture."""
-    if isinstance(thing, tuple | list):
+    if isinstance(thing, tuple | list) and thing and all(isinstance(n, Real) for n in thing):
         return parse_color(" ".join(map(str, thing)))
     if not isinstance(thing, str) or os.path.lexists(thing):
         return None

@@ -2,10 +2,12 @@
 
 import difflib
 import unicodedata
+from collections.abc import Iterable
 
 from imgsom.errors import LabelError, UsageError
 from imgsom.store import labels
 from imgsom.store.database import Store
+from imgsom.text import folded
 
 LONGEST_NAME = 200
 
@@ -22,26 +24,31 @@ def clean(name: str) -> str:
 
 
 def key(name: str) -> str:
-    return unicodedata.normalize("NFC", clean(name).casefold())
+    return folded(clean(name))
+
+
+def label_ids(store: Store, names: Iterable[str]) -> dict[str, int]:
+    """The id of each name. Those that are new are added."""
+    keys = {name: key(name) for name in dict.fromkeys(names)}
+    ids = labels.add(store, {keys[name]: clean(name) for name in reversed(keys)})
+    return {name: ids[keys[name]] for name in keys}
 
 
 def label_id(store: Store, name: str) -> int:
-    """The id of a name, which is added if it is new."""
-    return labels.add(store, clean(name), key(name))
+    return label_ids(store, [name])[name]
+
+
+def find(store: Store, name: str) -> int | None:
+    return labels.ids_by_key(store, [key(name)]).get(key(name))
 
 
 def known_id(store: Store, name: str) -> int:
-    if id := labels.find(store, key(name)):
+    if id := find(store, name):
         return id
     close = difflib.get_close_matches(name, labels.names(store).values(), n=3)
     guess = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
     raise LabelError(f"There is no label {name!r}.{guess} To see them all: imgsom label --list")
 
 
-def rename(store: Store, old: str, new: str) -> None:
-    """Renaming to a name that exists joins the two."""
-    id, taken = known_id(store, old), labels.find(store, key(new))
-    if taken in (None, id):
-        labels.respell(store, id, clean(new), key(new))
-    elif taken:
-        labels.merge(store, id, taken)
+def respell(store: Store, id: int, name: str) -> None:
+    labels.respell(store, id, clean(name), key(name))

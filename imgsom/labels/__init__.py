@@ -1,1 +1,0 @@
-"""Names for pictures and for colors."""

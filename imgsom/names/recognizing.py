@@ -1,0 +1,165 @@
+"""What pictures are called: their facts, and then the predictor's guesses.
+
+Every answer about a picture's names comes from here, so all commands agree.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from imgsom import mapping
+from imgsom.names import training
+from imgsom.names.predictor import Guesses, Predictor
+from imgsom.records import Answer, Name
+from imgsom.search.examples import Example
+from imgsom.search.index import SearchIndex
+from imgsom.store import files, labels, maps, packed, statements
+from imgsom.store.database import Store, batches
+from imgsom.store.statements import FACTS, Kind, Statements
+
+GUESS = 0  # beside the kinds of facts
+_GUESSED_AT_ONCE = 2048
+_BLOCKS_AT_ONCE = 8  # their vectors stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that the index knows about some pictures' names. Guessing from it needs no database."""
+
+    index: SearchIndex
+    predictor: Predictor | None
+    names: Mapping[int, str]
+    count: int
+    codes: list[np.ndarray]
+    """For each of the predictor's spaces."""
+    said: Statements
+    """Its pictures are rows of the codes, in ascending order."""
+
+    def guesses(self) -> Guesses:
+        guesses = Guesses(*(np.zeros(self.count, kind) for kind in (int, int, bool)))
+        if self.predictor is None:
+            return guesses
+        for start in range(0, self.count, _GUESSED_AT_ONCE):
+            rows = slice(start, start + _GUESSED_AT_ONCE)
+            shares = training.shares_of(self.index)
+            vectors = self.index.side_by_side(shares, (codes[rows] for codes in self.codes))
+            said = self.said.take(np.arange(*self.said.pictures.searchsorted([start, rows.stop])))
+            found = self.predictor.guess(vectors, said._replace(pictures=said.pictures - start))
+            for column, values in zip(guesses, found, strict=True):
+                column[rows] = values
+        return guesses
+
+    def given(self, guesses: Guesses | None = None) -> Statements:
+        """Each row's names, once each and the leading one first. A guess is of the kind `GUESS`."""
+        facts, rows = self.said.take(self.said.kinds & FACTS > 0), np.arange(self.count)
+        parts = [facts, *((rows, ids, rows * GUESS) for ids in (guesses or self.guesses())[:2])]
+        every = Statements(*map(np.concatenate, zip(*parts, strict=True)))
+        every = every.take(every.labels > 0)
+        firsts = np.sort(np.unique(every.pictures << 32 | every.labels, return_index=True)[1])
+        return every.take(firsts[np.argsort(every.pictures[firsts], kind="stable")])
+
+    def labels(self, guesses: Guesses | None = None) -> list[tuple[Name, ...]]:
+        @cache
+        def name(label: int, kind: int) -> Name:
+            source = "guess" if kind == GUESS else Kind(kind).source
+            return Name(self.names[label], source)  # type: ignore[arg-type]
+
+        found: list[tuple[Name, ...]] = [()] * self.count
+        for row, label, kind in zip(*map(np.ndarray.tolist, self.given(guesses)), strict=True):
+            found[row] += (name(label, kind),)
+        return found
+
+
+def evidence(store: Store, ids: np.ndarray) -> Evidence:
+    """For distinct content ids."""
+    with store.reading():
+        index, names = mapping.current(store)[0], labels.names(store)
+        predictor = training.predictor(index) if names else None
+        spaces = training.shares_of(index) if predictor else ()
+        codes = [packed.rows(store, index.spaces[name].arrays[0], ids) for name in spaces]
+        said = statements.about(store, ids if names else ids[:0])
+    order = np.argsort(ids)
+    said = said._replace(pictures=order[ids.searchsorted(said.pictures, sorter=order)])
+    said = said.take(np.argsort(said.pictures, kind="stable"))
+    return Evidence(index, predictor, names, len(ids), codes, said)
+
+
+def recognize(store: Store, asked: Example) -> Answer:
+    index, trained = mapping.current(store)
+    known = evidence(store, np.array([asked.content_id or 0]))
+    if asked.content_id and not asked.described:
+        (placement,) = maps.placements_of(store, np.array([asked.content_id]))
+    else:
+        (placement,) = mapping.locate(index, trained, partial(asked.projected, index))[1]
+    if asked.content_id is None:
+        codes = [asked.projected(index, name).codes for name in training.shares_of(index)]
+        known = _with_keywords(store, replace(known, codes=codes), asked)
+    guesses = known.guesses()
+    (names,), neuron = known.labels(guesses), trained.neuron(placement["neuron"])
+    if not names:
+        return Answer(None, "unknown", neuron, path=asked.path)
+    is_sure = names[0].source != "guess" or guesses.sure[0]
+    return Answer(
+        names[0].name, "sure" if is_sure else "maybe", neuron, labels=names, path=asked.path
+    )
+
+
+def having(store: Store, label: int) -> np.ndarray:
+    """Which content ids have this label."""
+    return np.isfinite(typicality(store, label))
+
+
+def typicality(store: Store, label: int) -> np.ndarray:
+    """By content id, the cosine to the name's mean direction; −∞ for those that lack the name."""
+
+    def find() -> np.ndarray:
+        index = mapping.current(store)[0]
+        predictor = training.predictor(index)
+        scores = np.full(packed.length(store), -np.inf, np.float32)
+        facts = packed.as_mask(store, statements.facts_of(store, [label]).pictures)
+        if predictor is None or (center := predictor.center(label)) is None:
+            return np.where(facts, np.float32(0), scores)
+        taught = facts | packed.as_mask(store, statements.lessons(store, [label]).pictures)
+        candidates, codes = [], []
+        for ids, parts, vectors in scan(index, files.live(store)):
+            chosen = taught[ids]
+            chosen[predictor.candidates(label, vectors)] = True
+            scores[ids[chosen]] = vectors[chosen] @ center
+            chosen &= ~facts[ids]
+            candidates.append(ids[chosen])
+            codes.append([part[chosen] for part in parts])
+        ids = np.concatenate([np.empty(0, int), *candidates])
+        said = statements.about(store, ids)
+        said = said._replace(pictures=ids.searchsorted(said.pictures))
+        joined = list(map(np.concatenate, zip(*codes, strict=True)))
+        guesses = Evidence(index, predictor, {}, len(ids), joined, said).guesses()
+        scores[ids[(guesses.leading != label) & (guesses.second != label)]] = -np.inf
+        return scores
+
+    return store.cached(("typicality", label), find)
+
+
+def scan(
+    index: SearchIndex, wanted: np.ndarray
+) -> Iterator[tuple[np.ndarray, list[np.ndarray], np.ndarray]]:
+    """Ids, codes and vectors of the blocks that hold a wanted content, a few at a time."""
+    shares = training.shares_of(index)
+    numbers = np.flatnonzero(wanted.reshape(-1, packed.BLOCK_ROWS).any(axis=1))
+    for some in batches(numbers, _BLOCKS_AT_ONCE):
+        arrays = (index.spaces[name].arrays[0] for name in shares)
+        codes = [packed.read_blocks(index.store, array, some) for array in arrays]
+        yield packed.ids_of(some), codes, index.side_by_side(shares, codes)
+
+
+def _with_keywords(store: Store, known: Evidence, outside: Example) -> Evidence:
+    """A picture's keywords are facts about it before it is indexed, too."""
+    from imgsom.names import keywords  # a query about an indexed picture has no use for XML
+
+    ids, names = [], dict(known.names)
+    for word, id in keywords.of_outside_picture(store, outside).items():
+        ids.append(id or max(names, default=0) + 1)
+        names.setdefault(ids[-1], word)
+    said = np.array([(0, id, Kind.KEYWORD) for id in ids], int).reshape(-1, 3)
+    return replace(known, names=names, said=Statements(*said.T))

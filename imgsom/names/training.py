@@ -1,0 +1,165 @@
+"""The index's predictor: sampling examples for it, keeping it stored, and loading it.
+
+It lies in the search index's default space, so the map has no part in it.
+"""
+
+import io
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import fields
+
+import numpy as np
+
+from imgsom.descriptors import Shares
+from imgsom.features.blocks import unit
+from imgsom.names.learning import Examples, find_regions, fit
+from imgsom.names.predictor import Predictor
+from imgsom.search.index import SearchIndex
+from imgsom.store import files, labels, statements
+from imgsom.store.statements import Kind
+
+MOST_EXAMPLES = 8192  # in all, so that learning takes the same short time in any library
+FEWEST_A_NAME, MOST_A_NAME = 8, 1024
+MOST_NAMES = 2000  # beyond that, the rarest keywords are facts alone, and never guessed
+REGION_SAMPLE = 2048
+
+_FORMAT = 1  # raise it when a stored predictor would be fitted differently
+_PREDICTOR, _EXAMPLES, _REGIONS = _PARTS = "predictor", "examples", "regions"
+
+
+def shares_of(index: SearchIndex) -> Shares:
+    return index.measure(None)[1]
+
+
+def predictor(index: SearchIndex) -> Predictor | None:
+    """None if nothing was taught. One that is not stored yet, as after an upgrade, is fitted."""
+
+    def load() -> Predictor | None:
+        if (stored := _read(index, _PREDICTOR)) is not None:
+            return Predictor(*stored) if stored else None
+        return _fitted(index, examples(index))
+
+    return index.store.cached("predictor", load)
+
+
+def is_stored(index: SearchIndex) -> bool:
+    return _read(index, _REGIONS) is not None or _read(index, _PREDICTOR) == []
+
+
+def learn(index: SearchIndex, changed: Collection[int] | None = None) -> None:
+    """Fit and store it, as part of a transaction. With `changed` labels, only those are read."""
+    taught = examples(index, changed)
+    fitted = _fitted(index, taught)
+    parts: dict[str, Iterable[np.ndarray]] = {_PREDICTOR: ()}
+    if fitted:
+        parts = {
+            _PREDICTOR: [getattr(fitted, field.name) for field in fields(fitted)],
+            _EXAMPLES: taught._replace(vectors=taught.vectors.astype(np.float16)),
+            _REGIONS: [_regions(index)],
+        }
+    labels.drop_learned(index.store, set(_PARTS) - parts.keys())
+    labels.write_learned(index.store, {key: _pack(index, part) for key, part in parts.items()})
+
+
+def forget(index: SearchIndex) -> None:
+    """For when a label goes at a time that is not the one for learning."""
+    labels.drop_learned(index.store, [_PREDICTOR, _EXAMPLES])
+
+
+def examples(index: SearchIndex, changed: Collection[int] | None = None) -> Examples:
+    """A sample of all facts and lessons. With `changed`, other labels' are as they were stored."""
+    stored = None if changed is None else _read(index, _EXAMPLES)
+    fresh = _all_examples(index, changed if stored else None)
+    kept = Examples(*stored) if stored else fresh.take(np.empty(0, int))
+    kept = kept.take(~np.isin(kept.labels, list(changed or ())))
+    name_count = len(np.union1d(kept.labels, fresh.labels))
+    quota = int(np.clip(MOST_EXAMPLES // max(name_count, 1), FEWEST_A_NAME, MOST_A_NAME))
+    fresh = _most_wanted(_trimmed(fresh, quota))
+    vectors = index.vectors(shares_of(index), fresh.pictures).astype(np.float16)
+    parts = [fresh._replace(vectors=vectors), *([_trimmed(kept, quota)] if stored else [])]
+    joined = Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    joined = _most_wanted(joined.take(np.argsort(joined.labels, kind="stable")))
+    usable = joined.take(np.flatnonzero(joined.vectors.any(axis=1)))  # the model may lag behind
+    return usable._replace(vectors=unit(usable.vectors))
+
+
+def scattered(ids: np.ndarray) -> np.ndarray:
+    """A fixed random rank for each id, so that a sample changes little when more are added."""
+    return ids * 2654435761 % 2**32
+
+
+def ranks(groups: np.ndarray) -> np.ndarray:
+    """Each element's place among its equals, which must lie together."""
+    places = np.arange(len(groups))
+    return places - np.maximum.accumulate(places * (np.diff(groups, prepend=groups[:1]) != 0))
+
+
+def _all_examples(index: SearchIndex, changed: Collection[int] | None) -> Examples:
+    """Without vectors. A name's lessons and sources take turns, so that any first few are fair."""
+    facts = statements.facts_of(index.store, changed)
+    lessons = statements.lessons(index.store, changed)
+    pictures, names = (np.concatenate(pair) for pair in zip(facts[:2], lessons[:2], strict=True))
+    kinds = np.append(facts.kinds, np.full(len(lessons.numbers), Kind.LESSON))
+    numbers = np.append(0 * facts.kinds, lessons.numbers)
+    groups = (names << 32) + np.append(-facts.kinds, lessons.numbers)
+    order = np.argsort(scattered(pictures))
+    order = order[np.argsort(groups[order], kind="stable")]
+    turns = ranks(groups[order])
+    order = order[np.argsort((names[order] << 32) + turns, kind="stable")]
+    counts, vectors = np.ones(len(order)), np.empty((len(order), 0))
+    return Examples(pictures, names, kinds, numbers, counts, vectors).take(order)
+
+
+def _trimmed(rows: Examples, quota: int) -> Examples:
+    """The first of each name. They then stand for the others of their kind too."""
+    kept = ranks(rows.labels) < quota
+    sorts = np.unique(rows.labels << 5 | rows.kinds, return_inverse=True)[1]
+    totals, left = np.bincount(sorts, rows.counts), np.bincount(sorts, kept)
+    return rows.take(kept)._replace(counts=totals[sorts[kept]] / left[sorts[kept]])
+
+
+def _most_wanted(rows: Examples) -> Examples:
+    names, places = np.unique(rows.labels, return_inverse=True)
+    is_typed = np.bincount(places, rows.kinds != Kind.KEYWORD) > 0
+    order = np.lexsort((-np.bincount(places, rows.counts), ~is_typed))
+    return rows.take(np.isin(rows.labels, names[order[:MOST_NAMES]]))
+
+
+def _fitted(index: SearchIndex, taught: Examples) -> Predictor | None:
+    return fit(taught, _regions(index)) if len(taught.labels) else None
+
+
+def _regions(index: SearchIndex) -> np.ndarray:
+    """They stay as they are for as long as the space does, so that new pictures rename nothing."""
+
+    def load() -> np.ndarray:
+        if stored := _read(index, _REGIONS):
+            return stored[0]
+        live = np.flatnonzero(files.live(index.store))
+        sample = live[np.argsort(scattered(live))[:REGION_SAMPLE]]
+        return find_regions(index.vectors(shares_of(index), sample))
+
+    return index.store.cached("regions", load)
+
+
+def _version(index: SearchIndex) -> np.ndarray:
+    spaces = ((index.fitted[name].fit.id, share) for name, share in shares_of(index).items())
+    return np.array([_FORMAT, *(number for space in spaces for number in space)], float)
+
+
+def _pack(index: SearchIndex, arrays: Iterable[np.ndarray]) -> bytes:
+    packed = io.BytesIO()
+    for array in (_version(index), *arrays):
+        np.save(packed, array)
+    return packed.getvalue()
+
+
+def _read(index: SearchIndex, part: str) -> list[np.ndarray] | None:
+    """None if it is not stored, or is for other spaces."""
+
+    def unpack(data: bytes) -> Iterator[np.ndarray]:
+        packed = io.BytesIO(data)
+        while packed.tell() < len(data):
+            yield np.load(packed)
+
+    arrays = unpack(labels.read_learned(index.store, [part]).get(part, b""))
+    return list(arrays) if np.array_equal(next(arrays, ()), _version(index)) else None
