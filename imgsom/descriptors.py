@@ -44,6 +44,8 @@ class Facts(NamedTuple):
     taken_at: str | None
     camera: str | None
     has_metadata: bool
+    keywords: tuple[str, ...]
+    """These are the description itself, one to a line."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ def decode_for(wanted: Iterable[Descriptor], source: "Source", name: str) -> Dec
 
 
 def _facts(decoded: Decoded) -> Facts:
-    return Facts(decoded.metadata.taken_at, decoded.metadata.camera, decoded.metadata.present)
+    metadata = decoded.metadata
+    return Facts(metadata.taken_at, metadata.camera, metadata.present, metadata.keywords)
 
 
 def _look(decoded: Decoded) -> bytes:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack, overload
 
 from imgsom import features, mapping
 from imgsom.color import RGB
@@ -12,7 +12,8 @@ from imgsom.duplicates.records import CopyGroup, Decision, MovePlan, MoveReport,
 from imgsom.errors import UsageError
 from imgsom.features.blocks import WORKING_SIDE
 from imgsom.identity import resolved
-from imgsom.labels import colors, teaching
+from imgsom.names import colors, teaching
+from imgsom.names.folders import name_by_folders
 from imgsom.queries import listing, matches, overview, questions, selection, vectors
 from imgsom.queries.selection import Filters, FiltersInFolder
 from imgsom.queries.similar import Likeness, similar
@@ -21,6 +22,7 @@ from imgsom.records import (
     Cell,
     Changes,
     Features,
+    FolderNames,
     ForgetReport,
     IndexReport,
     Info,
@@ -30,6 +32,7 @@ from imgsom.records import (
     Palette,
     Progress,
     Question,
+    SidecarReport,
     Training,
     Vectors,
     quiet,
@@ -175,6 +178,7 @@ class Library:
         outliers: bool = False,
         flaw: str | Sequence[str] = (),
         diverse: bool = False,
+        suspect: bool = False,
         k: int | None = None,
         offset: int = 0,
         **filters: Unpack[Filters],
@@ -184,12 +188,19 @@ class Library:
         Words, colors (such as "teal:60%") and `outliers` rank them, and `k` is then 20 by default.
         A label or a neuron lists the most typical first. `zoom` is as in `map`.
         `flaw` (blurred, dark, bright or blank) lists the pictures that have it, the worst first.
+        `suspect` lists the named pictures that look like another name, the worst first.
         `diverse` picks `k` that cover the rest, with no copies and none flawed.
         """
         _check_count("k", k)
         _check_count("The offset", offset, least=0)
         ranking = listing.Ranking(
-            _listed(color), _listed(not_color), outliers, text, _listed(not_text), _listed(flaw)
+            _listed(color),
+            _listed(not_color),
+            outliers,
+            text,
+            _listed(not_text),
+            _listed(flaw),
+            suspect,
         )
         choose = listing.diverse if diverse else listing.search
         return choose(self._store, ranking, selection.parse(self._store, filters), k, offset)
@@ -261,42 +272,68 @@ class Library:
 
     # Naming
 
-    def whatis(self, thing: "Source | RGB", teach: str | None = None) -> Answer:
-        """Name a picture, or a color given as (r, g, b) or as text. `teach` gives it a name first.
+    @overload
+    def whatis(self, thing: "Source | RGB", teach: str | None = None) -> Answer: ...
+    @overload
+    def whatis(self, thing: "list[Source]", teach: str | None = None) -> list[Answer]: ...
+    def whatis(
+        self, thing: "Source | RGB | list[Source]", teach: str | None = None
+    ) -> Answer | list[Answer]:
+        """Name a picture, each of a list, or a color given as (r, g, b) or as text.
 
-        Teaching a picture on an unnamed neuron names that neuron. On a named one it is a
-        correction, which holds for the picture and for those very like it.
+        `teach` gives that name first, as `label_picture` does.
         """
         if rgb := colors.as_color(thing):
             return teaching.whatis_color(self._store, rgb, teach)
-        return teaching.whatis(self._store, thing, teach)  # type: ignore[arg-type]
+        answers = teaching.whatis(self._store, _listed(thing), teach)
+        return answers if isinstance(thing, list | tuple) else answers[0]
 
     def label(self, neuron: tuple[int, int], name: str | None, seen: Iterable[int] = ()) -> None:
-        """Name a neuron, or with None take its name away.
+        """Name the pictures that are on a neuron now, or with None take that name away.
 
         `seen` is the ids of pictures that were shown for it. If training has moved them since,
         nothing is named.
         """
         teaching.name_neuron(self._store, neuron, name, seen)
+        teaching.mention_model(self._store)
 
-    def unlabel(self, image: "Source") -> None:
-        """Take back the name that was taught for one picture."""
-        teaching.unlabel(self._store, image)
+    def label_picture(self, image: "Source | Sequence[Source]", name: str) -> None:
+        """Add a name to a picture or to several. This also confirms a guess."""
+        teaching.name_pictures(self._store, _listed(image), name)
+        teaching.mention_model(self._store)
+
+    def unlabel(self, image: "Source | Sequence[Source]", name: str | None = None) -> None:
+        """Take a name off for good, be it a fact or a guess; without one, all that were given."""
+        teaching.unlabel(self._store, _listed(image), name)
+
+    def label_from_folders(self, folder: AnyPath) -> FolderNames:
+        """Name each indexed picture in `folder` by the subfolder that it lies in."""
+        report = name_by_folders(self._store, files.spelling(self._store, folder))
+        teaching.mention_model(self._store)
+        return report
+
+    def write_xmp(
+        self, guesses: bool = False, *, dry_run: bool = False, progress: Progress | None = None
+    ) -> SidecarReport:
+        """Add facts, and with `guesses` sure guesses, to the pictures' sidecars as keywords."""
+        from imgsom.names.keywords import write_sidecars
+
+        return write_sidecars(self._store, guesses, dry_run, progress or quiet)
 
     def labels(self) -> list[Label]:
         """Every name, once for each neuron, picture and color that has it."""
-        from imgsom.labels.exchange import list_labels
+        from imgsom.names.exchange import list_labels
 
         return list_labels(self._store)
 
     def names(self) -> list[str]:
         return sorted(labels.names(self._store).values(), key=str.casefold)
 
-    def import_labels(self, sheet: AnyPath) -> int:
-        """Apply a CSV file whole or not at all, and return its number of rows."""
-        from imgsom.labels.exchange import import_sheet
+    def import_labels(self, sheet: AnyPath, *, progress: Progress | None = None) -> int:
+        """Check a CSV file whole, then apply it, and return how many rows were applied."""
+        from imgsom.names.exchange import import_sheet
 
-        return import_sheet(self._store, sheet)
+        return import_sheet(self._store, sheet, progress or quiet)
 
     def rename_label(self, old: str, new: str) -> None:
         teaching.rename(self._store, old, new)
@@ -307,7 +344,9 @@ class Library:
 
     def questions(self) -> list[Neuron]:
         """The neurons that have pictures, the most useful to name first."""
-        return questions.asking_order(self._store)
+        order = questions.asking_order(self._store)
+        teaching.mention_model(self._store)
+        return order
 
     def question(self, neuron: tuple[int, int]) -> Question:
         """What to show someone who is to name a neuron."""

@@ -81,6 +81,14 @@ def first_day(period: str | int | date) -> date:
 
 
 @dataclass(frozen=True, slots=True)
+class Name:
+    """One of a picture's names. All but a guess are facts."""
+
+    name: str
+    source: Literal["given", "folder", "keyword", "guess"]
+
+
+@dataclass(frozen=True, slots=True)
 class Match:
     """An indexed picture, as found by `similar` or `search`."""
 
@@ -99,6 +107,10 @@ class Match:
     """In a search by words: it is among the best there are, but probably does not show them."""
     estimated: bool = False
     """The model that reads words has not seen it yet, so its score is an estimate."""
+    labels: tuple[Name, ...] = ()
+    """All its names. `label` is the first."""
+    likelier: str | None = None
+    """For a suspect, the name that it looks like."""
 
 
 @dataclass(frozen=True)
@@ -172,6 +184,8 @@ class Cell:
     """The main colors of its typical pictures, as hex."""
     gap: float
     """The mean distance to the neurons around it: high at the borders between groups."""
+    suggestion: str | None = None
+    """What a model that reads words takes its pictures for."""
 
 
 @dataclass(frozen=True)
@@ -183,6 +197,9 @@ class Answer:
     neuron: Neuron
     tone: str | None = None
     css_name: str | None = None
+    labels: tuple[Name, ...] = ()
+    """All of a picture's names. `name` is the first."""
+    path: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -206,6 +223,37 @@ class Label:
     color: str | None = None
     hash: str | None = None
     """The picture's content, or the neuron's most typical one: it finds them after a change."""
+    source: str | None = None
+    """Of a name on a picture: given, folder, keyword, or rejected for one that was taken off."""
+    examples: tuple[str, ...] = ()
+    """The hashes of the pictures for which a neuron was named."""
+
+
+@dataclass(frozen=True)
+class FolderNames:
+    """What naming pictures by their folders did."""
+
+    pictures: int
+    names: list[str]
+    in_several: list[list[Path]]
+    """The files of each picture that lies in several folders, and so got all their names."""
+    in_none: int
+    """How many lie in the folder itself, and so got no name."""
+
+
+@dataclass(frozen=True)
+class SidecarChange:
+    path: Path
+    is_new: bool
+    added: list[str]
+    removed: list[str]
+    """Guesses that were written earlier and no longer hold."""
+
+
+@dataclass(frozen=True)
+class SidecarReport:
+    changes: list[SidecarChange]
+    skipped: list[Skipped]
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,18 @@ from imgsom.render.gallery import Similar
 
 _MARKS = ["weak", "estimated"]
 _COLUMNS = ["path", "width", "height", "neuron", "label", "score", "taken_at", "camera", *_MARKS]
-_TABLE_COLUMNS = ["score", "match", "neuron", "label", "width", "height", "taken", "camera", "path"]
+_TABLE_COLUMNS = [
+    "score",
+    "match",
+    "neuron",
+    "names",
+    "likelier",
+    "width",
+    "height",
+    "taken",
+    "camera",
+    "path",
+]
 
 
 @with_filters
@@ -89,7 +100,7 @@ def _print_tables(results: Sequence[Similar]) -> None:
         output.write("\n" * (number > 0))
         output.print_line(f"Like {output.short(result.query)} ({place}):")
         rows = [_table_row(match) | {"copies": match.copies or None} for match in result]
-        output.print_table(rows, ["score", "match", "neuron", "label", "copies", "taken", "path"])
+        output.print_table(rows, ["score", "match", "neuron", "names", "copies", "taken", "path"])
         if not result:
             note("No other picture was found.")
 
@@ -99,6 +110,7 @@ def _table_row(match: Match) -> dict[str, Any]:
     return output.as_row(match) | {
         "taken": match.taken_at and match.taken_at[:10],
         "match": marks or None,
+        "names": output.spelled(match.labels) or None,
     }
 
 
@@ -118,6 +130,9 @@ def search(
     ] = None,
     outliers: Annotated[
         bool, typer.Option("--outliers", help="Rank by the worst fit to the map, or to --label.")
+    ] = False,
+    suspect: Annotated[
+        bool, typer.Option("--suspect", help="Named pictures that look like another name.")
     ] = False,
     flaw: Annotated[
         list[str] | None,
@@ -153,6 +168,7 @@ def search(
             color=color or (),
             not_color=not_color or (),
             outliers=outliers,
+            suspect=suspect,
             flaw=flaw or (),
             diverse=diverse,
             k=k,
@@ -160,7 +176,7 @@ def search(
         )
     if sheet and found:
         delivery.draw([found], [[]], None, sheet, plain)
-    columns = _TABLE_COLUMNS if format == "table" else _COLUMNS
+    columns = _TABLE_COLUMNS if format == "table" else _COLUMNS + ["likelier"] * suspect
     paths = (match.path for match in found)
     output.show(format, found.matches, map(_table_row, found), columns, paths, null)
     if not found and (color or sheet or copy_to or format == "table"):

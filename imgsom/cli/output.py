@@ -15,6 +15,7 @@ from typing import Any
 import typer
 from rich.cells import cell_len
 
+from imgsom.records import Name
 from imgsom.text import printable, to_cell
 
 Row = Mapping[str, Any]
@@ -89,6 +90,11 @@ def bold(text: str) -> str:
 def short(path: Path) -> str:
     """A path for people to read: relative, if it is below the current folder."""
     return printable(str(path).removeprefix(os.path.join(os.getcwd(), "")))
+
+
+def spelled(names: Iterable[Name]) -> str:
+    """A picture's names for people to read. A guess has a question mark."""
+    return ", ".join(name.name + "?" * (name.source == "guess") for name in names)
 
 
 def as_row(record: Any) -> dict[str, Any]:

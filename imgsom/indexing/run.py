@@ -21,6 +21,7 @@ from imgsom.indexing.roots import MISSING, Survey, record, survey
 from imgsom.indexing.workers import Workers
 from imgsom.indexing.writer import Results, Writer, Written
 from imgsom.models import ModelSpec, fetch_model, resolve_model
+from imgsom.names import following, keywords
 from imgsom.queries.words import count_estimated
 from imgsom.records import IndexReport, Progress, Skipped, Training
 from imgsom.store import contents, files, labels, maps, roots
@@ -87,8 +88,11 @@ def index(
                 run.writer.write_links(links)
         run.writer.remove_vanished()
         run.complete()
+        keywords.read_sidecars(store, seen.found.with_sidecars, seen.prefixes, progress)
+        following.follow_pixels(store)
         run.compute_deferred(request.exact)
         run.refresh()
+        following.relearn(store)
     if had_map and run.training:
         carried = f" {plural(run.training.names_carried, 'name')} carried over."
         note = carried if labels.names(store) else ""

@@ -40,6 +40,8 @@ class Scan:
     empty: set[bytes] = field(default_factory=set)
     mounts: set[bytes] = field(default_factory=set)
     """Mount points and links to folders: what is behind them can go offline on its own."""
+    with_sidecars: set[bytes] = field(default_factory=set)
+    """Folders that hold an XMP file."""
     excluded: list[bytes] = field(default_factory=list)
     unsupported: Counter[str] = field(default_factory=Counter)
 
@@ -148,6 +150,8 @@ class _Walk:
                     self.result.placeholders.add(path)
             except OSError as error:
                 self.result.failed[path] = reason_for(error)
+        elif extension == b"xmp":
+            self.result.with_sidecars.add(os.path.dirname(path))
         elif stem and extension in _UNREAD:
             self.result.unsupported["." + extension.decode()] += 1
 

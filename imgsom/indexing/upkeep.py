@@ -15,12 +15,12 @@ from imgsom.descriptors import scheme_for
 from imgsom.errors import FolderError, IndexChangedError, UsageError
 from imgsom.identity import as_prefix, outermost
 from imgsom.indexing.writer import Written
-from imgsom.labels import corrections, neurons
 from imgsom.models import ModelSpec
+from imgsom.names import following, keywords, neurons
 from imgsom.records import ForgetReport, Progress, Training, quiet
 from imgsom.search import fitting
 from imgsom.search.index import SearchIndex
-from imgsom.store import contents, files, labels, maps, roots
+from imgsom.store import contents, files, labels, maps, roots, statements
 from imgsom.store.database import Store, batches
 
 TRIES = 3
@@ -31,12 +31,11 @@ def follow(store: Store, written: Written, more_to_come: bool) -> None:
     """Take in what a transaction has changed, so that the index answers once it commits."""
     was_packed = fitting.pack(store, written.described, written.descriptors)
     index = SearchIndex(store)
-    if trained := mapping.usable(index):
-        if was_packed:
-            mapping.place(index, trained, written.described)
-    elif not ensure_map(store, quiet, stand_in=more_to_come):
-        return
-    corrections.follow_edits(store, written.edits)
+    if (trained := mapping.usable(index)) and was_packed:
+        mapping.place(index, trained, written.described)
+    if trained or ensure_map(store, quiet, stand_in=more_to_come):
+        following.follow_edits(store, written.edits)
+    keywords.apply(store, written.described)
 
 
 def ensure_map(store: Store, progress: Progress, stand_in: bool = False) -> bool:
@@ -121,13 +120,16 @@ def forget(store: Store, paths: Sequence[Path], only_missing: bool) -> ForgetRep
 
     def purge(candidates: np.ndarray) -> None:
         unused = contents.unused(store, candidates)
+        named = statements.about(store, unused).labels.tolist()
         contents.remove(store, unused)
+        keywords.drop_if_unused(store, named)
         fitting.pack(store, np.sort(unused))
 
     with store.reading():
         every = contents.all_ids(store)
         dead = every[~files.live(store)[every]]
     store.write_in_turns(purge, dead, 4096)
+    following.relearn(store)
     return ForgetReport(sum(not link for _, link in doomed), sum(root.given for root in folders))
 
 
@@ -170,8 +172,7 @@ def _retrain(
 
 
 def _carry_names(store: Store, training: Training) -> Training:
-    neurons.carry_over(store)
-    corrections.learn_borders(store)
+    following.name_new_map(store)
     return replace(
         training,
         names_carried=len(set(labels.of_neurons(store).tolist()) - {0}),

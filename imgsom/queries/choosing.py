@@ -12,7 +12,7 @@ import numpy as np
 from imgsom import mapping
 from imgsom.descriptors import APPEARANCE, APPRAISAL, FINGERPRINT, FLAWS
 from imgsom.errors import UsageError
-from imgsom.labels.colors import taught_names
+from imgsom.names.colors import taught_names
 from imgsom.palettes.matching import ColorQuery
 from imgsom.palettes.wishes import parse_wishes
 from imgsom.search.diverse import Picks, covering_order

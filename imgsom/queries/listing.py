@@ -7,7 +7,7 @@ import numpy as np
 
 from imgsom import mapping
 from imgsom.errors import UsageError
-from imgsom.labels import recognizing
+from imgsom.names import recognizing, spelling, suspects
 from imgsom.queries import choosing, words
 from imgsom.queries.matches import Hit, labelled, one_file_each, rounded, with_estimates_marked
 from imgsom.queries.selection import allowed, explain
@@ -32,6 +32,7 @@ class Ranking(NamedTuple):
     not_text: Sequence[str] = ()
     flaw: Sequence[str] = ()
     """Only pictures with one of these flaws; the worst first, unless something else ranks."""
+    suspect: bool = False
 
     @property
     def has_order(self) -> bool:
@@ -42,6 +43,8 @@ def search(
     store: Store, ranking: Ranking, selection: Selection, k: int | None, offset: int
 ) -> Gallery:
     """Up to `k` files after the first `offset`."""
+    if ranking.suspect and not any(ranking._replace(suspect=False)):
+        return _suspects(store, selection, k, offset)
     meaning = _meaning(store, ranking)
     k = k or (RANKED_RESULTS if ranking.has_order else None)
     with store.reading():
@@ -81,7 +84,19 @@ def diverse(
         return Gallery(labelled(store, hits).matches())
 
 
+def _suspects(store: Store, selection: Selection, k: int | None, offset: int) -> Gallery:
+    doubts, likelier = suspects.find(store)
+    with store.reading():
+        mask = allowed(store, selection)
+        ids = best(np.where(mask[: len(doubts)], doubts, -np.inf), k and offset + k)
+        hits = _page(store, ids, doubts[ids], selection, offset)[:k]
+        found = labelled(store, [h._replace(likelier=likelier[h.picture.content_id]) for h in hits])
+    return Gallery(found.matches())
+
+
 def _meaning(store: Store, ranking: Ranking) -> Meaning | None:
+    if ranking.suspect:
+        raise UsageError("Suspects come worst first. Leave out the other way of ranking.")
     by_words = ranking.text is not None or bool(ranking.not_text)
     if ranking.outliers and (ranking.color or ranking.not_color or by_words):
         raise UsageError("Rank as outliers, or by words and colors, not both.")
@@ -120,13 +135,13 @@ def _marked(store: Store, hits: list[Hit], found: Found) -> list[Hit]:
 
 
 def _scores(store: Store, ranking: Ranking, selection: Selection, mask: np.ndarray) -> np.ndarray:
-    if ranking.outliers and selection.label is not None:
-        return recognizing.unlikeness(store, mask)
-    if ranking.outliers:  # from 1 up, `whatis` calls a picture unknown
+    if selection.label is not None and (ranking.outliers or selection.neuron is None):
+        cosines = recognizing.typicality(store, spelling.known_id(store, selection.label))
+        return 1 - cosines if ranking.outliers else cosines
+    if ranking.outliers:  # from 1 up, a picture is like nothing else in the library
         fence = mapping.current(store)[1].outlier_misfit
         return maps.placements(store)["misfit"] / np.float32(max(fence, 1e-6))
-    if selection.neuron is None:
-        return 1 / (1 + maps.placements(store)["distance"])
+    assert selection.neuron is not None
     members = mapping.view(store, selection.zoom).members(selection.neuron)
     scores = np.zeros(len(mask), np.float32)
     scores[members.ids] = 1 / (1 + members.distances)

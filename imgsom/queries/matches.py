@@ -9,7 +9,7 @@ import numpy as np
 from imgsom import mapping
 from imgsom.errors import ImgsomError
 from imgsom.identity import as_path, hash_bytes
-from imgsom.labels import recognizing
+from imgsom.names import recognizing
 from imgsom.queries import words
 from imgsom.records import Match, Selection
 from imgsom.store import contents, files, pictures
@@ -26,29 +26,36 @@ class Hit(NamedTuple):
     copies: int = 0
     weak: bool = False
     estimated: bool = False
+    likelier: str | None = None
 
 
 class Hits(NamedTuple):
     """All that matches need of the index. A million take seconds to make, so that comes after."""
 
     hits: Sequence[Hit]
-    labels: Sequence[str | None]
+    evidence: recognizing.Evidence
+    rows: np.ndarray
+    """Each hit's place in the evidence."""
     trained: TrainedMap
 
     def matches(self) -> list[Match]:
         neurons = [self.trained.neuron(index) for index in range(len(self.trained.weights))]
+        labels = map(self.evidence.labels().__getitem__, self.rows.tolist())
+        named = zip(self.hits, labels, strict=True)
         return [
             Match(
-                as_path(p.path), p.width, p.height, neurons[p.neuron], label, score, p.id, copies,
-                p.taken_at, p.camera, *marks,
+                as_path(p.path), p.width, p.height, neurons[p.neuron],
+                names[0].name if names else None, score, p.id, copies, p.taken_at, p.camera,
+                weak, estimated, names, likelier,
             )
-            for (p, score, copies, *marks), label in zip(self.hits, self.labels, strict=True)
+            for (p, score, copies, weak, estimated, likelier), names in named
         ]  # fmt: skip
 
 
 def labelled(store: Store, hits: Sequence[Hit]) -> Hits:
-    ids = np.array([hit.picture.content_id for hit in hits], int)
-    return Hits(hits, recognizing.names_of(store, ids), mapping.current(store)[1])
+    each = np.array([hit.picture.content_id for hit in hits], int)
+    ids, rows = np.unique(each, return_inverse=True)
+    return Hits(hits, recognizing.evidence(store, ids), rows, mapping.current(store)[1])
 
 
 def with_estimates_marked(store: Store, hits: Sequence[Hit]) -> list[Hit]:

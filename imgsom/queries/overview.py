@@ -8,7 +8,7 @@ from imgsom import mapping
 from imgsom.color import to_hex, to_oklab
 from imgsom.descriptors import WORDS
 from imgsom.identity import as_path, is_online
-from imgsom.labels.recognizing import neuron_names
+from imgsom.names import neurons
 from imgsom.queries import matches
 from imgsom.queries.choosing import PALETTES
 from imgsom.queries.selection import allowed
@@ -28,7 +28,7 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
     with store.reading():
         shown = mapping.view(store, zoom)
         lattice = Lattice(shown.size)
-        names = [None] * lattice.size if zoom else neuron_names(store)
+        names = [None] * lattice.size if zoom else neurons.shown(store)
         members = [shown.members_at(index).ids for index in range(lattice.size)]
         pictures = iter(matches.of_contents(store, np.concatenate([m[:typical] for m in members])))
         sampled = [ids[:_COLOR_SAMPLE] for ids in members]

@@ -12,7 +12,7 @@ import numpy as np
 from imgsom import mapping
 from imgsom.descriptors import FACTS
 from imgsom.errors import FolderError
-from imgsom.labels import names, recognizing
+from imgsom.names import recognizing, spelling
 from imgsom.records import Neuron, Selection, first_day
 from imgsom.store import contents, files, packed, pictures
 from imgsom.store.database import Store
@@ -76,7 +76,7 @@ def _compiled(store: Store, selection: Selection) -> np.ndarray:
             members = mapping.view(store, selection.zoom).members(selection.neuron)
             mask = mask & packed.as_mask(store, members.ids)
         if selection.label is not None:
-            mask = mask & recognizing.having(store, names.known_id(store, selection.label))
+            mask = mask & recognizing.having(store, spelling.known_id(store, selection.label))
         return mask
 
     return store.cached(selection, compile)

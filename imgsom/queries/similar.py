@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from imgsom import mapping
 from imgsom.descriptors import SEMANTIC
 from imgsom.errors import UsageError
-from imgsom.labels.recognizing import recognize
+from imgsom.names.recognizing import recognize
 from imgsom.queries import words
 from imgsom.queries.matches import labelled, one_file_each, with_estimates_marked
 from imgsom.queries.selection import allowed

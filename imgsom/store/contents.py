@@ -102,7 +102,8 @@ def describe(store: Store, described: Mapping[int, Described]) -> None:
             for descriptor, data in values.items():
                 if isinstance(data, Facts):
                     facts.append({"content": id} | data._asdict())
-                    data = b""
+                    del facts[-1]["keywords"]
+                    data = "\n".join(data.keywords).encode(errors="replace")
                 key = {"content_id": id, "descriptor_id": ids[descriptor]}
                 rows.append(key | {"checksum": checksum(data, id), "data": data})
         store.change(_UPDATE, facts)
@@ -169,13 +170,17 @@ def drop_stale_descriptions(store: Store) -> None:
 
 
 def unused(store: Store, candidates: np.ndarray) -> np.ndarray:
-    """Those of some contents that no file and no label refers to."""
-    users = (schema.files, schema.picture_labels, schema.examples)
+    """Those of some contents that no file and no label refers to, but for their own keywords."""
+    users, said = (schema.files, schema.examples), schema.picture_labels.c
     free = [~exists().where(table.c.content_id == contents.c.id) for table in users]
+    free.append(~exists().where(said.content_id == contents.c.id, said.source != "keyword"))
     return store.integers(select(contents.c.id).where(among(contents.c.id, candidates), *free))
 
 
 def remove(store: Store, ids: np.ndarray) -> None:
+    store.change(
+        delete(schema.picture_labels).where(among(schema.picture_labels.c.content_id, ids))
+    )
     store.change(delete(contents).where(among(contents.c.id, ids)))
 
 

@@ -13,7 +13,7 @@ from imgsom.errors import UsageError
 from imgsom.records import Neuron, Training
 from imgsom.store import files, packed, schema
 from imgsom.store.database import Store, among, checksum
-from imgsom.store.schema import contents, neurons, prototypes, spaces
+from imgsom.store.schema import contents, neurons, spaces
 
 PLACEMENT = np.dtype([("placed", "?"), ("neuron", "<u2"), ("distance", "<f4"), ("misfit", "<f4")])
 PLACEMENTS = packed.Packed("placements", PLACEMENT)
@@ -110,7 +110,7 @@ def read(store: Store) -> TrainedMap | None:
 def replace(store: Store, trained: TrainedMap) -> None:
     """Store a new map. Its neurons have no names until they are carried over."""
     with store.writing():
-        for table in (neurons, prototypes, schema.placements):
+        for table in (neurons, schema.placements):
             store.change(delete(table))
         nodes = [
             {"id": index, "weights": to_blob(weights)} | trained.neuron(index)._asdict()

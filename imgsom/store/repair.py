@@ -26,7 +26,7 @@ _FROM_INDEXES = {
     "contents": "id, hash, 0, 0, 0, '', NULL, 0, 0, NULL FROM contents ORDER BY hash",
     "labels": "id, key, key FROM labels ORDER BY key",
     "picture_labels": "content_id, label_id, source, NULL FROM picture_labels ORDER BY 1, 2, 3",
-    "examples": "content_id, label_id, 1e-6 FROM examples ORDER BY 1, 2",
+    "examples": "content_id, label_id, 1 FROM examples ORDER BY 1, 2",
     "not_copies": "first_hash, second_hash FROM not_copies ORDER BY 1, 2",
 }
 

@@ -168,11 +168,40 @@ picture_labels = Table(
     _label(key=True),
     Column("source", Text, primary_key=True),
     Column("path", LargeBinary),
+    Index("ix_picture_labels_label_id", "label_id", "source", "content_id"),
 )
 examples = Table(
-    "examples", metadata, _content(cascade=False), _label(key=True), _required("share", Float)
+    "examples",
+    metadata,
+    Column("content_id", Integer, ForeignKey("contents.id"), nullable=False),
+    Column("label_id", Integer, ForeignKey("labels.id", ondelete="CASCADE"), index=True),
+    _required("lesson", Integer),
+    Index("ix_examples_content_id", "content_id", "label_id", unique=True),
 )
-prototypes = Table("prototypes", metadata, _id(), _label(), _required("weights", LargeBinary))
+keywords = Table(
+    "keywords",
+    metadata,
+    _content(),
+    Column("key", Text, primary_key=True),
+    _label(optional=True),
+    Index("ix_keywords_label_id", "label_id"),
+)
+# A row outlasts its file until the keywords that it gave have been taken back.
+sidecars = Table(
+    "sidecars",
+    metadata,
+    Column("file_id", Integer, primary_key=True),
+    _required("content_id", Integer, index=True),
+    _required("stamp", Text),
+    _required("keywords", Text),
+)
+learned = Table(
+    "learned",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _required("checksum", Integer),
+    _required("data", LargeBinary),
+)
 
 color_nodes = Table("color_nodes", metadata, _id(), _required("color", Text), _label(optional=True))
 taught_colors = Table("taught_colors", metadata, Column("color", Text, primary_key=True), _label())

@@ -30,7 +30,7 @@ def upgrade() -> None:
     assert isinstance(db, sqlite3.Connection)
     db.execute("PRAGMA secure_delete = OFF")  # all that is deleted here is also kept
     db.create_function("checksum", 2, _checksum, deterministic=True)
-    replaced = ("descriptions", "blocks", "spaces", "picture_labels")
+    replaced = ("descriptions", "blocks", "spaces", "picture_labels", "examples")
     for table in replaced:
         op.rename_table(table, f"old_{table}")
     _create_tables()
@@ -38,10 +38,7 @@ def upgrade() -> None:
     settings = {key: json.loads(str(value)) for key, value in db.execute("SELECT * FROM settings")}
     _move_descriptions(db, settings.get("model_identity"))
     _move_search_index(db, settings.get("map"), settings.get("model_identity"))
-    db.execute(
-        "INSERT INTO picture_labels SELECT content_id, label_id, 'given', path "
-        "FROM old_picture_labels"
-    )
+    _move_names(db)
     db.execute("DELETE FROM settings WHERE key = 'model_identity'")
     for table in ("files", "folders", "palettes", "subjects", *(f"old_{t}" for t in replaced)):
         op.drop_table(table)
@@ -130,13 +127,53 @@ def _create_tables() -> None:
         _required("shapes", sa.JSON),
         *checked_data(),
     )
+
+
+def _move_names(db: sqlite3.Connection) -> None:
+    """Names on pictures become given facts, and the examples on each neuron one lesson."""
+
+    def content(key: bool = True, ondelete: str | None = None) -> sa.Column:
+        target = sa.ForeignKey("contents.id", ondelete=ondelete)
+        return _required("content_id", sa.Integer, target, key=key)
+
+    def label(ondelete: str, key: bool = False) -> sa.Column:
+        target = sa.ForeignKey("labels.id", ondelete=ondelete)
+        return sa.Column("label_id", sa.Integer, target, nullable=not key, primary_key=key)
+
+    source, path = _required("source", sa.Text, key=True), sa.Column("path", sa.LargeBinary)
+    op.create_table("picture_labels", content(), label("CASCADE", key=True), source, path)
+    op.create_table("examples", content(False), label("CASCADE"), _required("lesson", sa.Integer))
+    key = _required("key", sa.Text, key=True)
+    op.create_table("keywords", content(ondelete="CASCADE"), key, label("SET NULL"))
     op.create_table(
-        "picture_labels",
-        _required("content_id", sa.Integer, sa.ForeignKey("contents.id"), key=True),
-        _required("label_id", sa.Integer, sa.ForeignKey("labels.id", ondelete="CASCADE"), key=True),
-        _required("source", sa.Text, key=True),
-        sa.Column("path", sa.LargeBinary),
+        "sidecars",
+        _required("file_id", sa.Integer, key=True),
+        _required("content_id", sa.Integer),
+        *(_required(name, sa.Text) for name in ("stamp", "keywords")),
     )
+    op.create_table(
+        "learned",
+        _required("key", sa.Text, key=True),
+        _required("checksum", sa.Integer),
+        _required("data", sa.LargeBinary),
+    )
+    db.execute(
+        "INSERT INTO picture_labels SELECT content_id, label_id, 'given', path "
+        "FROM old_picture_labels"
+    )
+    db.execute(
+        "INSERT INTO examples SELECT content_id, label_id, coalesce(neuron_id, 0) + 1 "
+        "FROM old_examples LEFT JOIN placements USING (content_id)"
+    )
+    op.drop_table("prototypes")
+    for table, *columns in (
+        ("picture_labels", "label_id", "source", "content_id"),
+        ("examples", "label_id"),
+        ("keywords", "label_id"),
+        ("sidecars", "content_id"),
+    ):
+        op.create_index(f"ix_{table}_{columns[0]}", table, columns)
+    op.create_index("ix_examples_content_id", "examples", ["content_id", "label_id"], unique=True)
 
 
 def _alter_tables(db: sqlite3.Connection) -> None:

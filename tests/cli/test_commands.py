@@ -37,13 +37,14 @@ def test_json_has_the_documented_keys(imgsom, photos):
         "score",
     }
     assert imgsom.json("whatis", cat, "--as", "cat").keys() >= {"name", "certainty", "neuron"}
+    imgsom("label", "--neuron", "{},{}".format(*imgsom.json("whatis", cat)["neuron"]), "cat")
     assert imgsom.json("train").keys() >= {"size", "quantization_error", "topographic_error"}
     (cell,) = (cell for cell in imgsom.json("map") if cell["label"])
     assert cell.keys() >= {"neuron", "count", "label", "typical"}
     assert str(photos / "cat-1.jpg") in cell["typical"]
     assert [sorted(row) for row in imgsom.json("label", "--list")] == [
-        ["hash", "label", "neuron"],
-        ["hash", "label", "path"],
+        ["examples", "hash", "label", "neuron"],
+        ["hash", "label", "path", "source"],
     ]
     assert imgsom.json("info")["pictures"] == FIXTURE_COUNT
     assert imgsom.json("forget", cat) == {"files": 1, "folders": 0}
