@@ -7,8 +7,7 @@ import logging
 import math
 import os
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +18,6 @@ from imgsom.errors import ModelError, UsageError
 from imgsom.models import originals
 from imgsom.models.mobilenet import MOBILENET
 from imgsom.models.model_cache import converted
-from imgsom.models.runtime import import_runtime
 from imgsom.models.siglip import SIGLIP
 from imgsom.models.spec import (
     BUILT_IN,
@@ -81,15 +79,14 @@ def resolve_model(
     if std is not None and min(std) <= 0:
         raise UsageError(f"A model's std must be above 0, not {min(std)}.")
     path = os.path.abspath(os.path.expanduser(text))
-    with _needs_runtime():
-        if text.casefold() in BUILT_IN:
-            spec = _adjusted(BUILT_IN[text.casefold()], size, *colors)
-            fetch_model(spec, progress)
-        elif os.path.isdir(path):
-            spec = _adjusted(originals.model_in(Path(path)), size, *colors)
-            spec = _take_folder(spec, Path(path), progress or _unreported)
-        else:
-            spec = _open_onnx(path, size, colors[0] or IMAGENET_MEAN, colors[1] or IMAGENET_STD)
+    if text.casefold() in BUILT_IN:
+        spec = _adjusted(BUILT_IN[text.casefold()], size, *colors)
+        fetch_model(spec, progress)
+    elif os.path.isdir(path):
+        spec = _adjusted(originals.model_in(Path(path)), size, *colors)
+        spec = _take_folder(spec, Path(path), progress or _unreported)
+    else:
+        spec = _open_onnx(path, size, colors[0] or IMAGENET_MEAN, colors[1] or IMAGENET_STD)
     load_encoder(spec)
     return spec
 
@@ -102,8 +99,7 @@ def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
     if spec.forerunner:
         fetch_model(spec.forerunner, progress)
     model, report = _built_in(spec), progress or _unreported
-    with _needs_runtime():
-        converted(model, "", lambda: originals.from_hub(model, report), report)
+    converted(model, "", lambda: originals.from_hub(model, report), report)
 
 
 def load_encoder(spec: ModelSpec) -> "Encoder":
@@ -112,9 +108,8 @@ def load_encoder(spec: ModelSpec) -> "Encoder":
 
     with _loading:
         if spec not in _encoders:
-            with _needs_runtime():
-                path = _image_model(spec)
-                _encoders[spec] = Encoder(spec.name, path, spec.size, spec.mean, spec.std)
+            path = _image_model(spec)
+            _encoders[spec] = Encoder(spec.name, path, spec.size, spec.mean, spec.std)
         return _encoders[spec]
 
 
@@ -128,8 +123,7 @@ def embed_texts(spec: ModelSpec, texts: Sequence[str]) -> np.ndarray:
                     f"The model {spec.name} does not read words. "
                     f"Add one that does with: imgsom index --model {SIGLIP.name}"
                 )
-            with _needs_runtime():
-                _text_encoders[spec] = load(_folder_at_hand(spec, "text"))
+            _text_encoders[spec] = load(_folder_at_hand(spec, "text"))
     vectors = list(map(_text_encoders[spec], texts))
     return np.array(vectors, np.float32).reshape(len(texts), spec.dimensions)
 
@@ -225,15 +219,3 @@ def _per_channel(values: Sequence[float] | None) -> tuple[float, ...]:
 
 def _unreported(stage: str, done: int, total: int | None) -> None:
     pass
-
-
-@contextmanager
-def _needs_runtime() -> Iterator[None]:
-    try:
-        import_runtime()  # fail for want of it before anything is downloaded
-        yield
-    except ImportError as error:
-        raise ModelError(
-            f"A model needs the package {error.name}. "
-            "In your clone of imgsom, run: pip install '.[models]'"
-        ) from error

@@ -7,6 +7,7 @@ import sys
 from dataclasses import asdict, replace
 
 import numpy as np
+import onnx
 import pytest
 
 from imgsom.errors import ModelError, UsageError
@@ -14,14 +15,10 @@ from imgsom.images.decode import decode
 from imgsom.models import ModelSpec, embed_texts, load_encoder, resolve_model
 from tests.support import FIXTURES
 
-pytest.importorskip("onnxruntime")
-
 ORANGE = decode(np.full((30, 50, 3), (255, 102, 0), np.uint8))
 
 
 def write_model(path, takes, gives, body):
-    import onnx
-
     head = '<ir_version: 8, opset_import: ["" : 17]>'
     onnx.save(onnx.parser.parse_model(f"{head} g ({takes}) => ({gives}) {{ {body} }}"), path)
     return str(path)

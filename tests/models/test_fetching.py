@@ -8,15 +8,15 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import onnx
 import pytest
+from huggingface_hub import constants
 
 from imgsom import models
 from imgsom.errors import ModelError
 from imgsom.models import BUILT_IN, BuiltIn, ModelSpec, fetch_model, load_encoder, resolve_model
 from imgsom.models.graph import Graph
 from imgsom.models.spec import IMAGE_MODEL, Original
-
-constants = pytest.importorskip("huggingface_hub.constants")
 
 COMMIT = "c" * 40
 CONTENT = np.random.default_rng(0).random((3, 170_000), np.float32).tobytes()
@@ -234,8 +234,6 @@ def test_a_forerunner_comes_along_by_name_and_is_never_downloaded_for_a_folder(
 
 
 def test_the_model_that_the_first_release_cached_needs_no_download(hub, folder, tmp_path):
-    import onnx
-
     convert({WEIGHTS.name: folder / WEIGHTS.name}, folder, lambda *_: None)
     model = onnx.load(folder / IMAGE_MODEL).SerializeToString()
     (tmp_path / "cache").mkdir()

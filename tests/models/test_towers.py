@@ -1,12 +1,11 @@
 """Tiny towers of random weights, against the same arithmetic written plainly in NumPy."""
 
 import numpy as np
+import onnx
 import pytest
 
 from imgsom.models.runtime import start_session
 from imgsom.models.siglip import build_image_tower, build_text_tower
-
-pytest.importorskip("onnxruntime")
 
 WIDTH, HEADS, LAYERS, PATCH, SIDE, TOKENS = 32, 4, 3, 4, 20, 25
 RANDOM = np.random.default_rng(0)
@@ -147,8 +146,6 @@ def test_bytes_stay_close_to_floats(tmp_path):
 
 
 def test_weights_are_small_enough_for_avx2_never_to_saturate(tmp_path):
-    import onnx
-
     build_text_tower(tmp_path / "text.onnx", weight, LAYERS, heads=HEADS)
     arrays = map(onnx.numpy_helper.to_array, onnx.load(tmp_path / "text.onnx").graph.initializer)
     largest = max(np.abs(array.astype(int)).max() for array in arrays if array.dtype == np.int8)
