@@ -39,9 +39,9 @@ def test_json_has_the_documented_keys(imgsom, photos):
     assert imgsom.json("whatis", cat, "--as", "cat").keys() >= {"name", "certainty", "neuron"}
     imgsom("label", "--neuron", "{},{}".format(*imgsom.json("whatis", cat)["neuron"]), "cat")
     assert imgsom.json("train").keys() >= {"size", "quantization_error", "topographic_error"}
-    (cell,) = (cell for cell in imgsom.json("map") if cell["label"])
+    (cell,) = (cell for cell in imgsom.json("map") if str(photos / "cat-1.jpg") in cell["typical"])
     assert cell.keys() >= {"neuron", "count", "label", "typical"}
-    assert str(photos / "cat-1.jpg") in cell["typical"]
+    assert cell["label"] == "cat"
     assert [sorted(row) for row in imgsom.json("label", "--list")] == [
         ["examples", "hash", "label", "neuron"],
         ["hash", "label", "path", "source"],
