@@ -2,15 +2,18 @@
 
     python -m benchmarks.copies FOLDER... [--distinct FOLDER...] [--photos 600]
 
-The photos in FOLDER each get one edited copy. A `--distinct` folder holds no copies, so every pair
-reported in it counts against the method. Needs the packages czkawka, imagehash and pdqhash.
+The photos in FOLDER each get a copy with one common edit, and then with two. For the hard edits,
+two thirds as many get a copy, and other photos stand beside them. A `--distinct` folder holds no
+copies, so every pair reported in it counts against the method. Needs the packages czkawka,
+imagehash and pdqhash.
 """
 
 import argparse
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from itertools import combinations
+from functools import cache, partial
+from itertools import combinations, cycle, islice
 from pathlib import Path
 from random import Random
 
@@ -20,12 +23,13 @@ import numpy as np
 import pdqhash
 from PIL import Image
 
-from benchmarks.copies_edits import EDITS, apply_edits
+from benchmarks.copies_edits import EDITS, HARD_EDITS, apply_edits
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame
 from imgsom import Library
 
 Pairs = set[frozenset[str]]
 
+PASTED = 50
 LOOKALIKES_A_KIND = 48
 BURSTS, FRAMES = 20, 6
 
@@ -67,20 +71,25 @@ def by_phash(folder: Path) -> Pairs:
     return near_bits(paths := pictures(folder), phash_bits(paths), 10)
 
 
-def pdq_bits(paths: list[Path]) -> np.ndarray:
-    arrays = (np.array(Image.open(path).convert("RGB")) for path in paths)
-    return np.array([pdqhash.compute_dihedral(rgb)[0] for rgb in arrays])
+@cache
+def pdq_bits(path: Path) -> np.ndarray:
+    return np.array(pdqhash.compute_dihedral(np.array(Image.open(path).convert("RGB")))[0], "u1")
 
 
-def by_pdq(folder: Path) -> Pairs:
-    return near_bits(paths := pictures(folder), pdq_bits(paths), 80)
+def near_by_pdq(paths: list[Path], limit: int) -> Pairs:
+    return near_bits(paths, np.array([pdq_bits(path) for path in paths]), limit)
+
+
+def by_pdq(limit: int, folder: Path) -> Pairs:
+    return near_by_pdq(pictures(folder), limit)
 
 
 METHODS: dict[str, Callable[[Path], Pairs]] = {
     "imgsom": by_imgsom,
     "czkawka": by_czkawka,
     "pHash": by_phash,
-    "PDQ": by_pdq,
+    "PDQ ≤ 31": partial(by_pdq, 31),
+    "PDQ ≤ 80": partial(by_pdq, 80),
 }
 
 
@@ -89,20 +98,34 @@ def distinct_photos(folders: list[Path], count: int, random: Random) -> list[Pat
     paths = [path for folder in folders for path in pictures(folder)]
     random.shuffle(paths)
     paths = paths[: count + count // 10]
-    repeated = set().union(*near_bits(paths, pdq_bits(paths), 80))
+    repeated = set().union(*near_by_pdq(paths, 80))
     return [path for path in paths if str(path) not in repeated][:count]
 
 
 def make_copies(photos: list[Path], edits: list[list[str]], folder: Path, random: Random) -> dict:
-    """Write each photo and its copy, and return the edits by true pair."""
+    """Write the photos, a copy for each list of edits, and return the edits by true pair.
+
+    The last `PASTED` photos stay out of the folder if they go into collages and stickers.
+    """
     folder.mkdir()
-    truth = {}
-    for number, (photo, names) in enumerate(zip(photos, edits, strict=True)):
-        original, copy = folder / f"{number}-{photo.name}", folder / f"{number}-copy.jpg"
+    is_hard = any(names[0] in HARD_EDITS for names in edits)
+    photos, pasted = (photos[:-PASTED], photos[-PASTED:]) if is_hard else (photos, [])
+    originals = [folder / f"{number}-{photo.name}" for number, photo in enumerate(photos)]
+    for photo, original in zip(photos, originals, strict=True):
         original.write_bytes(photo.read_bytes())
-        apply_edits(Image.open(photo).convert("RGB"), names, random).save(copy, quality=90)
+    truth = {}
+    for number, (original, names) in enumerate(zip(originals, edits, strict=False)):
+        image = Image.open(original).convert("RGB")
+        if names[0] in HARD_EDITS:
+            other = Image.open(random.choice(pasted)).convert("RGB")
+            image = HARD_EDITS[names[0]](image, other, random)
+        apply_edits(image, names, random).save(copy := folder / f"{number}-copy.jpg", quality=90)
         truth[frozenset([str(original), str(copy)])] = names
     return truth
+
+
+def in_turn(edits: Iterable[str], count: int) -> list[list[str]]:
+    return [[name] for name in islice(cycle(edits), count)]
 
 
 def make_lookalikes(photos: list[Path], scratch: Path) -> list[Path]:
@@ -138,9 +161,9 @@ def name_false_pairs(pairs: Pairs) -> None:
 def report_recall(title: str, folder: Path, truth: dict) -> None:
     found = [method(folder) for method in METHODS.values()]
     print_head(title)
-    for edit in EDITS:
-        wanted = {pair for pair, names in truth.items() if edit in names}
-        print_row(edit, *(len(pairs & wanted) / max(1, len(wanted)) for pairs in found))
+    for edit in (*EDITS, *HARD_EDITS):
+        if wanted := {pair for pair, names in truth.items() if edit in names}:
+            print_row(edit, *(len(pairs & wanted) / len(wanted) for pairs in found))
     print_row("**Recall**", *(len(pairs & set(truth)) / len(truth) for pairs in found))
     print_row("**Precision**", *(len(pairs & set(truth)) / max(1, len(pairs)) for pairs in found))
     name_false_pairs(found[0] - set(truth))
@@ -161,15 +184,17 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=600)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    random, names = Random(arguments.seed), list(EDITS)
-    photos = distinct_photos(arguments.folders, arguments.photos, random)
-    single = [[names[number % len(names)]] for number in range(len(photos))]
-    double = [random.sample(names, 2) for _ in photos]
+    random, count = Random(arguments.seed), arguments.photos
+    photos = distinct_photos(arguments.folders, 4 * count // 3 + PASTED, random)
+    libraries = {
+        "One edit": (photos[:count], in_turn(EDITS, count)),
+        "Two edits": (photos[:count], [random.sample(list(EDITS), 2) for _ in range(count)]),
+        "Hard edits": (photos, in_turn(HARD_EDITS, 2 * count // 3)),
+    }
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()
-        for title, edits in (("One edit", single), ("Two edits", double)):
-            folder = scratch / title
-            report_recall(title, folder, make_copies(photos, edits, folder, random))
+        for title, library in libraries.items():
+            report_recall(title, scratch / title, make_copies(*library, scratch / title, random))
         distinct = [folder.resolve() for folder in arguments.distinct]
         report_false_pairs(make_lookalikes(photos, scratch) + distinct)
 
