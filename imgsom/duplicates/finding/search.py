@@ -24,7 +24,7 @@ from imgsom.features.fingerprint import THUMBNAIL_SIDE, unpack
 from imgsom.records import Progress
 
 BATCH = 256  # pictures a task
-HASHED_AT_ONCE = 8192  # windows; their terms then fit the processor's cache
+HASHED_AT_ONCE = 32_768  # windows
 
 # The pixels a side, the steps of `refine`, and how far the correlation may still fall short.
 ALIGNMENT_LEVELS = (16, 3, 0.06), (24, 3, 0.0)

@@ -46,7 +46,8 @@ class Windows:
         views = views.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
         hashes = []
         for down, across in self._waves:
-            terms = (down @ views).reshape(-1, THUMBNAIL_SIDE) @ across
+            is_tall = len(down) > across.shape[1]  # the cheaper product goes first
+            terms = down @ (views @ across) if is_tall else (down @ views) @ across
             shape = len(views), len(down) // FREQUENCIES, FREQUENCIES, -1, FREQUENCIES
             hashes.append(hash_terms(terms.reshape(shape), key_bits))
         return np.concatenate(hashes, axis=1).reshape(len(thumbnails), len(self), 3)
@@ -123,7 +124,7 @@ COMMON = Sweep(
     Windows([(_BOTH_WAYS, _BOTH_WAYS)], angles=(0, 90)),
     Windows([(_SHALLOW, _SHALLOW)]),
     partners=4,
-    least_likeness=0.53,
+    least_likeness=0.58,
     least_correlation=0.72,
 )
 # Deep crops, and the strips that a picture fills in a collage or on a phone's screen.
@@ -139,8 +140,8 @@ INSETS = Sweep(
             (_WHOLE, _sliding(*_DEEP, 0.37)),
         ]
     ),
-    partners=4,
-    least_likeness=0.6,
+    partners=3,
+    least_likeness=0.62,
     least_correlation=0.85,
 )
 # Turns about the middle by any angle, whether the canvas grew or the corners were cut away.

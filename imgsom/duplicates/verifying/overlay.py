@@ -64,10 +64,14 @@ def align(first: Detail, second: Detail, transform: np.ndarray) -> np.ndarray | 
 def _align(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> np.ndarray | None:
     scale = pixel_scale(transform, part, whole)
     coarser = min(1, scale) * sqrt(part.size)
-    for shrinking, steps, stride, outlier in ALIGNMENT_LEVELS:
+    pyramid = []
+    sizes = np.array([part.shape, whole.shape]) * [[min(1, scale)], [min(1, 1 / scale)]]
+    for shrinking, *settings in reversed(ALIGNMENT_LEVELS):
         level = min(1, max(1 / shrinking, SMALLEST_LEVEL / coarser))
-        parts = texture(_resize(part, level * min(1, scale))[None])
-        wholes = texture(_resize(whole, level * min(1, 1 / scale))[None])
+        part, whole = _resize(part, level * sizes[0]), _resize(whole, level * sizes[1])
+        pyramid.append((part, whole, *settings))
+    for part, whole, steps, stride, outlier in reversed(pyramid):
+        parts, wholes = texture(part[None]), texture(whole[None])
         (transform,), (score,) = refine(parts, wholes, transform[None], steps, stride, outlier)
         if not score >= LOWEST_CORRELATION:
             return None
@@ -103,7 +107,9 @@ def overlays(first: Detail, second: Detail, transform: np.ndarray) -> Iterator[O
     if np.count_nonzero(shared) < SMALLEST_OVERLAY:
         return
     scale = pixel_scale(transform, first.gray, second.gray)
-    finer = _resize(second.gray, 1.1 / scale) if scale > 1.2 else second.gray
+    finer = second.gray
+    if scale > 1.2:
+        finer = _resize(finer, np.array(finer.shape) * 1.1 / scale)
     down, across = np.flatnonzero(shared.any(axis=1)), np.flatnonzero(shared.any(axis=0))
     cut = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
     one, other = smooth(first.gray, 1), smooth(warp(finer, transform, shape), 1)
@@ -184,6 +190,7 @@ def _clipped(levels: np.ndarray) -> int:
     return int(np.count_nonzero((levels < 4) | (levels > 251)))
 
 
-def _resize(gray: np.ndarray, scale: float) -> np.ndarray:
-    height, width = (max(SMALLEST_SIDE, round(side * scale)) for side in gray.shape)
-    return np.asarray(Image.fromarray(gray).resize((width, height), Image.Resampling.BILINEAR))
+def _resize(gray: np.ndarray, shape: np.ndarray) -> np.ndarray:
+    height, width = (max(SMALLEST_SIDE, round(side)) for side in shape)
+    image = Image.fromarray(gray).resize((width, height), Image.Resampling.BILINEAR)
+    return np.asarray(image)
