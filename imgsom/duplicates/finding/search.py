@@ -10,16 +10,7 @@ import numpy as np
 from imgsom.duplicates.alignment import box_transform, distortion, refine, texture, warp_each
 from imgsom.duplicates.catalog import Catalog
 from imgsom.duplicates.finding.hashing import HashTable, Hits, key_length
-from imgsom.duplicates.finding.windows import (
-    COMMON,
-    IN_PLACE,
-    SWEEPS,
-    TILTS,
-    Sweep,
-    Windows,
-    is_cell,
-    middle_squares,
-)
+from imgsom.duplicates.finding.windows import SWEEPS, Sweep, Windows, is_cell, middle_squares
 from imgsom.features.fingerprint import THUMBNAIL_SIDE, unpack
 from imgsom.records import Progress
 
@@ -30,9 +21,10 @@ HASHED_AT_ONCE = 32_768  # windows
 ALIGNMENT_LEVELS = (16, 3, 0.06), (24, 3, 0.0)
 # What a pair's score loses if none of the picture was compared, and if the thumbnails are nothing
 # alike as they stand. The second puts a true copy ahead of other pages with the same layout.
-UNSEEN_COST, UNEQUAL_COST = 0.12, 0.02
+UNSEEN_COST, UNEQUAL_COST = 0.22, 0.02
 # Unrelated pictures agree by being bent out of shape, so only a good score excuses distortion.
-DISTORTION, DISTORTION_BY_SCORE = 0.02, 0.7
+MOST_DISTORTION, DISTORTION_BY_SCORE = 0.22, 0.7
+MOST_ZOOM = 16  # in area
 FRAME_SLACK = 0.04  # of a side: what thumbnails cannot tell from no overhang at all
 
 # A screened pair. The transform takes the first picture, borders and all, into the second.
@@ -118,31 +110,30 @@ class Thumbnails:
         windows = sweep.queries.transforms(hits.query_window, self._middles(wholes))
         for side, steps, shortfall in ALIGNMENT_LEVELS:
             grays = self._gray[parts], self._gray[wholes]
-            if sweep is IN_PLACE:  # a strip is too small to tell where the rest lies
-                _, scores = _align(*grays, views, windows, side, 1)
-            else:
-                windows, scores = _align(*grays, views, windows, side, steps)
+            moved, scores = _align(*grays, views, windows, side, steps if sweep.may_move else 1)
+            windows = moved if sweep.may_move else windows
             kept = scores >= sweep.least_correlation - shortfall
             parts, views, wholes, windows = parts[kept], views[kept], wholes[kept], windows[kept]
-        scores = scores[kept] - UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
-        scores -= UNEQUAL_COST * _inequality(self._gray[parts], self._gray[wholes])
-        links = self._links(parts, wholes, scores, windows @ np.linalg.inv(views))
-        links["nested"] |= sweep is TILTS  # only its empty corners jut out
-        return links
+        links, in_shape = self._links(parts, wholes, scores[kept], windows @ np.linalg.inv(views))
+        links["score"] -= UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
+        links["score"] -= UNEQUAL_COST * _inequality(self._gray[parts], self._gray[wholes])
+        links["nested"] |= sweep.has_empty_corners
+        return links[in_shape]
 
     def _middles(self, numbers: np.ndarray) -> np.ndarray:
         return middle_squares(self._sizes[numbers], self._boxes[numbers])
 
     def _links(
         self, parts: np.ndarray, wholes: np.ndarray, scores: np.ndarray, between_boxes: np.ndarray
-    ) -> np.ndarray:
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A link for each pair, and whether it keeps the picture's shape or has cause not to."""
         part_box, whole_box = box_transform(self._boxes[parts]), box_transform(self._boxes[wholes])
         overhangs = (
             _overhang(whole_box @ between_boxes),
             _overhang(part_box @ np.linalg.inv(between_boxes)),
         )
         transforms = whole_box @ between_boxes @ np.linalg.inv(part_box)
-        allowed = DISTORTION + DISTORTION_BY_SCORE * (scores - COMMON.least_correlation)
+        allowed = MOST_DISTORTION - DISTORTION_BY_SCORE * (1 - scores)
         in_shape = distortion(transforms, self._sizes[parts], self._sizes[wholes]) <= allowed
         in_shape |= is_cell(between_boxes, FRAME_SLACK / 2) | is_cell(transforms, FRAME_SLACK / 2)
         transforms[parts > wholes] = np.linalg.inv(transforms[parts > wholes])
@@ -150,7 +141,7 @@ class Thumbnails:
         links["first"], links["second"] = np.minimum(parts, wholes), np.maximum(parts, wholes)
         links["score"], links["transform"] = scores, transforms
         links["nested"] = np.minimum(*overhangs) <= FRAME_SLACK
-        return links[in_shape]
+        return links, in_shape & (abs(np.log(abs(np.linalg.det(transforms)))) < np.log(MOST_ZOOM))
 
 
 def best_first(links: np.ndarray) -> np.ndarray:

@@ -73,6 +73,8 @@ class Sweep(NamedTuple):
     partners: int  # the most pictures that one picture may propose
     least_likeness: float  # of two hashes
     least_correlation: float  # of two windows, once they are aligned
+    may_move: bool = True  # whether aligning two windows tells where the rest of the picture lies
+    has_empty_corners: bool = False  # which may jut out of the other picture
 
 
 def middle_squares(sizes: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -155,10 +157,16 @@ TILTS = Sweep(
     partners=2,
     least_likeness=0.66,
     least_correlation=0.9,
+    has_empty_corners=True,
 )
 # Nothing has moved. Whatever was laid over a picture leaves the strip along one edge as it was.
 IN_PLACE = Sweep(
-    _WHOLE_AND_EDGES, _WHOLE_AND_EDGES, partners=3, least_likeness=0.7, least_correlation=0.9
+    _WHOLE_AND_EDGES,
+    _WHOLE_AND_EDGES,
+    partners=3,
+    least_likeness=0.7,
+    least_correlation=0.9,
+    may_move=False,
 )
 
 SWEEPS = COMMON, INSETS, TILTS, IN_PLACE
