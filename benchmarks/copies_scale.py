@@ -35,7 +35,7 @@ def measure(size: int, index: Path, truth: dict) -> list:
     command = *IMGSOM, "duplicates", "--db", database, "--format", "json"
     cost = run("sh", "-c", 'exec "$@" > "$0"', listing, *command)
     groups = json.loads(listing.read_text())
-    found = pairs_within([one["path"] for one in (g["keep"], *g["copies"])] for g in groups)
+    found = pairs_within([g["keep"], *(copy["path"] for copy in g["copies"])] for g in groups)
     recalls = [
         fmean(pair in found for pair, (name,) in truth.items() if name in edits)
         for edits in (EDITS, HARD_EDITS)

@@ -22,8 +22,7 @@ SOLID = 0.9
 SCREEN_FORMATS = {"PNG", "GIF", "BMP"}
 
 GLANCE_SIDE, GLANCE_COLOR_CELL = 160, 8
-# What saving again stays under, in gray levels, and as a share of the fine detail's power.
-RESAVED_LEVELS, RESAVED_COLOR_LEVELS, RESAVED_POWER = 12, 10, 0.06
+RESAVED_LEVELS, RESAVED_COLOR_LEVELS = 12, 10  # what saving again stays under
 
 
 @dataclass(frozen=True)
@@ -59,14 +58,14 @@ class Glance(NamedTuple):
     gray: np.ndarray
     colors: np.ndarray
 
-    def equals(self, other: "Glance") -> bool:
+    def agreement(self, other: "Glance") -> float:
+        """About the correlation of their fine detail, or 0 if any one spot differs."""
         difference = self.gray.astype(np.float32) - other.gray
+        recoloring = self.colors.astype(np.int16) - other.colors
+        if abs(difference).max() > RESAVED_LEVELS or abs(recoloring).max() > RESAVED_COLOR_LEVELS:
+            return 0.0
         detail = self.gray - smooth(self.gray, 1, 2)
-        return bool(
-            abs(difference).max() <= RESAVED_LEVELS
-            and abs(self.colors.astype(np.int16) - other.colors).max() <= RESAVED_COLOR_LEVELS
-            and np.vdot(difference, difference) < RESAVED_POWER * np.vdot(detail, detail)
-        )
+        return float(1 - np.vdot(difference, difference) / (2 * np.vdot(detail, detail) + 1))
 
 
 def read_picture(path: Path, pixels: int = PHOTO_PIXELS) -> Picture:

@@ -22,15 +22,9 @@ from imgsom.store.database import Store
 
 BATCH = 256  # pairs between two saves
 IN_PLACE = 0.01  # of a side: as near as thumbnails tell
-CACHED_PICTURES, CACHED_GLANCES, CACHED_PHOTOS, CACHED_GRAPHICS = (
-    16,
-    4096,
-    512,
-    64,
-)  # 300 MB at most
-
-log = logging.getLogger(__name__)
-
+RESAVED_AGREEMENT = 0.97
+CACHED_PICTURES, CACHED_GLANCES = 16, 4096  # about 30 MB and 110 MB
+CACHED_PHOTOS, CACHED_GRAPHICS = 512, 64  # about 75 MB and 80 MB
 METADATA_MARKERS = {*range(0xE0, 0xF0), 0xFE}  # APP0 to APP15, and comments
 SCAN_MARKER, END_MARKER = b"\xff\xda", b"\xff\xd9"
 
@@ -120,8 +114,8 @@ class Judge:
         if not all(entry.is_present for entry in entries):
             return Verdict(Relation.UNCHECKED)
         try:
-            if pair.is_in_place and (self._is_retagged(*entries) or self._is_resaved(*entries)):
-                return Verdict(Relation.COPY, 1.0)
+            if pair.is_in_place and (score := self._at_a_glance(*entries)) >= RESAVED_AGREEMENT:
+                return Verdict(Relation.COPY, score)
             first, second = (self._detail(entry.best.path) for entry in entries)
             verdict = compare(first, second, pair.transform)
             if not needs_closer_look(first, second, verdict):
@@ -132,6 +126,15 @@ class Judge:
         closer = compare(first.with_pixels(one), second.with_pixels(other), verdict.transform)
         return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
 
+    def _at_a_glance(self, first: Entry, second: Entry) -> float:
+        """How well two pictures agree as they are. Most copies need no more than that."""
+        if self._is_retagged(first, second):
+            return 1.0
+        if differ_in_time(first.taken_at, second.taken_at):
+            return 0.0
+        one, other = self._glance(first.best.path), self._glance(second.best.path)
+        return one.agreement(other) if one and other else 0.0
+
     def _is_retagged(self, first: Entry, second: Entry) -> bool:
         one, other = first.best, second.best
         return (
@@ -139,12 +142,6 @@ class Judge:
             and (one.width, one.height) == (other.width, other.height)
             and self._pixel_hash(one.path) == self._pixel_hash(other.path)
         )
-
-    def _is_resaved(self, first: Entry, second: Entry) -> bool:
-        if differ_in_time(first.taken_at, second.taken_at):
-            return False
-        one, other = self._glance(first.best.path), self._glance(second.best.path)
-        return one is not None and other is not None and one.equals(other)
 
     def _save(self, rows: list) -> None:
         try:
