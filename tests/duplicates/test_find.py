@@ -82,6 +82,15 @@ def test_the_edit_is_laid_to_the_picture_that_was_edited(name, edits, find, save
     assert {checks[0].first.edits, checks[0].second.edits} == {(), edits}
 
 
+def test_a_photo_is_found_in_the_collage_that_it_was_cut_to_fit(find, save, photo):
+    collage = Image.new("RGB", (400, 260))
+    for left, scene in ((0, "cat-1"), (200, "coffee-1")):
+        collage.paste(ImageOps.fit(photo(scene), (200, 260)), (left, 0))
+    save(collage, "collage.jpg")
+    save(photo("coffee-1"), "coffee.jpg")
+    assert find() == {"coffee.jpg": {"collage.jpg": "edited"}}
+
+
 def test_a_wallpaper_with_one_word_has_a_copy_but_not_one_with_another_word(find, save):
     for word in ("focus", "locus"):
         image = Image.new("RGB", (1920, 1080))

@@ -15,6 +15,7 @@ from imgsom.features.fingerprint import THUMBNAIL_SIDE, unpack
 from imgsom.records import Progress
 
 BATCH = 256  # pictures a task
+OVERHEAD = 150  # a picture costs a sweep as much as this many windows more
 HASHED_AT_ONCE = 32_768  # windows
 
 # The pixels a side, the steps of `refine`, and how far the correlation may still fall short.
@@ -53,12 +54,15 @@ class LinkSearch:
         found = [np.empty(0, LINK)]
         if not (len(wholes) and len(parts)):
             return found[0]
-        total = len(wholes)
-        for number, sweep in enumerate(SWEEPS):
-            for done, links in enumerate(self._sweep(sweep, wholes, parts), 1):
+        tallness = self._thumbnails.tallness(wholes)
+        queries = [wholes[tallness >= sweep.least_tallness] for sweep in SWEEPS]
+        costs = [len(sweep.queries) + OVERHEAD for sweep in SWEEPS]
+        done, total = 0, sum(cost * len(some) for cost, some in zip(costs, queries, strict=True))
+        for sweep, cost, some in zip(SWEEPS, costs, queries, strict=True):
+            for batch, links in zip(_split(some), self._sweep(sweep, some, parts), strict=True):
                 found.append(links)
-                swept = number * total + min(total, done * BATCH)
-                self._progress("Comparing thumbnails", swept // len(SWEEPS), total)
+                done += cost * len(batch)
+                self._progress("Comparing thumbnails", len(wholes) * done // total, len(wholes))
         return best_first(np.concatenate(found))
 
     def _sweep(self, sweep: Sweep, wholes: np.ndarray, parts: np.ndarray) -> Iterable[np.ndarray]:
@@ -99,6 +103,9 @@ class Thumbnails:
         grays, middles = _split(self._gray[numbers], size), _split(self._middles(numbers), size)
         return np.concatenate(list(map(partial(windows.hashes, key_bits=key_bits), grays, middles)))
 
+    def tallness(self, numbers: np.ndarray) -> np.ndarray:
+        return self._sizes[numbers, 1] / self._sizes[numbers, 0]
+
     def sizes(self, numbers: np.ndarray) -> np.ndarray:
         """The width and height of what each thumbnail shows."""
         return self._sizes[numbers] * (self._boxes[numbers, 2:] - self._boxes[numbers, :2])
@@ -117,7 +124,7 @@ class Thumbnails:
         links, in_shape = self._links(parts, wholes, scores[kept], windows @ np.linalg.inv(views))
         links["score"] -= UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
         links["score"] -= UNEQUAL_COST * _inequality(self._gray[parts], self._gray[wholes])
-        links["nested"] |= sweep.has_empty_corners
+        links["nested"] |= sweep.may_jut_out
         return links[in_shape]
 
     def _middles(self, numbers: np.ndarray) -> np.ndarray:

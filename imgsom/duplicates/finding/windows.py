@@ -74,7 +74,8 @@ class Sweep(NamedTuple):
     least_likeness: float  # of two hashes
     least_correlation: float  # of two windows, once they are aligned
     may_move: bool = True  # whether aligning two windows tells where the rest of the picture lies
-    has_empty_corners: bool = False  # which may jut out of the other picture
+    may_jut_out: bool = False  # with empty corners or another photo, and still be a copy
+    least_tallness: float = 0.0  # height over width, of the pictures that search
 
 
 def middle_squares(sizes: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -119,6 +120,7 @@ _WHOLE, _BOTH_WAYS = [(0.0, 1.0)], [(0.0, 1.0), (1.0, 0.0)]
 _EDGES = [(0.0, EDGE), (1 - EDGE, 1.0)]
 _WHOLE_AND_EDGES = Windows([(_WHOLE + _EDGES, _WHOLE), (_WHOLE, _EDGES)])
 _SHALLOW = _sliding(1, 0.86, 0.73)
+_HALVES, _CUT_TO_FIT = [(0.0, 0.5), (0.5, 1.0)], _centered(*0.89 ** np.arange(1, 9))
 _DEEP = 0.62, 0.52, 0.44
 
 # The whole picture and its common crops, in all eight orientations.
@@ -129,7 +131,7 @@ COMMON = Sweep(
     least_likeness=0.58,
     least_correlation=0.72,
 )
-# Deep crops, and the strips that a picture fills in a collage or on a phone's screen.
+# Deep crops, and the strips that a picture fills in a collage.
 INSETS = Sweep(
     Windows([(_WHOLE, _BOTH_WAYS)]),
     Windows(
@@ -138,13 +140,36 @@ INSETS = Sweep(
             (_sliding(0.62), _sliding(0.73, 0.62, 0.52)),
             (_sliding(0.52), _sliding(*_DEEP)),
             (_sliding(0.44), _sliding(0.52, 0.44)),
-            (_sliding(0.73, *_DEEP, 0.37, 0.31, 0.26), _centered(1, 0.92, 0.83)),
-            (_WHOLE, _sliding(*_DEEP, 0.37)),
+            (_sliding(*_DEEP, 0.37), _WHOLE),
+            (_WHOLE, _sliding(*_DEEP, 0.37, 0.31)),
         ]
     ),
     partners=3,
     least_likeness=0.62,
     least_correlation=0.85,
+)
+# A picture anywhere on a phone's screen, in a post or a chat.
+SCREENS = Sweep(
+    Windows([(_WHOLE, _WHOLE)]),
+    Windows(
+        [
+            (_sliding(0.73, *_DEEP, 0.37, 0.31, 0.26, 0.22), _centered(1, 0.92, 0.83)),
+            (_sliding(*_DEEP, 0.37, 0.31, 0.26, 0.22), _sliding(0.88, 0.75, 0.64)),
+        ]
+    ),
+    partners=3,
+    least_likeness=0.62,
+    least_correlation=0.85,
+    least_tallness=1.6,
+)
+# One half of a collage, which shows the middle of a picture that was cut to fit.
+PANELS = Sweep(
+    Windows([(_WHOLE, _HALVES), (_HALVES, _WHOLE)]),
+    Windows([(_WHOLE, _CUT_TO_FIT), (_CUT_TO_FIT, _WHOLE)]),
+    partners=1,
+    least_likeness=0.72,
+    least_correlation=0.95,
+    may_jut_out=True,
 )
 # Turns about the middle by any angle, whether the canvas grew or the corners were cut away.
 TILTS = Sweep(
@@ -157,7 +182,7 @@ TILTS = Sweep(
     partners=2,
     least_likeness=0.66,
     least_correlation=0.9,
-    has_empty_corners=True,
+    may_jut_out=True,
 )
 # Nothing has moved. Whatever was laid over a picture leaves the strip along one edge as it was.
 IN_PLACE = Sweep(
@@ -169,4 +194,4 @@ IN_PLACE = Sweep(
     may_move=False,
 )
 
-SWEEPS = COMMON, INSETS, TILTS, IN_PLACE
+SWEEPS = COMMON, INSETS, SCREENS, PANELS, TILTS, IN_PLACE

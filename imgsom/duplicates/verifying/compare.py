@@ -1,6 +1,6 @@
 """The fine check: is one picture an edit of the other, another shot of the scene, or neither?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,12 @@ from imgsom.duplicates.alignment import distortion
 from imgsom.duplicates.verifying.changes import Changes, Hues, compare_hues
 from imgsom.duplicates.verifying.covers import STRAY_PIXELS, Cover, find_cover
 from imgsom.duplicates.verifying.detail import PLAIN, Detail, sharpness
-from imgsom.duplicates.verifying.framing import Surplus, juts_out, surplus
+from imgsom.duplicates.verifying.framing import Surplus, juts_out, panels, surplus
 from imgsom.duplicates.verifying.overlay import Overlay, align, overlays, pixel_scale
 from imgsom.duplicates.verifying.verdict import Relation, Side, Verdict
 
 COPY_AGREEMENT, SPARSE_AGREEMENT, EQUAL_AGREEMENT = 0.78, 0.88, 0.975
+PANEL_AGREEMENT, OFF_CENTER = 0.95, 0.12
 SERIES_AGREEMENT = 0.25
 SPARSE = 0.93  # the plain share of an icon, a logo or a lone word
 DISTORTION = 0.03
@@ -25,6 +26,27 @@ BLURRED = 2  # steps; resampling alone takes one
 
 def compare(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
     """Judge two pictures, given roughly where the first lies in the second."""
+    verdict = _compare(first, second, transform)
+    if verdict.relation is Relation.COPY:
+        return verdict
+    backward = _in_collage(second, first, np.linalg.inv(transform))
+    return backward.reversed() if backward else _in_collage(first, second, transform) or verdict
+
+
+def _in_collage(collage: Detail, photo: Detail, transform: np.ndarray) -> Verdict | None:
+    """Whether one panel of a collage shows the middle of a photo, which was cut to fit it."""
+    middle = (np.linalg.inv(transform) @ [0.5, 0.5, 1])[:2]
+    if abs(middle - 0.5).max() < OFF_CENTER or collage.is_printed:
+        return None
+    for box in panels(collage):
+        if (abs(middle - (box[:2] + box[2:]) / 2) < OFF_CENTER).all():
+            verdict = _compare(replace(collage, box=box), photo, transform)
+            if verdict.relation is Relation.COPY and verdict.score >= PANEL_AGREEMENT:
+                return replace(verdict, first=Side(edits=("cropped", "embedded")))
+    return None
+
+
+def _compare(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
     if first.is_printed and second.is_printed:
         first, second = first.with_border(), second.with_border()
     # A word or an icon cannot pin down a transform, and if it has moved, it is another picture.

@@ -27,8 +27,8 @@ PATCH_LEVELS, SURE_LEVELS = 10, 40  # a difference beyond noise, and beyond any 
 STICKER_GAP = 0.15  # of the shorter side: where a sticker has the picture's own gray, it is unseen
 SPECK = 0.02  # of all that differs
 # In shares of the picture. A smaller patch might be a bird or a passer-by.
-SMALLEST_STICKER, MOST_COVERED = 0.055, 0.35
-SOLID, NEAT = 0.6, 0.72  # how a patch fills its outline, and that its box: a disc fills 0.79
+SMALLEST_STICKER, MOST_COVERED = 0.06, 0.45
+SOLID, NEAT = 0.6, 0.65  # how much of its outline a patch fills, and the outline of its box
 DRAWN, MORE_DRAWN = 0.5, 0.25  # the share in two shades, and its lead over the other picture's
 OUTLINED, NO_OUTLINE = 1.5, 30  # the ratio of the steps across an outline, and gray levels
 UNCOVERED_AGREEMENT = 0.93

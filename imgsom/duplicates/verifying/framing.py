@@ -18,6 +18,7 @@ TILT = 0.12  # a slope of 7 degrees, which no hand shakes by
 AMPLE = 0.25  # of a picture: more than a caption adds
 SEAM, SEAM_SAMPLES = 3, 64  # pixels across it, and samples along it
 SEAM_RATIO = 2.0  # of the step across it to the steps beside it
+PANEL_SLACK = 0.1  # of a side: how far from the middle two panels may meet
 _CORNERS = np.array([[0, 1, 0, 1], [0, 0, 1, 1], [1, 1, 1, 1]])
 
 
@@ -64,6 +65,21 @@ def surplus(own: Detail, other: Detail, transform: np.ndarray) -> Surplus:
         (is_padded and own.is_printed) or _has_seam(own, other, np.linalg.inv(transform))
     )
     return Surplus(np.count_nonzero(depth < 0) / depth.size, is_foreign)
+
+
+def panels(detail: Detail) -> list[np.ndarray]:
+    """The boxes of the two photos in a collage, or none if no seam runs through the middle."""
+    for axis, gray in enumerate((detail.gray, detail.gray.T)):
+        lines = gray[:: max(1, len(gray) // SEAM_SAMPLES)].astype(np.int16)
+        steps = np.median(abs(lines[:, SEAM:] - lines[:, :-SEAM]), axis=0) + 2
+        spots = (np.arange(len(steps)) + (SEAM + 1) / 2) / gray.shape[1]
+        is_near = abs(spots - 0.5) < PANEL_SLACK
+        is_seam = is_near & (steps > 2 * SEAM_RATIO * np.median(steps[is_near]))
+        if is_seam.any():
+            first, second = detail.box.copy(), detail.box.copy()
+            first[axis + 2], second[axis] = spots[is_seam][[0, -1]]
+            return [box for box in (first, second) if box[axis + 2] - box[axis] > AMPLE]
+    return []
 
 
 def _has_seam(own: Detail, other: Detail, into_own: np.ndarray) -> bool:
