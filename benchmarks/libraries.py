@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.copies_edits import EDITS, apply_edits
-from imgsom.descriptors import APPEARANCE, FACTS, Descriptor, Facts
+from imgsom.descriptors import APPEARANCE, FACTS, FINGERPRINT, Descriptor, Facts
 from imgsom.identity import Stamp, as_prefix
 from imgsom.indexing import upkeep
 from imgsom.indexing.writer import Written
@@ -108,6 +108,10 @@ def _perturbed(descriptor: Descriptor, real: np.ndarray, random: np.random.Gener
         made["palette"]["rgb"] = noisy(real["palette"]["rgb"], 0.05).clip(0, 255)
         made["generation5"] = noisy(real["generation5"], 0.05)
         made["histograms"] = noisy(real["histograms"], 0.15).clip(0, 255)
+    if descriptor == FINGERPRINT:  # tiles of other thumbnails, or every picture would be a copy
+        tiles = made[:, :1024].reshape(-1, 4, 8, 4, 8)
+        for row, column in np.ndindex(4, 4):
+            tiles[:, row, :, column] = random.permutation(tiles[:, row, :, column])
     return made
 
 
