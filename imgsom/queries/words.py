@@ -24,6 +24,8 @@ STEERING_TOLERANCE = 0.05  # a cosine lower by this much leaves about a third of
 # Beside words, a picture with a third of the wished-for colors counts as this much less fitting.
 COLOR_WEIGHT = 0.02
 
+_LEAST_LIKENESS = 0.03
+
 log = logging.getLogger(__name__)
 
 
@@ -84,7 +86,8 @@ def steered(
     ids, likeness = index.search(Query(query.shares, targets), k + 2 * SPARE_CANDIDATES, allowed)
     ids, likeness = np.sort(ids), likeness[np.argsort(ids)]
     fit = _vectors(index, ids) @ words.target
-    scores = likeness.clip(0) * np.exp((fit - fit.max(initial=-1)) / STEERING_TOLERANCE)
+    positive = np.logaddexp(0, likeness / _LEAST_LIKENESS) * _LEAST_LIKENESS  # and still in order
+    scores = positive * np.exp((fit - fit.max(initial=-1)) / STEERING_TOLERANCE)
     order = best(scores, k)
     return ids[order], scores[order]
 

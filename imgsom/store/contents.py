@@ -20,6 +20,10 @@ Described = Mapping[Descriptor, bytes | Facts]
 
 _UPDATE = update(contents).where(contents.c.id == bindparam("content"))
 
+# Most pictures of some libraries have no facts, and rewriting their index entries takes time.
+_SET_FACTS = """UPDATE contents SET (taken_at, camera, has_metadata) = (?1, ?2, ?3)
+WHERE id = ?4 AND (taken_at, camera, has_metadata) IS NOT (?1, ?2, ?3)"""
+
 
 class Content(NamedTuple):
     """What a file's bytes show, whatever the file is called."""
@@ -82,8 +86,8 @@ def add(store: Store, new: Sequence[Content]) -> dict[str, int]:
         # An upsert would use up an id for each known one, and leave holes in the packed arrays.
         again = [c._asdict() | {"content": known[c.hash]} for c in new if c.hash in known]
         store.change(_UPDATE, again)
-        rows = {c.hash: c._asdict() | {"has_metadata": False} for c in new if c.hash not in known}
-        store.change(insert(contents), list(rows.values()))
+        rows = {content.hash: (*content, False) for content in new if content.hash not in known}
+        store.load(contents, (*Content._fields, "has_metadata"), list(rows.values()))
         return known | ids_by_hash(store, rows)
 
 
@@ -101,13 +105,11 @@ def describe(store: Store, described: Mapping[int, Described]) -> None:
         for id, values in described.items():
             for descriptor, data in values.items():
                 if isinstance(data, Facts):
-                    facts.append({"content": id} | data._asdict())
-                    del facts[-1]["keywords"]
+                    facts.append((data.taken_at, data.camera, data.has_metadata, id))
                     data = "\n".join(data.keywords).encode(errors="replace")
-                key = {"content_id": id, "descriptor_id": ids[descriptor]}
-                rows.append(key | {"checksum": checksum(data, id), "data": data})
-        store.change(_UPDATE, facts)
-        store.upsert(descriptions, rows)
+                rows.append((id, ids[descriptor], checksum(data, id), data))
+        store.load(descriptions, descriptions.c.keys(), rows, key=2)
+        store.change_each(_SET_FACTS, facts)
 
 
 def read(store: Store, descriptor: Descriptor, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

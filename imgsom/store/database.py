@@ -145,9 +145,7 @@ class Store:
         """Run a statement, once or for each of `rows`, and count the rows that it changed."""
         if rows is not None and not rows:
             return 0
-        with self.writing() as connection:
-            self._cache.clear()
-            self._own_changes += 1
+        with self._changing() as connection:
             return connection.execute(statement, rows).rowcount
 
     def upsert(self, table: Table, rows: Sequence[Mapping], key: Sequence[str] = ()) -> None:
@@ -157,6 +155,23 @@ class Store:
         updates = {name: statement.excluded[name] for name in (rows[0] if rows else key)}
         others = {name: value for name, value in updates.items() if name not in key}
         self.change(statement.on_conflict_do_update(key, set_=others or updates), rows)
+
+    def load(self, table: Table, columns: Sequence[str], rows: list[tuple], key: int = 0) -> None:
+        """As `upsert`, in a third of the time, for tuples of values that SQLite takes as they are.
+
+        The first `key` columns tell a row that exists. With none, all rows are new.
+        """
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
+        if key:
+            updates = ", ".join(f"{name} = excluded.{name}" for name in columns[key:])
+            statement += f" ON CONFLICT ({', '.join(columns[:key])}) DO UPDATE SET {updates}"
+        self.change_each(statement, rows)
+
+    def change_each(self, statement: str, rows: list[tuple]) -> None:
+        if rows:
+            with self._changing() as connection:
+                connection.exec_driver_sql(statement, rows)
 
     def setting(self, key: str) -> Any:
         """A single value that describes the index as a whole, or None if it was never set."""
@@ -187,6 +202,13 @@ class Store:
         with suppress(OSError):
             self.damage_marker.touch()
         return DamagedIndexError(self.path, part)
+
+    @contextmanager
+    def _changing(self) -> Iterator[Connection]:
+        with self.writing() as connection:
+            self._cache.clear()
+            self._own_changes += 1
+            yield connection
 
     def _check_small_tables(self, connection: Connection) -> None:
         """Their rows have no checksum, and a zeroed one would just seem to be absent."""

@@ -2,18 +2,32 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, delete, false, func, or_, select, true, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    and_,
+    bindparam,
+    delete,
+    false,
+    func,
+    or_,
+    select,
+    true,
+    update,
+)
 
 from imgsom.identity import AnyPath, Stamp, absolute, as_path, as_prefix, inode_of, resolved
 from imgsom.records import Skipped
 from imgsom.store import packed, roots
 from imgsom.store.database import Store, among, batches
+from imgsom.store.roots import Root
 from imgsom.store.schema import contents, files
 from imgsom.text import folded
 
@@ -23,6 +37,18 @@ TRY_AGAIN = Stamp(-1, 0, 0)
 COUNTS = packed.Packed("files", np.dtype("<u4"))
 
 _PATHS_AT_ONCE = 500
+_COLUMNS = (
+    "root_id",
+    "path",
+    "folded_name",
+    *Stamp._fields,
+    "inode",
+    "link",
+    "content_id",
+    "problem",
+)
+_FILES = select(files.c.id, *files.c[_COLUMNS])
+_AT = _FILES.where(files.c.root_id == bindparam("root"), files.c.path.in_(bindparam("paths")))
 
 
 class File(NamedTuple):
@@ -68,15 +94,15 @@ def inside(store: Store, folder: AnyPath | None, table: Any = files) -> ColumnEl
 def at(store: Store, paths: Iterable[bytes]) -> dict[bytes, File]:
     """The rows that these very paths have."""
     with store.reading():
-        known, by_root = roots.by_prefix(store), defaultdict(list)
+        enclosing, by_root = _roots_by_folder(roots.by_prefix(store)), defaultdict(list)
         for path in paths:
-            for root in roots.enclosing(known, path):
+            for root in enclosing(path[: path.rfind(roots.SEPARATOR) + 1]):
                 by_root[root.id].append(path[len(root.prefix) :])
         return {
             file.path: file
             for id, relative in by_root.items()
             for batch in batches(relative, _PATHS_AT_ONCE)
-            for file in _where(store, files.c.root_id == id, files.c.path.in_(batch))
+            for file in _fetch(store, _AT, root=id, paths=batch)
         }
 
 
@@ -163,18 +189,19 @@ def record(store: Store, new: Sequence[File]) -> None:
     """Add or update files, by their paths. One that lies in no root is left out."""
     with store.writing():
         before, prefixes = at(store, (file.path for file in new)), roots.prefixes(store)
-        given = {root.prefix: root for root in roots.read(store) if root.given}
+        owners = _roots_by_folder({root.prefix: root for root in roots.read(store) if root.given})
         rows = []
         for path, stamp, inode, content_id, problem, link, _, _ in new:
-            old, root = before.get(path), next(roots.enclosing(given, path), None)
-            if root_id := old.root_id if old else root and root.id:
-                name = folded(os.fsdecode(os.path.basename(path)))
-                rows.append(
-                    {"root_id": root_id, "path": path[len(prefixes[root_id]) :]}
-                    | {"folded_name": name, "inode": inode, "link": link}
-                    | {"content_id": content_id, "problem": problem, **stamp._asdict()}
-                )
-        store.upsert(files, rows, key=["root_id", "path"])
+            folder, _, name = path.rpartition(roots.SEPARATOR)
+            if old := before.get(path):
+                root_id = old.root_id
+            elif inside := owners(folder + roots.SEPARATOR):
+                root_id = inside[0].id
+            else:
+                continue
+            place = root_id, path[len(prefixes[root_id]) :], folded(os.fsdecode(name))
+            rows.append((*place, *stamp, inode, link, content_id, problem))
+        store.load(files, _COLUMNS, rows, key=2)
         recount(store, (file.content_id for file in (*new, *before.values())))
 
 
@@ -205,14 +232,18 @@ def recount(store: Store, content_ids: Iterable[int | None]) -> None:
     packed.write(store, COUNTS, np.array(ids, int), np.array([found.get(id, 0) for id in ids]))
 
 
+def _roots_by_folder(known: Mapping[bytes, Root]) -> Callable[[bytes], list[Root]]:
+    return cache(lambda prefix: list(roots.enclosing(known, prefix)))
+
+
 def _where(store: Store, *conditions: ColumnElement[bool]) -> list[File]:
+    return _fetch(store, _FILES.where(*conditions))
+
+
+def _fetch(store: Store, query: Select, **parameters: Any) -> list[File]:
     with store.reading():
-        prefixes = roots.prefixes(store)
-        return [
-            File(
-                prefixes[root] + path, Stamp(*stamp), inode, content, problem, bool(link), id, root
-            )
-            for id, root, path, _, *stamp, inode, link, content, problem in store.tuples(
-                select(files).where(*conditions)
-            )
-        ]
+        prefixes, rows = roots.prefixes(store), store.tuples(query, **parameters)
+    return [
+        File(prefixes[root] + path, Stamp(*stamp), inode, content, problem, bool(link), id, root)
+        for id, root, path, _, *stamp, inode, link, content, problem in rows
+    ]
