@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.copies_edits import EDITS, apply_edits
-from imgsom.descriptors import APPEARANCE, FACTS, FINGERPRINT, Descriptor, Facts
+from imgsom.descriptors import APPEARANCE, FACTS, FINGERPRINT, Content, Descriptor, Facts
 from imgsom.identity import Stamp, as_prefix
 from imgsom.indexing import upkeep
 from imgsom.indexing.writer import Written
@@ -70,7 +70,7 @@ def inflate(source: Path, target: Path, count: int) -> None:
         }
         sizes = random.integers(2e4, 2e5, len(drawn)).tolist()
         new = [
-            contents.Content(random.bytes(16).hex(), s, WIDTH, HEIGHT, "JPEG", False) for s in sizes
+            Content(random.bytes(16).hex(), s, WIDTH, HEIGHT, "JPEG", False) for s in sizes
         ]
         with store.writing():
             ids = list(map(contents.add(store, new).get, (content.hash for content in new)))

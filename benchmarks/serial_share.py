@@ -18,14 +18,14 @@ from benchmarks.libraries import add_library_options, camera_library, web_librar
 from benchmarks.measuring import print_table, seconds_of
 from imgsom import Library
 from imgsom.descriptors import scheme_for
-from imgsom.indexing import reading
+from imgsom.indexing import reading, workers
 
-WANTED = scheme_for(None).descriptors
+WANTED = reading.Job(scheme_for(None).descriptors)
 CORES = 16
 SAMPLES_A_SECOND = 500
 WORKER = (
     "import sys, time; from imgsom.indexing import reading; reading.load_kernels();"
-    "wanted = reading.scheme_for(None).descriptors;"
+    "wanted = reading.Job(reading.scheme_for(None).descriptors);"
     "paths = [path.encode() for path in sys.argv[1:]]; start = time.perf_counter()\n"
     "while time.perf_counter() < start + 5: reading.read_files(wanted, paths)"
 )
@@ -43,7 +43,7 @@ def writer_seconds(folders: list[Path]) -> float:
         with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "i.db")) as library:
             library.index(*folders, workers=1)
 
-    with patch.object(reading, "read_files", lambda _, batch: [ready[path] for path in batch]):
+    with patch.object(workers, "read_files", lambda _, batch: [ready[path] for path in batch]):
         return seconds_of(index, 1) / len(paths)
 
 

@@ -38,6 +38,21 @@ class Decoded:
         return self._square
 
 
+class Content(NamedTuple):
+    """What a file's bytes show, whatever the file is called."""
+
+    hash: str
+    size: int
+    width: int
+    height: int
+    format: str
+    damaged: bool
+
+    @classmethod
+    def of(cls, picture: "Picture", hash: str, size: int) -> "Content":
+        return cls(hash, size, picture.width, picture.height, picture.format, picture.damaged)
+
+
 class Facts(NamedTuple):
     """What a header says. It is stored in columns, so that queries can filter by it."""
 
@@ -64,6 +79,9 @@ class Descriptor:
     """It is slow, so `index` computes it last, once the library can be searched."""
     forerunner: "Descriptor | None" = field(compare=False, default=None)
     """A quick one, from which it is estimated until then."""
+
+
+Described = Mapping[Descriptor, bytes | Facts]
 
 
 class Recipe(NamedTuple):

@@ -2,7 +2,7 @@ import pytest
 
 from imgsom import Library
 from imgsom.errors import UsageError
-from imgsom.indexing import run
+from imgsom.indexing import run, workers
 from tests.support import FIXTURE_COUNT, group, save_crops
 
 
@@ -34,6 +34,14 @@ def test_the_map_does_not_depend_on_workers_or_batches(library, photos, tmp_path
     with Library(tmp_path / "other.db") as other:
         other.index(photos, workers=1)
         assert places(other) == places(library)
+
+
+def test_processes_give_what_threads_give(library, photos, tmp_path, monkeypatch, decoded):
+    monkeypatch.setattr(workers, "LEAST_FILES_FOR_PROCESSES", 1)
+    with Library(tmp_path / "other.db") as other:
+        other.index(photos, workers=2)
+        assert other.similar(photos / "cat-1.jpg", 99) == library.similar(photos / "cat-1.jpg", 99)
+    assert decoded == []  # not in this process
 
 
 def test_a_few_new_pictures_join_the_map_and_many_renew_it(library, photos, imgsom):

@@ -11,8 +11,8 @@ from typing import Any
 import imgsom
 from imgsom.descriptors import scheme_for
 from imgsom.errors import ClusterError
-from imgsom.indexing.reading import Reading, load_kernels
-from imgsom.indexing.workers import Job, Workers
+from imgsom.indexing.reading import Job, Reading, load_kernels, read_files
+from imgsom.indexing.workers import Workers
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 10
@@ -29,7 +29,7 @@ def cluster_workers(address: str) -> Iterator[Workers]:
         threads = _count_threads(client, address)
         _check_versions(client)
 
-        def submit(job: Job, paths: list[bytes]) -> Future:
+        def submit(job: Job, paths: list[bytes], _: bool) -> Future:
             # The scheduler runs a lost worker's batches again elsewhere.
             with _explained(address):
                 return client.submit(_run_on_worker, _RELEASE, job, paths, pure=False)
@@ -77,7 +77,7 @@ def _run_on_worker(release: str, job: Job, paths: Sequence[bytes]) -> tuple[str,
     if release != _RELEASE:  # it joined after the check at the start
         raise _wrong_release(worker, _RELEASE, release)
     load_kernels()
-    return worker, job(paths)
+    return worker, read_files(job, paths)
 
 
 def _collect(future: Future, paths: list[bytes], address: str) -> list[Reading]:

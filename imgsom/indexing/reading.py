@@ -1,7 +1,10 @@
 """A worker's job: from paths to hashes and descriptions. It never sees the database."""
 
+import gc
 import math
 import os
+import pickle
+import sys
 import threading
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -9,10 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.descriptors import Decoded, Descriptor, decode_for, scheme_for
+from imgsom.descriptors import Content, Decoded, Described, Descriptor, decode_for, scheme_for
 from imgsom.errors import PictureError
 from imgsom.identity import Stamp, hash_bytes, hash_stream, inode_of, open_steady, stamp_of
-from imgsom.store.contents import Content, Described
+from imgsom.images.limits import tune_decoders
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
 MOST_PIXELS_AHEAD = 5_000_000
@@ -37,11 +40,25 @@ class Reading(NamedTuple):
     """An older decoder got its pixels wrong, so all descriptors are due, and none was computed."""
 
 
-def read_files(
-    wanted: Sequence[Descriptor], paths: Iterable[bytes], check_old: bool = False
-) -> list[Reading]:
-    """With no descriptors, the files are only hashed."""
-    opened = (_read(path, wanted, check_old) for path in paths)
+class Job(NamedTuple):
+    """What to make of each file of a batch. With no descriptors, it is only hashed."""
+
+    wanted: Sequence[Descriptor]
+    check_old: bool = False
+    """Whether to ask first if an older decoder may have misread it."""
+
+    @property
+    def needs_pixels(self) -> bool:
+        return any(descriptor.side for descriptor in self.wanted)
+
+    @property
+    def is_light(self) -> bool:
+        """Whether it decodes, but runs no model."""
+        return self.needs_pixels and not any(descriptor.model for descriptor in self.wanted)
+
+
+def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
+    opened = (_read(path, job) for path in paths)
     # Loading the kernels takes half a second, in which decoding can go on.
     ahead, pixels = [], 0
     while (
@@ -51,7 +68,7 @@ def read_files(
         reading, decoded = one
         pixels += math.prod(decoded.picture.image.size) if decoded and reading.content else 0
     return [
-        _described(reading, decoded, wanted) if decoded else reading
+        _described(reading, decoded, job.wanted) if decoded else reading
         for reading, decoded in chain(ahead, opened)
     ]
 
@@ -65,8 +82,14 @@ def load_kernels() -> None:
         _kernels_loaded.set()
 
 
-def needs_pixels(wanted: Iterable[Descriptor]) -> bool:
-    return any(descriptor.side for descriptor in wanted)
+def serve() -> None:
+    """Be a worker process: read pickled jobs from stdin, until it closes, and answer on stdout."""
+    gc.set_threshold(500_000)
+    tune_decoders()
+    load_kernels()
+    while True:
+        sys.stdout.buffer.write(pickle.dumps(read_files(*pickle.load(sys.stdin.buffer))))
+        sys.stdout.buffer.flush()
 
 
 def _described(reading: Reading, decoded: Decoded, wanted: Sequence[Descriptor]) -> Reading:
@@ -76,24 +99,22 @@ def _described(reading: Reading, decoded: Decoded, wanted: Sequence[Descriptor])
         return Reading(problem="out of memory")
 
 
-def _read(
-    path: bytes, wanted: Sequence[Descriptor], check_old: bool
-) -> tuple[Reading, Decoded | None]:
+def _read(path: bytes, job: Job) -> tuple[Reading, Decoded | None]:
     from imgsom.images.decode import was_misread  # a run with nothing to read needs no Pillow
 
     status, decoded, content, hash, name = None, None, None, "", os.fsdecode(path)
     try:
         with open_steady(path) as (file, status):
-            if check_old and was_misread(file, name=name):
+            if job.check_old and was_misread(file, name=name):
                 return Reading(misread=True), None
-            if needs_pixels(wanted):
+            if job.needs_pixels:
                 file.seek(0)
                 data = file.read(status.st_size) if status.st_size <= LARGEST_IN_MEMORY else None
-                decoded = decode_for(wanted, file if data is None else data, name)
+                decoded = decode_for(job.wanted, file if data is None else data, name)
                 hash = hash_stream(file) if data is None else hash_bytes(data)
                 content = Content.of(decoded.picture, hash, status.st_size)
-            elif wanted:
-                decoded = decode_for(wanted, file, name)
+            elif job.wanted:
+                decoded = decode_for(job.wanted, file, name)
             else:
                 hash = hash_stream(file)
     except PictureError as error:

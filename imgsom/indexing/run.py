@@ -5,18 +5,17 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from imgsom.descriptors import Descriptor
 from imgsom.errors import IndexChangedError, UsageError
 from imgsom.identity import IN_THE_CLOUD, as_path
-from imgsom.indexing import completing, reading, upkeep
+from imgsom.indexing import completing, upkeep
 from imgsom.indexing.plan import Plan, Task, make_plan
+from imgsom.indexing.reading import Job, load_kernels
 from imgsom.indexing.roots import MISSING, Survey, record, survey
 from imgsom.indexing.workers import Workers
 from imgsom.indexing.writer import Results, Writer, Written
@@ -67,9 +66,8 @@ def index(
     upkeep.repair_if_damaged(store, progress)
     seen = survey(store, request.folders, request.excludes, progress)
     choice = request.model or _ask_for_model(store, request, len(seen.found.files))
-    model = (
-        choice.resolve(progress) if choice else contents.model(store) if store.exists() else None
-    )
+    remembered = contents.model(store) if store.exists() else None
+    model = choice.resolve(progress) if choice else remembered
     if request.exact is not None and not (model and model.reads_text):
         raise UsageError("--exact limits a model that reads words. Add: --model siglip")
     # Idle BLAS threads spin on the cores that the workers need.
@@ -148,54 +146,41 @@ class _Run:
             recognized.update(task.path for task, _ in results)
             return self.writer.write_files(results)
 
-        self._work("Recognizing files", [t for t in tasks if t.size in sizes], (), write_known)
+        self._work("Recognizing files", [t for t in tasks if t.size in sizes], Job(()), write_known)
         unknown = [task for task in tasks if task.path not in recognized]
-        self._work("Describing pictures", unknown, self._scheme.immediate, self.writer.write_files)
+        everything = Job(self._scheme.immediate)
+        self._work("Describing pictures", unknown, everything, self.writer.write_files)
 
     def complete(self) -> None:
         """Compute what known pictures lack, in every folder that is online, and only that."""
         write = self.writer.write_descriptions
         for wanted, ids in completing.lacking(self._store):
-            stage = "Describing pictures" if reading.needs_pixels(wanted) else "Reading headers"
             # Only pictures that version 0.1 indexed lack what a header tells.
-            is_old = any(not descriptor.side for descriptor in wanted)
-            self._work(
-                stage, list(completing.tasks_for(self._store, ids)), wanted, write, check_old=is_old
-            )
-        self._work(
-            "Correcting pictures",
-            self.writer.misread,
-            self._scheme.immediate,
-            write,
-        )
+            job = Job(wanted, check_old=any(not descriptor.side for descriptor in wanted))
+            stage = "Describing pictures" if job.needs_pixels else "Reading headers"
+            self._work(stage, list(completing.tasks_for(self._store, ids)), job, write)
+        self._work("Correcting pictures", self.writer.misread, Job(self._scheme.immediate), write)
 
     def compute_deferred(self, limit: int | None) -> None:
         """The slow model's turn. The library can be searched by it after the first round."""
         for slow in (d for d in self._scheme.descriptors if d.deferred):
             for ids, count in completing.rounds(self._store, slow, limit):
                 tasks = list(islice(completing.tasks_for(self._store, ids), count))
-                self._work(
-                    "Reading pictures for words", tasks, [slow], self.writer.write_descriptions
-                )
+                write = self.writer.write_descriptions
+                self._work("Reading pictures for words", tasks, Job([slow]), write)
                 self.refresh()
 
     def refresh(self) -> None:
         self.training = upkeep.refresh(self._store, self._progress) or self.training
 
     def _work(
-        self,
-        stage: str,
-        tasks: Sequence[Task],
-        wanted: Sequence[Descriptor],
-        write: Callable[[Results], Written],
-        check_old: bool = False,
+        self, stage: str, tasks: Sequence[Task], job: Job, write: Callable[[Results], Written]
     ) -> None:
         """Have the workers read, and commit often, each time leaving an index that answers."""
-        for model in (descriptor.model for descriptor in wanted if descriptor.model and tasks):
+        for model in (descriptor.model for descriptor in job.wanted if descriptor.model and tasks):
             fetch_model(model, self._progress)  # if it cannot be had, fail before any work is done
-        meanwhile = reading.load_kernels if reading.needs_pixels(wanted) else lambda: None
+        meanwhile = load_kernels if job.needs_pixels else lambda: None
         pending, done, last_commit = [], 0, time.monotonic()
-        job = partial(reading.read_files, wanted, check_old=check_old)
         for results in self._workers.run(job, tasks, meanwhile):
             pending += results
             done += len(results)

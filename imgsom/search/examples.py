@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from imgsom.descriptors import Descriptor, Shares, decode_for
+from imgsom.descriptors import Content, Described, Descriptor, Shares, decode_for
 from imgsom.errors import ModelError
 from imgsom.identity import absolute, compare_with_index, hash_bytes, hash_stream, open_steady
 from imgsom.search.index import Query, SearchIndex
 from imgsom.search.spaces import Projected
 from imgsom.store import contents, files
-from imgsom.store.contents import Content, Described
 from imgsom.store.files import File
 
 if TYPE_CHECKING:

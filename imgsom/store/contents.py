@@ -2,42 +2,21 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 
-from imgsom.descriptors import Descriptor, Facts, Scheme, scheme_for
+from imgsom.descriptors import Content, Described, Descriptor, Facts, Scheme, scheme_for
 from imgsom.models import ModelSpec
 from imgsom.store import schema
 from imgsom.store.database import Store, among, checksum
 from imgsom.store.schema import contents, descriptions, descriptors
-
-if TYPE_CHECKING:
-    from imgsom.images.decode import Picture
-
-Described = Mapping[Descriptor, bytes | Facts]
 
 _UPDATE = update(contents).where(contents.c.id == bindparam("content"))
 
 # Most pictures of some libraries have no facts, and rewriting their index entries takes time.
 _SET_FACTS = """UPDATE contents SET (taken_at, camera, has_metadata) = (?1, ?2, ?3)
 WHERE id = ?4 AND (taken_at, camera, has_metadata) IS NOT (?1, ?2, ?3)"""
-
-
-class Content(NamedTuple):
-    """What a file's bytes show, whatever the file is called."""
-
-    hash: str
-    size: int
-    width: int
-    height: int
-    format: str
-    damaged: bool
-
-    @classmethod
-    def of(cls, picture: "Picture", hash: str, size: int) -> "Content":
-        return cls(hash, size, picture.width, picture.height, picture.format, picture.damaged)
 
 
 def model(store: Store) -> ModelSpec | None:
