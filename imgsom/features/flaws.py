@@ -17,12 +17,17 @@ SEVERITIES = (0.01, 1000)  # never 0, which stands for a picture that was not me
 
 # Blur. Across, down and the two diagonals: what the sharpest part of a usual photo reaches.
 USUAL_SHARPNESS = (0.236, 0.241, 0.302, 0.302)
-LEAST_SHARPNESS = 0.435  # of the usual
+LEAST_SHARPNESS = 0.425  # of the usual
 BLOCKS = 8  # along each side
 FAINT_BLOCK = 2.0  # a block counts less if its contrast is under this many times the mean block's
+FAINT_DETAIL = 0.003  # and if it is under this part of the whole picture's variance
+CRISP = 160  # a Sobel magnitude. With no such edge, noise may be all the fine detail there is.
 SMALLEST_SIDE = 24  # below this, there are too few pixels to tell
 
-DARKEST_HIGHLIGHTS, HIGHLIGHTS = 130, 0.004  # a level, and the part of the picture that reaches it
+# Darkness: levels that these brightest parts of a picture must reach.
+DARKEST_HIGHLIGHTS, HIGHLIGHTS = 130, 0.004
+DARKEST_LIGHTS, LIGHTS = 85, 0.05  # so that a lamp does not hide a dark room
+BLACK_GROUND = 5  # with half of the picture at or below this, a small lit thing is enough
 
 # Overexposure. These are levels of a pixel's highest or lowest channel, or their difference.
 CLIPPED, WHITE, PALE, BLACK, COLORED = 248, 235, 120, 12, 20
@@ -34,7 +39,7 @@ PAPER = 225  # the gray of a backdrop, at least
 TEXT_LINES = 0.62  # with more of its edges level than this, a picture on paper is a document
 
 CELLS = 16  # along each side
-LEAST_DETAIL, LEAST_CONTRAST = 1.5, 0.03  # in levels, and on top of that, of the mean level
+LEAST_DETAIL, LEAST_CONTRAST = 1.5, 0.045  # in levels, and on top of that, of the mean level
 
 
 class Flaws(NamedTuple):
@@ -67,6 +72,9 @@ class Clipping(NamedTuple):
 
 class Exposure(NamedTuple):
     highlights: int
+    lights: int
+    median: int
+    """These three are levels of a pixel's highest channel, and `shadows` of gray."""
     shadows: int
     backdrop: float
     """The part of the rim that is as light as paper."""
@@ -75,7 +83,7 @@ class Exposure(NamedTuple):
     clipping: Clipping
 
 
-# Logistic regression, from `python -m benchmarks.flaws --fit`.
+# Fitted by logistic regression. `python -m benchmarks.flaws --fit` does that on any photos.
 CLIPPING_WEIGHTS = Clipping(25.6, 4.9, 4.7, 13.2, -8.4, -13.2, 10.5, 5.0)
 CLIPPING_BIAS = -18.1
 
@@ -89,8 +97,8 @@ def measure_flaws(pixels: np.ndarray, edges: Edges, gray: np.ndarray | None = No
     detail, level = _largest_detail(as_pixels(pixels))
     blank = (LEAST_DETAIL + LEAST_CONTRAST * level) / (detail + 0.01)
     others = (
-        _blur(edges.gray if gray is None else gray),
-        DARKEST_HIGHLIGHTS / max(light.highlights, 1),
+        _blur(edges.gray if gray is None else gray, edges.strength.max() >= CRISP),
+        _darkness(light),
         256 / (256 - level) if _is_overexposed(light) else 0,
     )
     least, most = SEVERITIES
@@ -111,16 +119,26 @@ def sharpness(gray: np.ndarray) -> float:
 
 
 def exposure(pixels: np.ndarray, edges: Edges) -> Exposure:
-    highlights, shadows, backdrop, level_edges, signs = _exposure(as_pixels(pixels), *edges)
-    return Exposure(highlights, shadows, backdrop, level_edges, Clipping(*signs))
+    (highlights, lights, median, shadows), backdrop, level_edges, signs = _exposure(
+        as_pixels(pixels), *edges
+    )
+    return Exposure(highlights, lights, median, shadows, backdrop, level_edges, Clipping(*signs))
 
 
-def _blur(gray: np.ndarray) -> float:
-    if (found := sharpness(gray)) >= LEAST_SHARPNESS:
-        return LEAST_SHARPNESS / found
+def _blur(gray: np.ndarray, has_crisp_edge: bool) -> float:
+    fine = sharpness(gray)
+    if fine >= LEAST_SHARPNESS and has_crisp_edge:
+        return LEAST_SHARPNESS / fine
+    half, quarter = (sharpness(np.asarray(Image.fromarray(gray).reduce(n))) for n in (2, 4))
+    if min(fine, half, quarter) >= LEAST_SHARPNESS:
+        return LEAST_SHARPNESS / fine
     # With the finest detail gone, only coarser detail tells bad from worse.
-    coarser = (sharpness(np.asarray(Image.fromarray(gray).reduce(factor))) for factor in (2, 4))
-    return 1 + LEAST_SHARPNESS / (math.prod(coarser) + 1e-6)
+    return 1 + LEAST_SHARPNESS / (half * quarter + 1e-6)
+
+
+def _darkness(light: Exposure) -> float:
+    dimness = DARKEST_LIGHTS / light.lights if light.median > BLACK_GROUND else 0
+    return max(DARKEST_HIGHLIGHTS / max(light.highlights, 1), dimness)
 
 
 def _is_overexposed(light: Exposure) -> bool:
@@ -139,6 +157,12 @@ def _fine_over_coarse(gray: np.ndarray) -> np.ndarray:
     """
     height, width = gray.shape
     flat, inner = gray.ravel(), width - 4
+    levels = squares = np.float32(0)
+    for at in range(len(flat)):
+        level = np.float32(flat[at]) - np.float32(flat[0])
+        levels += level
+        squares += level * level
+    noise = len(flat) + FAINT_DETAIL * (squares - levels / len(flat) * levels)
     ratios = np.zeros(4, np.float32)
     fine, coarse = np.empty(inner, np.float32), np.empty(inner, np.float32)
     blocks = np.empty((2, BLOCKS * BLOCKS), np.float32)
@@ -160,8 +184,7 @@ def _fine_over_coarse(gray: np.ndarray) -> np.ndarray:
                 for x in range(inner * block // BLOCKS, inner * (block + 1) // BLOCKS):
                     blocks[0, band * BLOCKS + block] += fine[x]
                     blocks[1, band * BLOCKS + block] += coarse[x]
-        # Without this, the noise of an empty block would pass for the finest detail.
-        floor = (FAINT_BLOCK * blocks[1].sum() + height * width) / BLOCKS**2
+        floor = (FAINT_BLOCK * blocks[1].sum() + noise) / BLOCKS**2
         for block in range(BLOCKS * BLOCKS):
             ratios[direction] = max(
                 ratios[direction], blocks[0, block] / (blocks[1, block] + floor)
@@ -172,7 +195,7 @@ def _fine_over_coarse(gray: np.ndarray) -> np.ndarray:
 @kernel
 def _exposure(
     pixels: np.ndarray, gray: np.ndarray, strength: np.ndarray, direction: np.ndarray
-) -> tuple[int, int, float, float, tuple[float, ...]]:
+) -> tuple[tuple[int, ...], float, float, tuple[float, ...]]:
     """`Exposure`, from every second pixel of every second row."""
     height, width = gray.shape
     highs, grays = np.zeros(256, np.int32), np.zeros(256, np.int32)
@@ -218,8 +241,13 @@ def _exposure(
         subject_levels / (subject + FEW_PIXELS) / 255,
         clipping * (1 - backdrop),
     )
-    highlights = _level_above(highs, (1 - HIGHLIGHTS) * count)
-    return highlights, _level_above(grays, SHADOWS * count), backdrop, level_edges / edges, signs
+    levels = (
+        _level_above(highs, (1 - HIGHLIGHTS) * count),
+        _level_above(highs, (1 - LIGHTS) * count),
+        _level_above(highs, 0.5 * count),
+        _level_above(grays, SHADOWS * count),
+    )
+    return levels, backdrop, level_edges / edges, signs
 
 
 @kernel

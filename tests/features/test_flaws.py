@@ -55,12 +55,24 @@ def test_a_spoiled_photo_has_that_flaw_alone_and_worse_is_higher(flaw, spoil, mi
         assert less < more
 
 
+def test_a_picture_with_only_compression_noise_left_is_blurred(tmp_path):
+    for path in PHOTOS[:3]:
+        blurred(decode(path).image, 0.06).save(tmp_path / "soft.jpg", quality=80)
+        assert "blurred" in flaws_of(tmp_path / "soft.jpg")
+
+
 @pytest.mark.parametrize("level", [0, 4, 128, 255])
 @pytest.mark.parametrize("noise", [0, 5])
 def test_a_picture_of_nothing_is_blank_and_nothing_else(level, noise):
     light = level * np.linspace(0.9, 1, 400)[:, None, None]
     pixels = light + np.random.default_rng(0).normal(0, noise, (400, 600, 3))
     assert flaws_of(pixels.clip(0, 255).astype(np.uint8)) == {"blank"}
+
+
+def test_a_lamp_does_not_hide_that_a_room_is_dark():
+    room = scaled(decode(PHOTOS[2]).image.resize((400, 300)), 0.2)
+    ImageDraw.Draw(room).ellipse((20, 20, 70, 70), "white")
+    assert flaws_of(room) == {"dark"}
 
 
 def test_colors_of_one_brightness_are_not_blank():
@@ -104,7 +116,8 @@ def test_sharpness_agrees_with_scipy():
             squares = ndimage.correlate(gray.astype(float), kernel)[2:-2, 2:-2] ** 2
             energies.append(squares.reshape(8, 8, 8, 12).sum(axis=(1, 3)))
         fine, coarse = energies
-        found.append((fine / (coarse + 2 * coarse.mean() + gray.size / 64)).max() / usual)
+        noise = (1 + 0.003 * gray.var()) * gray.size / 64
+        found.append((fine / (coarse + 2 * coarse.mean() + noise)).max() / usual)
     assert sharpness(gray) == pytest.approx(min(found), rel=1e-4)
 
 
