@@ -202,13 +202,20 @@ def _exposure(
     count = edges = clipped_edges = level_edges = textured = colored_texture = pale_texture = 0
     shaded = shaded_levels = subject = subject_levels = 0
     center = white_center = rim = paper_rim = 0
+    samples = np.empty((5, (width - 1) // 2), np.int32)
     for y in range(1, height - 1, 2):
-        for x in range(1, width - 1, 2):
+        # Gathered first, so that the sums below run along plain rows, which suits SIMD.
+        for i in range(samples.shape[1]):
+            x = np.uint64(2 * i + 1)
             red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
-            high, low = max(red, green, blue), min(red, green, blue)
-            edge, level = strength[y, x], gray[y, x]
-            highs[high] += 1
-            grays[level] += 1
+            samples[0, i], samples[1, i] = max(red, green, blue), min(red, green, blue)
+            samples[2, i], samples[3, i] = strength[y, x], gray[y, x]
+            samples[4, i] = direction[y, x]
+            highs[max(red, green, blue)] += 1
+            grays[gray[y, x]] += 1
+        for i in range(samples.shape[1]):
+            high, low, edge, level = samples[0, i], samples[1, i], samples[2, i], samples[3, i]
+            angle, x = samples[4, i], 2 * i + 1
             is_clipped, is_white, is_colored = high >= CLIPPED, low >= WHITE, high - low > COLORED
             is_shaded, is_subject = (edge > SOFT) & (edge < HARD), (low < WHITE) & (high > BLACK)
             is_colored_texture = is_colored & (edge > TEXTURED)
@@ -217,7 +224,7 @@ def _exposure(
             count += 1
             edges += edge
             clipped_edges += edge * is_clipped
-            level_edges += edge * (60 <= direction[y, x] <= 120)
+            level_edges += edge * ((angle >= 60) & (angle <= 120))
             textured += edge > TEXTURED
             colored_texture += is_colored_texture
             pale_texture += is_colored_texture & is_clipped & (low > PALE)
