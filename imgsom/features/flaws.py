@@ -206,13 +206,13 @@ def _exposure(
     for y in range(1, height - 1, 2):
         # Gathered first, so that the sums below run along plain rows, which suits SIMD.
         for i in range(samples.shape[1]):
-            x = np.uint64(2 * i + 1)
-            red, green, blue = pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]
+            at = np.uint64(2 * i + 1)
+            red, green, blue = pixels[y, at, 0], pixels[y, at, 1], pixels[y, at, 2]
             samples[0, i], samples[1, i] = max(red, green, blue), min(red, green, blue)
-            samples[2, i], samples[3, i] = strength[y, x], gray[y, x]
-            samples[4, i] = direction[y, x]
+            samples[2, i], samples[3, i] = strength[y, at], gray[y, at]
+            samples[4, i] = direction[y, at]
             highs[max(red, green, blue)] += 1
-            grays[gray[y, x]] += 1
+            grays[gray[y, at]] += 1
         for i in range(samples.shape[1]):
             high, low, edge, level = samples[0, i], samples[1, i], samples[2, i], samples[3, i]
             angle, x = samples[4, i], 2 * i + 1
@@ -284,7 +284,7 @@ def _largest_detail(pixels: np.ndarray) -> tuple[float, float]:
         for x in range(CELLS):
             for column in range(x * size, (x + 1) * size):
                 for channel in range(3):
-                    cells[y, x, channel] += line[3 * column + channel]
+                    cells[y, at, channel] += line[3 * column + channel]
     most = 0
     for a in range(CELLS):
         for b in range(1, CELLS - 1):
