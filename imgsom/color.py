@@ -132,7 +132,7 @@ def likeness(oklab: np.ndarray, rgb: RGB, family: str | None = None) -> np.ndarr
     return np.square(1 - distance / 2) * (distance <= _REACH)
 
 
-def css_name(rgb: ArrayLike) -> str:
+def color_name(rgb: ArrayLike) -> str:
     """The word for a color."""
     oklab = to_oklab(rgb)[:, None]
     names, places = _single_names()

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from imgsom.color import FAMILIES, css_name, from_oklab, parse_color, to_hex, to_oklab
+from imgsom.color import FAMILIES, color_name, from_oklab, parse_color, to_hex, to_oklab
 from imgsom.errors import UsageError
 
 
@@ -35,7 +35,7 @@ def test_every_spelling_gives_the_same_color(text):
     assert to_hex(parse_color(text)) == "#ff8800"
 
 
-def test_css_names_ignore_case_and_spaces():
+def test_color_names_ignore_case_and_spaces():
     assert parse_color("Dark Red") == parse_color("darkred") == (139, 0, 0)
 
 
@@ -74,9 +74,9 @@ def test_nonsense_is_refused_in_one_short_line(text):
     ],
 )
 def test_a_color_is_called_by_the_nearest_word(color, name):
-    assert css_name(parse_color(color)) == name
+    assert color_name(parse_color(color)) == name
 
 
 @pytest.mark.parametrize("word", FAMILIES)
 def test_an_everyday_word_names_its_own_value_and_its_typical_shade(word):
-    assert css_name(parse_color(word)) == css_name(parse_color(FAMILIES[word].typical)) == word
+    assert color_name(parse_color(word)) == color_name(parse_color(FAMILIES[word].typical)) == word

@@ -74,7 +74,7 @@ def sentence(answer: Answer) -> str:
     opening = {"sure": "This is", "maybe": "This might be"}.get(answer.certainty)
     text = f"{opening} {answer.name.upper()}" if answer.name else "I don't know this yet"
     if answer.tone:
-        return f"{text} ({answer.tone}; near CSS {answer.css_name})"
+        return f"{text} ({answer.tone}; commonly {answer.css_name})"
     return f"{text} (also {output.spelled(answer.labels[1:])})" if answer.labels[1:] else text
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from imgsom import som
-from imgsom.color import RGB, css_name, from_oklab, to_oklab
+from imgsom.color import RGB, color_name, from_oklab, to_oklab
 
 NODES = 48
 _SAMPLES = 2000
@@ -61,12 +61,12 @@ def recognize(nodes: Sequence[ColorNode], taught: Mapping[RGB, str], rgb: RGB) -
     known = {node.rgb: node.name for node in nodes if node.name is not None} | dict(taught)
     names, distances = list(known.values()), _distances(list(known), rgb)
     if distances.min(initial=np.inf) > _MAYBE:
-        return Recognition(None, "unknown", _nearest(nodes, rgb), _tone(rgb), css_name(rgb))
+        return Recognition(None, "unknown", _nearest(nodes, rgb), _tone(rgb), color_name(rgb))
     name, distance = names[distances.argmin()], distances.min()
     rival = distances.min(where=[other != name for other in names], initial=np.inf)
     is_sure = distance <= _SURE and distance * _CLEAR_LEAD <= rival
     node = _nearest(nodes, rgb, name)
-    return Recognition(name, "sure" if is_sure else "maybe", node, _tone(rgb), css_name(rgb))
+    return Recognition(name, "sure" if is_sure else "maybe", node, _tone(rgb), color_name(rgb))
 
 
 def teach(

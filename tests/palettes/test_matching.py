@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from imgsom.color import FULL_SHARE, PALETTE_ENTRY, css_name, named_colors, parse_color, to_hex
+from imgsom.color import FULL_SHARE, PALETTE_ENTRY, color_name, named_colors, parse_color, to_hex
 from imgsom.errors import UsageError
 from imgsom.images.decode import decode
 from imgsom.palettes.matching import ColorQuery, move_shares
@@ -68,7 +68,7 @@ def test_every_name_finds_its_own_value():
 def test_a_color_is_found_by_the_name_that_it_is_given():
     shades = {}
     for rgb in np.random.default_rng(0).integers(0, 256, (1000, 3)):
-        shades.setdefault(css_name(rgb), []).append({to_hex(rgb): 1})
+        shades.setdefault(color_name(rgb), []).append({to_hex(rgb): 1})
     for name, pictures in shades.items():
         assert scores(pictures, [name]).all(), name
 

@@ -8,10 +8,11 @@ import numpy as np
 from imgsom.duplicates.alignment import distortion
 from imgsom.duplicates.verifying.changes import Changes, Hues, compare_hues
 from imgsom.duplicates.verifying.covers import STRAY_PIXELS, Cover, find_cover
-from imgsom.duplicates.verifying.detail import PLAIN, Detail, sharpness
+from imgsom.duplicates.verifying.detail import PLAIN, Detail
 from imgsom.duplicates.verifying.framing import Surplus, juts_out, panels, surplus
 from imgsom.duplicates.verifying.overlay import Overlay, align, overlays, pixel_scale
 from imgsom.duplicates.verifying.verdict import Relation, Side, Verdict
+from imgsom.features.flaws import sharpness
 
 COPY_AGREEMENT, SPARSE_AGREEMENT, EQUAL_AGREEMENT = 0.78, 0.88, 0.975
 PANEL_AGREEMENT, OFF_CENTER = 0.95, 0.12
@@ -97,7 +98,7 @@ def _judge(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
         score = max(score, agreement)
     taken_apart = differ_in_time(first.taken_at, second.taken_at)
     if score >= SERIES_AGREEMENT and (taken_apart or not is_plain):
-        sides = Side(sharpness=sharpness(first)), Side(sharpness=sharpness(second))
+        sides = Side(sharpness=sharpness(first.gray)), Side(sharpness=sharpness(second.gray))
         return Verdict(Relation.SERIES, score, transform, *sides)
     return Verdict(Relation.DIFFERENT)
 

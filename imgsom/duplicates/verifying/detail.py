@@ -113,12 +113,6 @@ def plain_share(levels: np.ndarray) -> float:
     return float(counts[_ground_levels(counts)].sum() / levels.size)
 
 
-def sharpness(detail: Detail) -> float:
-    """The strength of the finest detail against that of coarser detail, whatever the contrast."""
-    soft = smooth(detail.gray, 1)
-    return float(abs(detail.gray - soft).mean() / (abs(soft - smooth(soft, 2)).mean() + 1e-3))
-
-
 def _scaled(image: Image.Image, scale: float) -> tuple[int, int]:
     width, height = (max(SMALLEST_SIDE, round(side * scale)) for side in image.size)
     return width, height
