@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import takewhile
 
 from imgsom.indexing.plan import Task
@@ -69,7 +68,9 @@ def local_workers(count: int | None) -> Iterator[Workers]:
         return read_files(job, takewhile(lambda _: not stopping.is_set(), paths))
 
     try:
-        yield Workers(count, partial(pool.submit, work), lambda future, _: future.result())
+        yield Workers(
+            count, lambda *batch: pool.submit(work, *batch), lambda future, _: future.result()
+        )
     finally:
         stopping.set()
         pool.shutdown(cancel_futures=True)
