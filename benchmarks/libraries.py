@@ -14,6 +14,7 @@ from PIL import Image
 
 from benchmarks.copies_edits import EDITS, apply_edits
 from imgsom.descriptors import APPEARANCE, FACTS, FINGERPRINT, Content, Descriptor, Facts
+from imgsom.features.blocks import unit
 from imgsom.identity import Stamp, as_prefix
 from imgsom.indexing import upkeep
 from imgsom.indexing.writer import Written
@@ -61,17 +62,16 @@ def inflate(source: Path, target: Path, count: int) -> None:
     store, random = Store(target), np.random.default_rng(0)
     real, prefix = contents.all_ids(store), as_prefix(target.with_suffix(""))
     roots.record(store, [roots.Root(prefix)])
-    for start in range(len(real), count, 10_000):
-        drawn = np.sort(random.choice(real, min(10_000, count - start, len(real)), replace=False))
+    step = min(10_000, len(real))
+    for start in range(len(real), count, step):
+        drawn = np.sort(random.choice(real, min(step, count - start), replace=False))
         made = {
             descriptor: _perturbed(descriptor, contents.read(store, descriptor, drawn)[1], random)
             for descriptor in contents.scheme(store).descriptors
             if descriptor.side
         }
         sizes = random.integers(2e4, 2e5, len(drawn)).tolist()
-        new = [
-            Content(random.bytes(16).hex(), s, WIDTH, HEIGHT, "JPEG", False) for s in sizes
-        ]
+        new = [Content(random.bytes(16).hex(), s, WIDTH, HEIGHT, "JPEG", False) for s in sizes]
         with store.writing():
             ids = list(map(contents.add(store, new).get, (content.hash for content in new)))
             described = {
@@ -101,8 +101,10 @@ def _perturbed(descriptor: Descriptor, real: np.ndarray, random: np.random.Gener
     def noisy(array: np.ndarray, share: float) -> np.ndarray:
         return array * (1 + share * random.standard_normal(array.shape, np.float32))
 
-    if descriptor.model:
-        return noisy(real, 0.3).clip(-127, 127).astype(np.int8)
+    if descriptor.model:  # mixes of four, which spread as the real ones do
+        mean = unit(real).mean(axis=0)
+        mixed = mean + sum(random.permutation(unit(real)) - mean for _ in range(4)) / 2
+        return np.rint(127 * mixed / np.abs(mixed).max(axis=1, keepdims=True)).astype(np.int8)
     made = real.copy()
     if descriptor == APPEARANCE:
         made["palette"]["rgb"] = noisy(real["palette"]["rgb"], 0.05).clip(0, 255)

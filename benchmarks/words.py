@@ -3,9 +3,11 @@
     python -m benchmarks.words quality --captions FOLDER --others FOLDER --kinds FOLDER
     python -m benchmarks.words estimates --kinds FOLDER... --others FOLDER... --exact N
     python -m benchmarks.words soon --web FOLDER... --work DIR --count N --exact N
+    python -m benchmarks.words queries --kinds FOLDER --others FOLDER... --work DIR --count N
 
 A folder of kinds has a groundtruth.csv whose groups serve as queries. `soon` times whole processes
-beside a network of rclip's size, which is run on 1,000 of the pictures.
+beside a network of rclip's size, which is run on 1,000 of the pictures. `queries` fills an
+index up with mixes of real vectors, and keeps it in DIR.
 """
 
 import argparse
@@ -15,10 +17,23 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.libraries import SHARD, web_library
-from benchmarks.measuring import IMGSOM, ground_truth, print_table, run
+from benchmarks.libraries import SHARD, inflate, web_library
+from benchmarks.measuring import (
+    IMGSOM,
+    START_UP,
+    ground_truth,
+    median_cost,
+    print_table,
+    run,
+    seconds_of,
+)
 from benchmarks.models import peer_model
 from imgsom import Library
+from imgsom.descriptors import WORDS
+from imgsom.features.blocks import unit
+from imgsom.models import SIGLIP, embed_texts
+from imgsom.store import contents, files
+from imgsom.store.database import batches
 
 PEER = [*IMGSOM[:2], "benchmarks.models", "peer"]
 PEER_PICTURES = 1000
@@ -81,8 +96,48 @@ def soon(library: Library, arguments: argparse.Namespace) -> None:
     print_table(title, ["", "Seconds", "Peak MB", "Times the peer"], rows)
 
 
+def queries(library: Library, arguments: argparse.Namespace) -> None:
+    small, large = (arguments.work / f"words-{size}.db" for size in ("small", arguments.count))
+    if not small.exists():
+        with Library(small) as real:
+            real.index(*arguments.kinds, *arguments.others, model="siglip")
+    if not large.exists():
+        inflate(small, large, arguments.count)
+    texts = sorted(set(ground_truth(arguments.kinds[0]).values()))
+    rows = [_query_costs(database, texts) for database in (small, large)]
+    header = ["Pictures", "Times start-up", "Peak MB", "Text tower, ms", "Search, ms", "Agreement"]
+    print_table("A query in words", [*header, "Bytes a picture"], rows)
+
+
+def _query_costs(database: Path, texts: list[str]) -> list:
+    pairs = [(run(*IMGSOM, "search", t, "--db", database), run(*START_UP)) for t in texts[:5]]
+    cost, start_up = map(median_cost, zip(*pairs, strict=True))
+    with Library(database) as library:
+        store, vectors, size = library._store, embed_texts(SIGLIP, texts), library.info().pictures
+        tower = seconds_of(lambda: embed_texts(SIGLIP, texts[:20]), 3) / 20
+        whole = seconds_of(lambda: [library.search(text, k=10) for text in texts[:20]], 3) / 20
+        exact = contents.scheme(store).recipes[WORDS].descriptor
+        ids = contents.all_ids(store)
+        scores = np.hstack(
+            [vectors @ unit(contents.read(store, exact, some)[1]).T for some in batches(ids, 8192)]
+        )
+        best = ids[np.argpartition(-scores, 10)[:, :10]]
+        found = [
+            [files.find(store, match.path).content_id for match in library.search(text, k=10)]
+            for text in texts
+        ]
+    agreement = float(np.mean(list(map(np.isin, found, best))))
+    timings = [
+        cost.seconds / start_up.seconds,
+        cost.megabytes,
+        1000 * tower,
+        1000 * (whole - tower),
+    ]
+    return [size, *timings, agreement, database.stat().st_size // size]
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, estimates, soon)}
+    parts = {part.__name__: part for part in (quality, estimates, soon, queries)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     for name in ("--kinds", "--others", "--web"):
