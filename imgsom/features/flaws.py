@@ -284,7 +284,7 @@ def _largest_detail(pixels: np.ndarray) -> tuple[float, float]:
         for x in range(CELLS):
             for column in range(x * size, (x + 1) * size):
                 for channel in range(3):
-                    cells[y, at, channel] += line[3 * column + channel]
+                    cells[y, x, channel] += line[3 * column + channel]
     most = 0
     for a in range(CELLS):
         for b in range(1, CELLS - 1):
