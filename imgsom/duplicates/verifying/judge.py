@@ -28,6 +28,8 @@ CACHED_PHOTOS, CACHED_GRAPHICS = 512, 64  # about 75 MB and 80 MB
 METADATA_MARKERS = {*range(0xE0, 0xF0), 0xFE}  # APP0 to APP15, and comments
 SCAN_MARKER, END_MARKER = b"\xff\xda", b"\xff\xd9"
 
+log = logging.getLogger(__name__)
+
 
 class Pair(NamedTuple):
     first: int

@@ -66,10 +66,10 @@ def _align(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> np.nda
     coarser = min(1, scale) * sqrt(part.size)
     pyramid = []
     sizes = np.array([part.shape, whole.shape]) * [[min(1, scale)], [min(1, 1 / scale)]]
-    for shrinking, *settings in reversed(ALIGNMENT_LEVELS):
+    for shrinking, steps, stride, outlier in reversed(ALIGNMENT_LEVELS):
         level = min(1, max(1 / shrinking, SMALLEST_LEVEL / coarser))
         part, whole = _resize(part, level * sizes[0]), _resize(whole, level * sizes[1])
-        pyramid.append((part, whole, *settings))
+        pyramid.append((part, whole, steps, stride, outlier))
     for part, whole, steps, stride, outlier in reversed(pyramid):
         parts, wholes = texture(part[None]), texture(whole[None])
         (transform,), (score,) = refine(parts, wholes, transform[None], steps, stride, outlier)
