@@ -16,7 +16,7 @@ from imgsom import mapping
 from imgsom.color import RGB, parse_color, to_hex
 from imgsom.errors import ImgsomError, LabelError, PictureError
 from imgsom.identity import absolute, as_path
-from imgsom.names import colors, neurons, spelling, teaching
+from imgsom.names import colors, meanings, neurons, spelling, teaching
 from imgsom.names.sheet import SheetRow, read_sheet
 from imgsom.records import Label, Neuron, Progress
 from imgsom.search.examples import Example
@@ -93,6 +93,7 @@ def import_sheet(store: Store, sheet: str | os.PathLike[str], progress: Progress
         more = ["and more"] if work.problems[MOST_NAMED_ERRORS:] else []
         listed = "; ".join(work.problems[:MOST_NAMED_ERRORS] + more)
         raise LabelError(f"{work.sheet}, {listed}. Nothing was changed. Mend the sheet.")
+    meanings.learn(store, work.names(), progress)
     work.apply()
     for notice, count in work.notices.items():
         log.info(notice, plural(count, "row"), work.first_lines[notice])
@@ -139,6 +140,10 @@ class _Import:
                 self.problems.append(f"line {row.line}: {str(error).rstrip('.')}")
                 if len(self.problems) > MOST_NAMED_ERRORS:
                     return
+
+    def names(self) -> set[str]:
+        on_pictures = (name for _, name in (*self._names.values(), *self._lessons))
+        return {*on_pictures, *self._on_neurons.values()}
 
     def apply(self) -> None:
         """In one transaction, but for the facts of a sheet that would hold the index too long."""

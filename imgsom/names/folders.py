@@ -10,7 +10,7 @@ import numpy as np
 from imgsom import mapping
 from imgsom.errors import FolderError
 from imgsom.identity import as_path, as_prefix
-from imgsom.names import spelling
+from imgsom.names import meanings, spelling
 from imgsom.names.teaching import FACTS_AT_ONCE, changing
 from imgsom.records import FolderNames
 from imgsom.store import files, statements
@@ -26,6 +26,7 @@ def name_by_folders(store: Store, folder: Path) -> FolderNames:
     paths, spelled = _by_subfolder(store, folder)
     if not spelled:
         raise FolderError(f"{folder} has no pictures in subfolders. Give the folder above them.")
+    meanings.learn(store, spelled.values())
     prefix, touched = as_prefix(folder), set[int]()
 
     def write(ids: np.ndarray) -> None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from imgsom import mapping
 from imgsom.descriptors import APPEARANCE, FINGERPRINT
-from imgsom.names import keywords, neurons, training
+from imgsom.names import keywords, meanings, neurons, training
+from imgsom.records import Progress, quiet
 from imgsom.search.index import SearchIndex
 from imgsom.search.spaces import field_array
 from imgsom.store import contents, files, labels, packed, statements
@@ -62,8 +63,9 @@ def follow_pixels(store: Store) -> None:
     store.write_in_turns(pass_on, np.unique(digests[proposed]), _AT_ONCE)
 
 
-def relearn(store: Store) -> None:
+def relearn(store: Store, progress: Progress = quiet) -> None:
     """At the end of `index`, when keywords and vectors may have changed."""
+    meanings.keep_up(store, progress)
     if labels.names(store):
         with store.writing():
             if mapping.usable(index := SearchIndex(store)):

@@ -1,36 +1,42 @@
 """Fitting the predictor to examples, as plain arrays."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from imgsom.features.blocks import lengths, unit
-from imgsom.names.predictor import Predictor, rivalry
+from imgsom.names.predictor import VERY_LIKE, Predictor, rivalry
 from imgsom.store.statements import FACTS, NAMELESS, Kind
 
 # By how many pictures a name was taught (1, 2, 3, more): the least cosine for a guess.
-REACH = np.array([0.75, 0.45, 0.25, 0.15], np.float32)
+REACH = np.array([VERY_LIKE, 0.45, 0.25, 0.15], np.float32)
 # Nor does a name reach further than this many times its own pictures' distance from their anchors.
 SPREADS = 5
 # By how many times it was taught (1, 2, more), the same for a sure guess. A neuron counts once,
 # since one answer about many pictures may be wrong for half of them.
 SURE_REACH = np.array([0.9, 0.75, 0.6], np.float32)
 COVERED = 0.6  # the cosine to an anchor from which a region of the library counts as named
+# A name's meaning counts as one more example if its pictures' mean has this cosine to it. That of
+# "dog" does, and that of "Rex" or "2019" does not.
+MEANT = 0.3
 FACTS_PER_ANCHOR = 12
 MOST_ANCHORS = 24  # for the facts of one name
+# A small library fits its own regions too well to show what an ordinary photo leaves unexplained.
+LEAST_FENCE = 1.5
 PICTURES_PER_REGION = 10
 MOST_REGIONS = 128
 
-SHRINKAGE = 0.45  # of the scatter within names, toward the same in every direction
-RELABELINGS = 2
+SHRINKAGE = 0.25  # of the scatter within names, toward the same in every direction
+RELABELINGS = 4
 # A lesson or cluster gets a node of its own if its name's mean wins no more of it than this.
-LEAST_WON = 0.45
+LEAST_WON = 0.5
 LEAST_KEPT = 0.6  # of a name's examples, when lessons are relabeled
 
 # Before any picture is seen, the spread within a name is taken to be this, with this weight.
 _USUAL_SPREAD, _PRIOR_PICTURES = 0.5, 4
 # The degrees of freedom at which the scatter is half believed. With few, a stray hides in its own.
-_FULL_SCATTER = 250
+_FULL_SCATTER = 200
 _LLOYD_STEPS = 5
 
 
@@ -48,6 +54,15 @@ class Examples(NamedTuple):
 
     def take(self, which: np.ndarray) -> "Examples":
         return Examples(*(column[which] for column in self))
+
+
+class Background(NamedTuple):
+    """The library as a whole, named or not."""
+
+    regions: np.ndarray
+    """The mean directions of its parts."""
+    fence: np.ndarray
+    """One number: hardly any of its pictures has more that its region leaves unexplained."""
 
 
 class Discriminant(NamedTuple):
@@ -71,8 +86,11 @@ class Discriminant(NamedTuple):
         return vectors @ weights.T + biases
 
 
-def fit(examples: Examples, regions: np.ndarray) -> Predictor:
-    """`regions` are from `find_regions`. There must be an example."""
+def fit(
+    examples: Examples, library: Background, meanings: Mapping[int, np.ndarray] | None = None
+) -> Predictor:
+    """There must be an example. `meanings` are unit vectors for some of the labels."""
+    examples = _with_meanings(examples, meanings or {})
     labels, names = np.unique(examples.labels, return_inverse=True)
     sizes = np.rint(np.bincount(names, examples.counts)).astype(int)
     kinds = _main_kinds(examples, names, sizes)
@@ -94,7 +112,9 @@ def fit(examples: Examples, regions: np.ndarray) -> Predictor:
     several = np.bincount(group_names)[group_names] > 1
     anchors = unit(np.concatenate([_means(vectors, names), group_means[several]]))
     order, anchor_starts = _by_name(len(labels), group_names[several])
-    times = np.bincount(names, np.where(is_lesson, 1 / np.bincount(groups)[groups], 1))
+    times = np.bincount(
+        names, np.where(is_lesson, 1 / np.bincount(groups)[groups], examples.counts > 0)
+    )
     return Predictor(
         labels=labels,
         sizes=sizes,
@@ -106,14 +126,21 @@ def fit(examples: Examples, regions: np.ndarray) -> Predictor:
         node_starts=node_starts,
         anchors=anchors[order],
         anchor_starts=anchor_starts,
-        regions=regions[(regions @ anchors.T).max(axis=1) < COVERED],
+        regions=library.regions[(library.regions @ anchors.T).max(axis=1) < COVERED],
+        fence=library.fence,
     )
 
 
-def find_regions(sample: np.ndarray) -> np.ndarray:
-    """The mean directions of the parts of a library, from a sample of its vectors."""
-    count = min(len(sample) // PICTURES_PER_REGION, MOST_REGIONS)
-    return unit(_means(sample, _cluster(sample, count))) if count else sample[:0]
+def survey(sample: np.ndarray, norms: np.ndarray | None = None) -> Background:
+    """From a sample of a library's vectors, and their `norms` as in `Predictor.guess`."""
+    count, fence = min(len(sample) // PICTURES_PER_REGION, MOST_REGIONS), np.inf
+    regions = unit(_means(sample, _cluster(sample, count))) if count else sample[:0]
+    if count and norms is not None and (known := norms[:, 1] > 0).any():
+        inside, whole = norms[known].T
+        explained = inside * (sample[known] @ regions.T).max(axis=1).clip(0)
+        lower, upper = np.quantile(np.sqrt((whole**2 - explained**2).clip(0)), [0.25, 0.75])
+        fence = max(upper + 3 * (upper - lower), LEAST_FENCE)  # Tukey's, for the far out
+    return Background(regions, np.array(fence))
 
 
 def fit_discriminant(vectors: np.ndarray, names: np.ndarray) -> Discriminant:
@@ -128,6 +155,23 @@ def fit_discriminant(vectors: np.ndarray, names: np.ndarray) -> Discriminant:
     return Discriminant(means, np.bincount(names), precision / np.vdot(precision, scatter))
 
 
+def _with_meanings(examples: Examples, meanings: Mapping[int, np.ndarray]) -> Examples:
+    """Each goes with its name's first example, and stands for no picture."""
+    firsts, vectors = [], []
+    for label, meaning in meanings.items():
+        rows = np.flatnonzero(examples.labels == label)
+        if unit(examples.vectors[rows].sum(axis=0)) @ meaning >= MEANT:
+            firsts.append(rows[0])
+            vectors.append(meaning)
+    if not firsts:
+        return examples
+    none = np.zeros(len(firsts), int)
+    added = examples.take(np.array(firsts))._replace(
+        pictures=none, counts=none, vectors=np.stack(vectors)
+    )
+    return Examples(*map(np.concatenate, zip(examples, added, strict=True)))
+
+
 def _reach(means: np.ndarray, sizes: np.ndarray, names: np.ndarray) -> np.ndarray:
     """From the mean, the size and the name of each group."""
     pictures, groups = np.bincount(names, sizes), np.bincount(names)
@@ -135,7 +179,7 @@ def _reach(means: np.ndarray, sizes: np.ndarray, names: np.ndarray) -> np.ndarra
     spreads = np.bincount(names, sizes * (1 - lengths(means))) / (pictures - groups).clip(1)
     spreads *= 1 + groups / pictures
     least = REACH[np.minimum(pictures, len(REACH)).astype(int) - 1]
-    return np.clip(1 - SPREADS * spreads, least, REACH[0]).astype(np.float32)
+    return np.clip(1 - SPREADS * spreads, least, VERY_LIKE).astype(np.float32)
 
 
 def _main_kinds(examples: Examples, names: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -153,10 +197,9 @@ def _corrected(examples: Examples, names: np.ndarray, contest: np.ndarray) -> np
     A name keeps those that are all it has.
     """
     is_lesson = examples.kinds == Kind.LESSON
+    shared = np.isin(examples.pictures, examples.pictures[is_lesson]) & (examples.counts > 0)
     facts: dict[int, list[int]] = {}
-    for row in np.flatnonzero(
-        ~is_lesson & np.isin(examples.pictures, examples.pictures[is_lesson])
-    ):
+    for row in np.flatnonzero(shared & ~is_lesson):
         facts.setdefault(examples.pictures[row], []).append(names[row])
     corrected = np.zeros(len(names), bool)
     for row in np.flatnonzero(is_lesson & np.isin(examples.pictures, list(facts))):

@@ -15,6 +15,7 @@ import numpy as np
 
 from imgsom.store.statements import FACTS, Kind, Statements
 
+VERY_LIKE = 0.75  # the cosine from which one picture speaks for another
 # A picture has no name if it is this much nearer, in cosine, to an unnamed region.
 SLACK = 0.15
 # A sure guess leads every other name by this much in the discriminant, whose unit is the squared
@@ -64,19 +65,27 @@ class Predictor:
     anchor_starts: np.ndarray
     regions: np.ndarray
     """The mean directions of the library's unnamed parts."""
+    fence: np.ndarray
+    """A picture of which its anchor leaves more than this unexplained is like nothing here."""
 
     @cached_property
     def rivals(self) -> np.ndarray:
         return rivalry(self.kinds, self.sizes)
 
-    def guess(self, vectors: np.ndarray, said: Statements = NOTHING_SAID) -> Guesses:
-        """Guess for (pictures, dimensions) vectors. `said.pictures` are rows of those."""
+    def guess(
+        self, vectors: np.ndarray, said: Statements = NOTHING_SAID, norms: np.ndarray | None = None
+    ) -> Guesses:
+        """Guess for (pictures, dimensions) vectors. `said.pictures` are rows of those.
+
+        `norms` are each one's distances from the library's mean: within the space, and in all.
+        """
         pictures = np.arange(len(vectors))
         scores = _best_by_name(self.weights @ vectors.T + self.biases[:, None], self.node_starts)
         cosines = _best_by_name(self.anchors @ vectors.T, self.anchor_starts)
         unnamed = (self.regions @ vectors.T).max(axis=0, initial=0)
         possible = cosines >= self.reach[:, None]
-        possible &= np.where(possible, cosines, -1).max(axis=0) >= unnamed - SLACK
+        needed = np.maximum(unnamed - SLACK, self._explaining(norms))
+        possible &= np.where(possible, cosines, -1).max(axis=0) >= needed
         near = cosines >= SECOND_REACH
         names, rows, kinds = self._places(said)
         in_lesson = names[kinds == Kind.LESSON], rows[kinds == Kind.LESSON]
@@ -131,6 +140,13 @@ class Predictor:
 
     def _place(self, label: int) -> int | None:
         return next(iter(np.flatnonzero(self.labels == label).tolist()), None)
+
+    def _explaining(self, norms: np.ndarray | None) -> np.ndarray | float:
+        """The cosine at which an anchor explains enough of each picture."""
+        if norms is None:
+            return 0
+        excess = np.sqrt((norms[:, 1] ** 2 - self.fence**2).clip(0))
+        return np.minimum(excess / norms[:, 0].clip(1e-6), VERY_LIKE)
 
     def _places(self, said: Statements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The name, the row and the kind of each statement whose name was learned."""

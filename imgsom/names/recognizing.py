@@ -31,11 +31,15 @@ class Evidence:
     index: SearchIndex
     predictor: Predictor | None
     names: Mapping[int, str]
-    count: int
     codes: list[np.ndarray]
     """For each of the predictor's spaces."""
+    norms: np.ndarray
     said: Statements
     """Its pictures are rows of the codes, in ascending order."""
+
+    @property
+    def count(self) -> int:
+        return len(self.norms)
 
     def guesses(self) -> Guesses:
         guesses = Guesses(*(np.zeros(self.count, kind) for kind in (int, int, bool)))
@@ -46,7 +50,8 @@ class Evidence:
             shares = training.shares_of(self.index)
             vectors = self.index.side_by_side(shares, (codes[rows] for codes in self.codes))
             said = self.said.take(np.arange(*self.said.pictures.searchsorted([start, rows.stop])))
-            found = self.predictor.guess(vectors, said._replace(pictures=said.pictures - start))
+            said = said._replace(pictures=said.pictures - start)
+            found = self.predictor.guess(vectors, said, self.norms[rows])
             for column, values in zip(guesses, found, strict=True):
                 column[rows] = values
         return guesses
@@ -72,18 +77,19 @@ class Evidence:
         return found
 
 
-def evidence(store: Store, ids: np.ndarray) -> Evidence:
-    """For distinct content ids."""
+def evidence(store: Store, ids: np.ndarray, codes: list[np.ndarray] | None = None) -> Evidence:
+    """For distinct content ids, whose `codes` may be at hand already."""
     with store.reading():
         index, names = mapping.current(store)[0], labels.names(store)
         predictor = training.predictor(index) if names else None
         spaces = training.shares_of(index) if predictor else ()
-        codes = [packed.rows(store, index.spaces[name].arrays[0], ids) for name in spaces]
+        norms = training.norms_of(index, ids) if predictor else np.zeros((len(ids), 2))
+        codes = codes or [packed.rows(store, index.spaces[name].arrays[0], ids) for name in spaces]
         said = statements.about(store, ids if names else ids[:0])
     order = np.argsort(ids)
     said = said._replace(pictures=order[ids.searchsorted(said.pictures, sorter=order)])
     said = said.take(np.argsort(said.pictures, kind="stable"))
-    return Evidence(index, predictor, names, len(ids), codes, said)
+    return Evidence(index, predictor, names, codes, norms, said)
 
 
 def recognize(store: Store, asked: Example) -> Answer:
@@ -94,8 +100,9 @@ def recognize(store: Store, asked: Example) -> Answer:
     else:
         (placement,) = mapping.locate(index, trained, partial(asked.projected, index))[1]
     if asked.content_id is None:
-        codes = [asked.projected(index, name).codes for name in training.shares_of(index)]
-        known = _with_keywords(store, replace(known, codes=codes), asked)
+        parts = [asked.projected(index, name) for name in training.shares_of(index)]
+        codes, norms = [p.codes for p in parts], training.norms(index, (p.lengths for p in parts))
+        known = _with_keywords(store, replace(known, codes=codes, norms=norms), asked)
     guesses = known.guesses()
     (names,), neuron = known.labels(guesses), trained.neuron(placement["neuron"])
     if not names:
@@ -131,10 +138,8 @@ def typicality(store: Store, label: int) -> np.ndarray:
             candidates.append(ids[chosen])
             codes.append([part[chosen] for part in parts])
         ids = np.concatenate([np.empty(0, int), *candidates])
-        said = statements.about(store, ids)
-        said = said._replace(pictures=ids.searchsorted(said.pictures))
         joined = list(map(np.concatenate, zip(*codes, strict=True)))
-        guesses = Evidence(index, predictor, {}, len(ids), joined, said).guesses()
+        guesses = evidence(store, ids, joined).guesses()
         scores[ids[(guesses.leading != label) & (guesses.second != label)]] = -np.inf
         return scores
 

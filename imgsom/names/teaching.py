@@ -11,7 +11,7 @@ import numpy as np
 from imgsom import mapping
 from imgsom.color import RGB
 from imgsom.errors import LabelError, MapChangedError
-from imgsom.names import colors, neurons, spelling, training
+from imgsom.names import colors, meanings, neurons, spelling, training
 from imgsom.names.recognizing import evidence, recognize
 from imgsom.records import Answer
 from imgsom.search import fitting
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from imgsom.images.decode import Source
 
 FACTS_AT_ONCE = 50_000  # about a second's writing
+_MEANT_AT_ONCE = 8  # those who bring more names learn their meanings before the transaction
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,8 @@ def changing(store: Store) -> Iterator[set[int]]:
         yield changed
         index = SearchIndex(store)
         if mapping.usable(index):
+            names = labels.names(store)
+            meanings.learn(store, [names[id] for id in changed if id in names][:_MEANT_AT_ONCE])
             training.learn(index, changed)
             neurons.tally(store)
         else:

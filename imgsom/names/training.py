@@ -11,23 +11,36 @@ import numpy as np
 
 from imgsom.descriptors import Shares
 from imgsom.features.blocks import unit
-from imgsom.names.learning import Examples, find_regions, fit
+from imgsom.names import meanings
+from imgsom.names.learning import Background, Examples, fit, survey
 from imgsom.names.predictor import Predictor
 from imgsom.search.index import SearchIndex
-from imgsom.store import files, labels, statements
+from imgsom.store import files, labels, packed, statements
 from imgsom.store.statements import Kind
 
 MOST_EXAMPLES = 8192  # in all, so that learning takes the same short time in any library
 FEWEST_A_NAME, MOST_A_NAME = 8, 1024
 MOST_NAMES = 2000  # beyond that, the rarest keywords are facts alone, and never guessed
-REGION_SAMPLE = 2048
+BACKGROUND_SAMPLE = 2048
+FEW_EXAMPLES = 32  # beside more, a name's meaning counts for nothing
 
-_FORMAT = 1  # raise it when a stored predictor would be fitted differently
-_PREDICTOR, _EXAMPLES, _REGIONS = _PARTS = "predictor", "examples", "regions"
+_FORMAT = 2  # raise it when a stored predictor would be fitted differently
+_PREDICTOR, _EXAMPLES, _BACKGROUND = _PARTS = "predictor", "examples", "background"
 
 
 def shares_of(index: SearchIndex) -> Shares:
     return index.measure(None)[1]
+
+
+def norms(index: SearchIndex, parts: Iterable[np.ndarray]) -> np.ndarray:
+    """Some pictures' lengths in each of the predictor's spaces, joined as their vectors are."""
+    weighted = zip(shares_of(index).values(), parts, strict=True)
+    return np.sqrt(sum(share * lengths**2 for share, lengths in weighted))
+
+
+def norms_of(index: SearchIndex, ids: np.ndarray) -> np.ndarray:
+    arrays = (index.spaces[name].arrays[1] for name in shares_of(index))
+    return norms(index, (packed.rows(index.store, array, ids) for array in arrays))
 
 
 def predictor(index: SearchIndex) -> Predictor | None:
@@ -42,7 +55,7 @@ def predictor(index: SearchIndex) -> Predictor | None:
 
 
 def is_stored(index: SearchIndex) -> bool:
-    return _read(index, _REGIONS) is not None or _read(index, _PREDICTOR) == []
+    return _read(index, _BACKGROUND) is not None or _read(index, _PREDICTOR) == []
 
 
 def learn(index: SearchIndex, changed: Collection[int] | None = None) -> None:
@@ -54,7 +67,7 @@ def learn(index: SearchIndex, changed: Collection[int] | None = None) -> None:
         parts = {
             _PREDICTOR: [getattr(fitted, field.name) for field in fields(fitted)],
             _EXAMPLES: taught._replace(vectors=taught.vectors.astype(np.float16)),
-            _REGIONS: [_regions(index)],
+            _BACKGROUND: _background(index),
         }
     labels.drop_learned(index.store, set(_PARTS) - parts.keys())
     labels.write_learned(index.store, {key: _pack(index, part) for key, part in parts.items()})
@@ -125,20 +138,25 @@ def _most_wanted(rows: Examples) -> Examples:
 
 
 def _fitted(index: SearchIndex, taught: Examples) -> Predictor | None:
-    return fit(taught, _regions(index)) if len(taught.labels) else None
+    if not len(taught.labels):
+        return None
+    names, (ids, counts) = labels.names(index.store), np.unique(taught.labels, return_counts=True)
+    few = {names[id]: id for id in ids[counts <= FEW_EXAMPLES].tolist() if id in names}
+    hints = meanings.directions(index, shares_of(index), few)
+    return fit(taught, _background(index), {few[name]: hint for name, hint in hints.items()})
 
 
-def _regions(index: SearchIndex) -> np.ndarray:
-    """They stay as they are for as long as the space does, so that new pictures rename nothing."""
+def _background(index: SearchIndex) -> Background:
+    """It stays as it is for as long as the space does, so that new pictures rename nothing."""
 
-    def load() -> np.ndarray:
-        if stored := _read(index, _REGIONS):
-            return stored[0]
+    def load() -> Background:
+        if stored := _read(index, _BACKGROUND):
+            return Background(*stored)
         live = np.flatnonzero(files.live(index.store))
-        sample = live[np.argsort(scattered(live))[:REGION_SAMPLE]]
-        return find_regions(index.vectors(shares_of(index), sample))
+        sample = live[np.argsort(scattered(live))[:BACKGROUND_SAMPLE]]
+        return survey(index.vectors(shares_of(index), sample), norms_of(index, sample))
 
-    return index.store.cached("regions", load)
+    return index.store.cached("background", load)
 
 
 def _version(index: SearchIndex) -> np.ndarray:
@@ -147,19 +165,19 @@ def _version(index: SearchIndex) -> np.ndarray:
 
 
 def _pack(index: SearchIndex, arrays: Iterable[np.ndarray]) -> bytes:
-    packed = io.BytesIO()
+    stream = io.BytesIO()
     for array in (_version(index), *arrays):
-        np.save(packed, array)
-    return packed.getvalue()
+        np.save(stream, array)
+    return stream.getvalue()
 
 
 def _read(index: SearchIndex, part: str) -> list[np.ndarray] | None:
     """None if it is not stored, or is for other spaces."""
 
     def unpack(data: bytes) -> Iterator[np.ndarray]:
-        packed = io.BytesIO(data)
-        while packed.tell() < len(data):
-            yield np.load(packed)
+        stream = io.BytesIO(data)
+        while stream.tell() < len(data):
+            yield np.load(stream)
 
     arrays = unpack(labels.read_learned(index.store, [part]).get(part, b""))
     return list(arrays) if np.array_equal(next(arrays, ()), _version(index)) else None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from imgsom import mapping
-from imgsom.names import neurons
+from imgsom.names import meanings, neurons
 from imgsom.queries import matches
 from imgsom.records import Neuron, Question
 from imgsom.som.lattice import Lattice
@@ -25,13 +25,15 @@ def asking_order(store: Store) -> list[Neuron]:
 
 
 def question(store: Store, neuron: tuple[int, int]) -> Question:
-    """It suggests what the pictures are guessed to be, and else the nearest neighbor's name."""
+    """It suggests what its pictures are guessed to be, else a word, else a neighbor's name."""
     with store.reading():
-        trained, names = mapping.current(store)[1], neurons.shown(store)
+        (search_index, trained), names = mapping.current(store), neurons.shown(store)
         index = trained.index(neuron)
-        shown = matches.of_contents(store, neurons.evenly(maps.members(store, index).ids, SHOWN))
+        members = maps.members(store, index).ids
+        shown = matches.of_contents(store, neurons.evenly(members, SHOWN))
         count, taught = int(maps.counts(store, len(names))[index]), neurons.taught(store)[index]
     around = np.flatnonzero(Lattice(trained.training.size).adjacency[index])
     gaps = np.linalg.norm(trained.weights[around] - trained.weights[index], axis=1)
-    offers = [names[index], *(names[other] for other in around[np.argsort(gaps)])]
+    offers = [names[index], *meanings.suggest(search_index, [members])]
+    offers += [names[other] for other in around[np.argsort(gaps)]]
     return Question(trained.neuron(index), count, taught, shown, next(filter(None, offers), None))

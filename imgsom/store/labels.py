@@ -65,6 +65,14 @@ def unused(store: Store, ids: Iterable[int]) -> list[int]:
     return store.integers(query).tolist()
 
 
+def chosen_names(store: Store) -> list[str]:
+    """Those that a person typed or filed pictures under, as opposed to keywords and colors."""
+    c, sources = picture_labels.c, [Kind.GIVEN.source, Kind.FOLDER.source]
+    is_fact = exists().where(c.label_id == labels.c.id, c.source.in_(sources))
+    is_lesson = exists().where(examples.c.label_id == labels.c.id)
+    return [name for (name,) in store.tuples(select(labels.c.name).where(is_fact | is_lesson))]
+
+
 def of_neurons(store: Store) -> np.ndarray:
     def load() -> np.ndarray:
         rows = store.rows(select(neurons.c.label_id).order_by(neurons.c.id))
@@ -84,6 +92,10 @@ def read_learned(store: Store, keys: Iterable[str]) -> dict[str, bytes]:
     if any(checksum(data) != expected for _, expected, data in rows):
         raise store.damaged("what it has learned of names")
     return {key: data for key, _, data in rows}
+
+
+def learned_keys(store: Store, prefix: str) -> set[str]:
+    return {key for (key,) in store.tuples(select(learned.c.key)) if key.startswith(prefix)}
 
 
 def write_learned(store: Store, parts: Mapping[str, bytes]) -> None:

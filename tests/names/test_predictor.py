@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from imgsom.features.blocks import unit
-from imgsom.names.learning import SHRINKAGE, Examples, find_regions, fit, fit_discriminant
+from imgsom.names.learning import SHRINKAGE, Examples, fit, fit_discriminant, survey
 from imgsom.store.statements import Kind, Statements
 
 KINDS, EACH = 8, 60
@@ -18,7 +18,7 @@ def library():
     return unit(centers[kinds] + 0.9 * noise).astype(np.float32), kinds + 1
 
 
-def taught(vectors, *lessons):
+def taught(vectors, *lessons, meanings=None):
     """A predictor, and what was said. Each lesson is its pictures, a label and a `Kind`."""
     rows = [
         (picture, label, kind, number * (kind == Kind.LESSON))
@@ -27,7 +27,7 @@ def taught(vectors, *lessons):
     ]
     pictures, labels, kinds, numbers = np.array(rows).T
     examples = Examples(pictures, labels, kinds, numbers, np.ones(len(rows)), vectors[pictures])
-    return fit(examples, find_regions(vectors)), Statements(pictures, labels, kinds)
+    return fit(examples, survey(vectors), meanings), Statements(pictures, labels, kinds)
 
 
 def some(kind, start=0, count=20):
@@ -46,6 +46,15 @@ def test_one_picture_reaches_only_its_near_copies(library):
     near_copy = unit(vectors[0] + 0.2 * vectors[100])
     guesses = predictor.guess(np.vstack([near_copy, vectors[1:]]))
     assert np.flatnonzero(guesses.leading).tolist() == np.flatnonzero(guesses.sure).tolist() == [0]
+
+
+@pytest.mark.parametrize(("meant", "reached"), [(1, range(50, 61)), (2, [1])])
+def test_a_meaning_widens_one_lesson_only_if_the_picture_bears_it_out(library, meant, reached):
+    vectors, kinds = library
+    meaning = unit(vectors[kinds == meant].sum(axis=0))
+    predictor, _ = taught(vectors, ([0], 1, Kind.GIVEN), meanings={1: meaning})
+    guessed = kinds[predictor.guess(vectors).leading > 0]
+    assert (set(guessed), len(guessed) in reached) == ({1}, True)
 
 
 def test_a_stray_on_a_neuron_gets_the_name_that_it_looks_like(library):
