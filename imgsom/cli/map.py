@@ -52,7 +52,13 @@ def draw_map(
     data = [output.as_row(cell) | {"typical": [m.path for m in cell.typical]} for cell in cells]
     rows = [row | {"typical": next(iter(row["typical"]), None)} for row in data]
     paths = [path for row in data for path in row["typical"]]
-    output.show(format, data, rows, ["neuron", "count", "label", "typical"], paths, null)
+    if format == "table":
+        rows = [
+            row | {"label": row["label"] or (row["suggestion"] and f"{row['suggestion']}?")}
+            for row in rows
+        ]
+    columns = ["neuron", "count", "label", "typical"] + ["suggestion"] * (format == "csv")
+    output.show(format, data, rows, columns, paths, null)
 
 
 def train(

@@ -20,7 +20,7 @@ from imgsom.indexing.roots import MISSING, Survey, record, survey
 from imgsom.indexing.workers import Workers
 from imgsom.indexing.writer import Results, Writer, Written
 from imgsom.models import ModelSpec, fetch_model, resolve_model
-from imgsom.names import following, keywords
+from imgsom.names import following, keywords, meanings
 from imgsom.queries.words import count_estimated
 from imgsom.records import IndexReport, Progress, Skipped, Training
 from imgsom.store import contents, files, labels, maps, roots
@@ -90,7 +90,9 @@ def index(
         following.follow_pixels(store)
         run.compute_deferred(request.exact)
         run.refresh()
-        following.relearn(store)
+        following.relearn(store, progress)
+        if request.exact is None:  # else the user is in a hurry, and the first `map` does it
+            meanings.prepare_suggestions(store, progress)
     if had_map and run.training:
         carried = f" {plural(run.training.names_carried, 'name')} carried over."
         note = carried if labels.names(store) else ""

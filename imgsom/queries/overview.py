@@ -8,7 +8,7 @@ from imgsom import mapping
 from imgsom.color import to_hex, to_oklab
 from imgsom.descriptors import WORDS
 from imgsom.identity import as_path, is_online
-from imgsom.names import neurons
+from imgsom.names import meanings, neurons
 from imgsom.queries import matches
 from imgsom.queries.choosing import PALETTES
 from imgsom.queries.selection import allowed
@@ -33,7 +33,8 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
         pictures = iter(matches.of_contents(store, np.concatenate([m[:typical] for m in members])))
         sampled = [ids[:_COLOR_SAMPLE] for ids in members]
         palettes = packed.rows(store, PALETTES, np.concatenate(sampled))
-        counts = files.counts(store)
+        counts, search_index = files.counts(store), mapping.current(store)[0]
+    suggestions = meanings.suggest(search_index, members)
     palettes_by_cell = np.split(palettes, np.cumsum([len(ids) for ids in sampled]))
     return [
         Cell(
@@ -43,6 +44,7 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
             typical=[next(pictures) for _ in ids[:typical]],
             colors=_main_colors(palettes_by_cell[index].ravel()),
             gap=_gap(shown.weights[index], shown.weights[lattice.adjacency[index]]),
+            suggestion=suggestions[index],
         )
         for index, ids in enumerate(members)
     ]

@@ -34,7 +34,7 @@ def draw_map(cells: Sequence[Cell]) -> Image.Image:
             page.paste(next(pictures), (x + col * (wide + _SEAM), y + row * (high + _SEAM)))
         middle, count = y + height + _CAPTION / 2, f"{cell.count:,}"
         room = width - font(_TEXT).getlength(count) - 18
-        title = fitted(cell.label or str(cell.neuron), _TEXT, room)
+        title = fitted(cell.label or _unnamed(cell), _TEXT, room)
         draw.text(
             (x + 6, middle), title, INK if cell.label else FAINT_INK, font(_TEXT), anchor="lm"
         )
@@ -103,13 +103,17 @@ def _section(cell: Cell, shown: Sequence[Match], sources: Iterator[str]) -> str:
     anchor = "n{}-{}".format(*cell.neuron)
     figures = "".join(_figure(match, next(sources)) for match in shown)
     colors = "".join(f'<i style="background:{color}"></i>' for color in cell.colors)
-    name = _text(cell.label) if cell.label else f'<span class="unnamed">{cell.neuron}</span>'
+    name = _text(cell.label or "") or f'<span class="unnamed">{_text(_unnamed(cell))}</span>'
     return (
         f'<section id="{anchor}"><div class="neuron"><div class="pictures">{figures}</div>'
         f'<div class="colors">{colors}</div>'
         f'<h2><a href="#{anchor}">{name}</a><small>{cell.count:,}</small></h2>'
         '<a class="close" href="#map">← The whole map</a></div></section>'
     )
+
+
+def _unnamed(cell: Cell) -> str:
+    return f"{cell.suggestion}?" if cell.suggestion else str(cell.neuron)
 
 
 def _figure(match: Match, source: str) -> str:
