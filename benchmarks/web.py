@@ -1,33 +1,39 @@
 """How the web page holds up as a library grows. It needs `chromium` on PATH.
 
-    python -m benchmarks.web SMALL.db LARGE.db...
+    python -m benchmarks.web SMALL.db LARGE.db... --add FOLDER
 
 First paint runs from navigation to the frame after the mosaic appears, in a new tab with an empty
-browser cache. A bare request is one that the server refuses before any route sees it.
+browser cache. Words are timed in libraries that read them, from Enter to the frame after the first
+thumbnail, and after all in the window. With `--add`, requests are timed while that folder is
+indexed into a copy of the last library. It should hold some thousand pictures that are new to it.
 """
 
 import argparse
-import http.client
 import os
 import shutil
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from itertools import cycle
 from pathlib import Path
-from urllib.parse import quote, urlsplit
 
-from playwright.sync_api import Browser, sync_playwright
+import httpx
+from playwright.sync_api import Browser, Page, sync_playwright
 
-from benchmarks.measuring import IMGSOM, print_table, seconds_of
+from benchmarks.measuring import IMGSOM, print_table
 from imgsom import Library
-from imgsom.web.routes import PAGE
+from imgsom.system import cache_folder
+from imgsom.web.search import PAGE
 
-PAINTS, REQUESTS, STOPS = 6, 50, 5
-LONG_NEURON = 5000
-COLORS = "#2c5cb0:40% #d2b88f:25%"
+PAINTS, STEPS, IDLE_ROUNDS, MOST_ROUNDS = 6, 20, 30, 150
+LOOKING_SECONDS, PAUSE_SECONDS = 0.3, 0.05
+WORDS = [
+    *("a dog on the beach", "a red car", "mountains with snow", "two people", "a bowl of fruit"),
+    *("an old building", "a city at night", "a flower", "an airplane", "a horse", "a guitar"),
+]
 WINDOW = {"width": 1440, "height": 900}
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 WATCH_FOR_PAINT = """window.painted = new Promise((resolve) => {
@@ -35,12 +41,35 @@ WATCH_FOR_PAINT = """window.painted = new Promise((resolve) => {
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))
     ).observe(document, { childList: true, subtree: true });
 })"""
+TIME_A_SEARCH = """async (words) => {
+    const [start, times] = [performance.now(), []];
+    document.querySelector(".box").requestSubmit();
+    const inWindow = (image) => image.getBoundingClientRect().top < innerHeight;
+    const images = () => [...document.querySelectorAll(".tile img")].filter(inWindow);
+    for (const enough of ["some", "every"]) {
+        while (!(document.title.startsWith(words) && images()[enough]((one) => one.complete))) {
+            await new Promise(requestAnimationFrame);
+        }
+        times.push(performance.now() - start);
+    }
+    return times;
+}"""
+NEXT_IS_LOADED = """() => {
+    const key = new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true });
+    document.querySelector("dialog").dispatchEvent(key);
+    const shown = () => document.querySelector(".frame:not([hidden]) img[src*='/large']");
+    return new Promise((resolve) => setTimeout(() => resolve(shown().complete)));
+}"""
 
 
 @contextmanager
-def serving(database: Path) -> Iterator[str]:
-    command = [*IMGSOM, "serve", "--no-open", "--db", database]
+def serving(database: Path, *folders: Path) -> Iterator[str]:
+    """With an empty cache of thumbnails, but the user's converted models."""
+    command = [*IMGSOM, "serve", *folders, "--no-open", "--db", database]
     with tempfile.TemporaryDirectory() as cache:
+        for entry in cache_folder().glob("*"):
+            if entry.name != "thumbnails":
+                Path(cache, entry.name).symlink_to(entry)
         options = {"env": os.environ | {"IMGSOM_CACHE": cache}, "text": True}
         with subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, **options
@@ -51,86 +80,130 @@ def serving(database: Path) -> Iterator[str]:
                 server.terminate()
 
 
-def median_ms(action: Callable[[], object]) -> float:
-    return 1000 * seconds_of(action, REQUESTS)
+@contextmanager
+def tab(browser: Browser, url: str) -> Iterator[Page]:
+    with browser.new_context(viewport=WINDOW) as context:
+        page = context.new_page()
+        page.add_init_script(WATCH_FOR_PAINT)
+        page.goto(url, wait_until="commit")
+        page.evaluate("window.painted")
+        page.wait_for_function("() => [...document.images].every((image) => image.complete)")
+        yield page
+
+
+def milliseconds(action: Callable[..., object], *arguments: object, **options: object) -> float:
+    start = time.perf_counter()
+    action(*arguments, **options)
+    return 1000 * (time.perf_counter() - start)
 
 
 def first_paints(browser: Browser, url: str) -> tuple[float, float]:
     """On a server that has just started, and the median of later visits."""
     times = []
     for _ in range(PAINTS):
-        with browser.new_context(viewport=WINDOW) as context:
-            page = context.new_page()
-            page.add_init_script(WATCH_FOR_PAINT)
-            page.goto(url, wait_until="commit")
+        with tab(browser, url) as page:
             times.append(float(page.evaluate("window.painted")))
-            page.wait_for_load_state("networkidle")
     return times[0], statistics.median(times[1:])
 
 
-def requests(library: Library, url: str) -> Iterator[tuple]:
-    address = urlsplit(url)
-    connection = http.client.HTTPConnection(address.netloc)
-
-    def fetch(path: str, status: int = 200) -> None:
-        connection.request("GET", f"/api/{path}")
-        response = connection.getresponse()
-        response.read()
-        assert response.status == status, path
-
-    (picture,) = library.search(k=1)
-    calls = {
-        f"similar?like={picture.id}": partial(library.similar, picture.path, PAGE),
-        f"search?color={quote(COLORS)}": partial(library.search, color=COLORS, k=PAGE),
-    }
-    for name, (path, call) in zip(["similar", "color"], calls.items(), strict=True):
-        direct = median_ms(call)
-        connection.close()  # the server drops a connection that was idle for long
-        bare = median_ms(partial(fetch, "map", 401))
-        served = median_ms(partial(fetch, f"{path}&{address.fragment}"))
-        yield name, direct, bare, served, 2 * direct + bare
+def words(browser: Browser, library: Library, url: str) -> Iterator[tuple]:
+    """Each text is new to the tab. The first, which loads the model, does not count."""
+    direct = statistics.median([milliseconds(library.search, text, k=PAGE) for text in WORDS][1:])
+    for thumbnails in ("to be made", "in the cache"):
+        times = []
+        with tab(browser, url) as page:
+            for text in WORDS:
+                page.get_by_label("Search", exact=True).fill(text)
+                times.append(page.evaluate(TIME_A_SEARCH, text))
+                page.wait_for_timeout(1000 * LOOKING_SECONDS)
+        first, every = map(statistics.median, zip(*times[1:], strict=True))
+        yield thumbnails, direct, first, first / direct, every
 
 
-def scrolling(browser: Browser, library: Library, url: str) -> tuple[int, int, int, int]:
-    """Jump through the neuron whose size is nearest to `LONG_NEURON`."""
-    cell = min(library.map(typical=0), key=lambda cell: abs(cell.count - LONG_NEURON))
-    asked, most = set(), 0
-    with browser.new_context(viewport=WINDOW) as context:
-        page = context.new_page()
-        page.goto(url)
-        page.wait_for_selector(".mosaic")
-        page.on("request", lambda sent: "/jpeg/medium" in sent.url and asked.add(sent.url))
-        page.goto(url.split("#")[0] + f"#/neuron?at={cell.neuron}")
-        page.wait_for_selector(".tile")
-        for stop in range(STOPS):
-            page.evaluate(f"scrollTo(0, document.body.scrollHeight * {stop / (STOPS - 1)})")
-            page.wait_for_timeout(700)
-            most = max(most, page.locator(".tile").count())
-    return cell.count, STOPS, len(asked), most
+def viewer(browser: Browser, url: str) -> int:
+    """How often the next picture is there at the key press."""
+    with tab(browser, url) as page:
+        page.get_by_role("link", name="Pictures", exact=True).click()
+        page.locator(".tile a").first.click()
+        loaded = 0
+        for _ in range(STEPS):
+            page.wait_for_timeout(1000 * LOOKING_SECONDS)
+            loaded += page.evaluate(NEXT_IS_LOADED)
+    return loaded
+
+
+def answers(url: str, goes_on: Callable[[httpx.Client], bool], rounds: int) -> dict[str, list]:
+    origin, token = url.split("/#token=")
+    headers = {"Authorization": f"Bearer {token}"}
+    times: dict[str, list] = {}
+    with httpx.Client(base_url=f"{origin}/api", headers=headers, trust_env=False) as client:
+        client.timeout = httpx.Timeout(120)
+        ids = [match["id"] for match in client.get("search").json()["matches"]]
+        reads_words = client.get("info").json()["reads_words"]
+        for number, id, text in zip(range(rounds), cycle(ids), cycle(WORDS), strict=False):
+            paths = {
+                "map": "map",
+                "similar": f"search?like={id}",
+                "color": "search?color=red:40%25",
+            }
+            for name, path in (
+                paths | {"words": f"search?text={text}"} if reads_words else paths
+            ).items():
+                time.sleep(PAUSE_SECONDS)
+                taken = milliseconds(lambda path=path: client.get(path).raise_for_status())
+                times.setdefault(name, []).extend([taken] * (number > 0))
+            if number and not goes_on(client):
+                break
+    return times
+
+
+def while_indexing(database: Path, folder: Path) -> Iterator[tuple]:
+    def job_runs(client: httpx.Client) -> bool:
+        return client.get("status").json()["job"]["running"]
+
+    busy = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copy(database, scratch)
+        with serving(copy) as url:
+            idle = answers(url, lambda _: True, IDLE_ROUNDS)
+            command = [*IMGSOM, "index", folder, "--db", copy]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as indexing:
+                busy["index"] = answers(url, lambda _: indexing.poll() is None, MOST_ROUNDS)
+                indexing.terminate()
+        with serving(shutil.copy(database, Path(scratch, "again.db")), folder) as url:
+            busy["serve FOLDER"] = answers(url, job_runs, MOST_ROUNDS)
+    for way, found in busy.items():
+        for name, times in found.items():
+            usual, now = statistics.median(idle[name]), statistics.median(times)
+            yield way, name, len(times), usual, now, now / usual, max(times)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("databases", nargs="+", type=Path)
-    paints, answers, scrolls = [], [], []
+    parser.add_argument("--add", type=Path, metavar="FOLDER")
+    arguments, paints, searches = parser.parse_args(), [], []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        for database in parser.parse_args().databases:
+        for database in arguments.databases:
             with Library(database) as library, serving(database) as url:
                 size = f"{library.info().pictures:,}"
-                paints.append((size, *first_paints(browser, url)))
-                answers += [(size, *row) for row in requests(library, url)]
-                scrolls.append((size, *scrolling(browser, library, url)))
-    _, first_cold, first_warm = paints[0]
+                paints.append((size, *first_paints(browser, url), viewer(browser, url)))
+                if library.reads_words():
+                    searches += [(size, *row) for row in words(browser, library, url)]
+    _, first_cold, first_warm, _ = paints[0]
     print_table(
         "The map's first paint, in ms, and as a multiple of the first row's",
-        ["Pictures", "New server", "Multiple", "Later", "Multiple"],
-        [(size, cold, cold / first_cold, warm, warm / first_warm) for size, cold, warm in paints],
+        ["Pictures", "New server", "Multiple", "Later", "Multiple", f"Next loaded, of {STEPS}"],
+        [(n, cold, cold / first_cold, warm, warm / first_warm, k) for n, cold, warm, k in paints],
     )
-    header = ["Pictures", "Request", "Library", "Bare", "Served", "2 × Library + bare"]
-    print_table(f"Requests for {PAGE} results, median ms", header, answers)
-    header = ["Pictures", "In the neuron", "Screens seen", "Thumbnails loaded", "Most on the page"]
-    print_table("Scrolling a neuron", header, scrolls)
+    if searches:
+        header = ["Pictures", "Thumbnails", "Library", "First shown", "Multiple", "All in view"]
+        print_table("From words to thumbnails, median ms", header, searches)
+    if arguments.add:
+        header = ["Indexed by", "Request", "Asked", "Idle", "Meanwhile", "Multiple", "Longest"]
+        rows = list(while_indexing(arguments.databases[-1], arguments.add))
+        print_table("Requests while a folder is indexed, median ms", header, rows)
 
 
 if __name__ == "__main__":

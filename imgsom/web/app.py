@@ -13,23 +13,29 @@ from starlette.staticfiles import StaticFiles
 from imgsom.errors import ImgsomError
 from imgsom.library import Library
 from imgsom.system import cache_folder
-from imgsom.web import copies, routes
+from imgsom.web import copies, naming, pictures, search, status
 from imgsom.web.guard import Guard
+from imgsom.web.indexer import Indexer
+from imgsom.web.outside import Outside
 from imgsom.web.protocol import explained, failure
+from imgsom.web.review import Review
 from imgsom.web.thumbnails import Thumbnails
 
 STATIC = Path(__file__).with_name("static")
 
 
-def create_app(library: Library, token: str) -> FastAPI:
+def create_app(library: Library, indexer: Indexer, token: str) -> FastAPI:
     # The Windows registry may call scripts plain text, and a browser runs no such module.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None, lifespan=_lifespan)
     app.state.library = library
     app.state.thumbnails = Thumbnails(cache_folder() / "thumbnails")
-    app.state.copies = copies.CopySearch(library)
-    for router in (routes.router, copies.router):
-        app.include_router(router, prefix="/api")
+    app.state.indexer = indexer
+    app.state.folders = []
+    app.state.outside = Outside()
+    app.state.review = Review(library)
+    for routes in (pictures, status, search, naming, copies):
+        app.include_router(routes.router, prefix="/api")
     app.get("/")(_page)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.exception_handler(ImgsomError)(_refused)
@@ -41,7 +47,7 @@ def create_app(library: Library, token: str) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
-    app.state.copies.discard()
+    app.state.review.discard()
 
 
 async def _page() -> Response:

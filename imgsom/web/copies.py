@@ -1,84 +1,143 @@
-"""Routes for copies. The search can take minutes, so it runs beside the requests."""
+"""Routes for copies: the groups, the user's decisions on them, and setting files aside."""
 
-import threading
-from concurrent.futures import CancelledError, Future, wait
-from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Body, Depends, Response
 
-from imgsom.duplicates.records import CopyGroup
+from imgsom.duplicates.records import Copy, CopyGroup, Decision, MovePlan, MoveReport
+from imgsom.errors import UsageError
+from imgsom.identity import hash_bytes
 from imgsom.library import Library
-from imgsom.web.protocol import Id, Shared, reply
+from imgsom.web.protocol import Count, Id, OutdatedError, PathText, Shared, reply, shared
+from imgsom.web.review import Review, Scope
 
-_PATIENCE_SECONDS = 0.3
+GROUPS = 30
+MOST_LISTED = 2000  # of the lines of a plan or a report; its counts are always whole
 
 router = APIRouter()
 
 
-@dataclass
-class Run:
-    groups: Future[list[CopyGroup]] = field(default_factory=Future)
-    progress: tuple[str, int, int | None] = ("Starting", 0, None)
-    discarded: bool = False
-
-    def search(self, library: Library) -> None:
-        try:
-            self.groups.set_result(library.duplicates(progress=self._advance))
-        except Exception as error:  # It is raised again in the request that asks for the groups.
-            self.groups.set_exception(error)
-
-    def _advance(self, stage: str, done: int, total: int | None) -> None:
-        if self.discarded:
-            raise CancelledError
-        self.progress = stage, done, total
+async def _scope(within: PathText | None = None, series: bool = False) -> Scope:
+    return Scope(within, series)
 
 
-class CopySearch:
-    """One search, which all clients share until it is discarded."""
-
-    def __init__(self, library: Library) -> None:
-        self._library = library
-        self._run: Run | None = None
-        self._lock = threading.Lock()
-
-    def current(self) -> Run:
-        with self._lock:
-            if self._run is None:
-                self._run = Run()
-                threading.Thread(target=self._run.search, args=[self._library], daemon=True).start()
-            return self._run
-
-    def discard(self) -> None:
-        with self._lock:
-            if self._run is not None:
-                self._run.discarded = True
-            self._run = None
+Reviewed = Annotated[Review, shared("review")]
+Scoped = Annotated[Scope, Depends(_scope)]
 
 
 @router.get("/copies")
-def groups(request: Request) -> Response:
-    """202 and the progress until the groups are there."""
-    search: CopySearch = request.app.state.copies
-    run = search.current()
-    if not wait([run.groups], _PATIENCE_SECONDS).done or run.discarded:
-        stage, done, total = run.progress
-        return reply({"stage": stage, "done": done, "total": total}, 202)
-    if run.groups.exception():
-        search.discard()
-    found = run.groups.result()
-    return reply({"groups": found, "spare_bytes": sum(group.spare_bytes for group in found)})
+def groups(library: Shared, review: Reviewed, scope: Scoped, k: Count = GROUPS) -> Response:
+    """With a `stage`, a search is under way, and any groups are those of the one before."""
+    found, stage = review.findings(scope)
+    spare = [copy for group in found or () for copy in group.spare]
+    return reply(
+        {
+            "groups": found and found[:k],
+            "count": len(found or ()),
+            "spare": len(spare),
+            "spare_bytes": sum(copy.bytes for copy in spare),
+            "stage": stage and stage._asdict(),
+            "decisions": [_with_key(decision) for decision in library.decisions()],
+            "set_aside": len(library.set_aside()),
+        }
+    )
 
 
 @router.post("/copies/refresh")
-def refresh(request: Request) -> Response:
-    request.app.state.copies.discard()
+def refresh(review: Reviewed) -> Response:
+    review.discard()
     return reply({})
 
 
-@router.post("/not-copies")
-def not_copies(
-    request: Request, library: Shared, first: Annotated[Id, Body()], second: Annotated[Id, Body()]
+@router.post("/decisions")
+def decide(
+    library: Shared,
+    review: Reviewed,
+    id: Annotated[Id, Body()],
+    keeper: Annotated[Id, Body()],
+    kind: Annotated[str, Body(pattern="^(keep|prefer|not copies)$")],
 ) -> Response:
-    library.not_copies(library.picture(first).path, library.picture(second).path)
-    return refresh(request)
+    """Keep a file in the keeper's stead, prefer its folder, or call the two not copies."""
+    path, other = library.picture(id).path, library.picture(keeper).path
+    before = library.decisions()
+    replaced = [one for one in before if kind == one.kind == "keep" and other in one.paths]
+    match kind:
+        case "keep":
+            library.keep(path)
+            for decision in replaced:
+                library.take_back(decision)
+        case "prefer":
+            library.prefer(path.parent)
+        case _:
+            library.not_copies(other, path)
+    review.discard()
+    made = [_key(decision) for decision in library.decisions() if decision not in before]
+    return reply({"made": made, "has_replaced": bool(replaced)})
+
+
+@router.delete("/decisions/{key}")
+def take_back(library: Shared, review: Reviewed, key: str) -> Response:
+    for decision in library.decisions():
+        if _key(decision) == key:
+            library.take_back(decision)
+            review.discard()
+            return reply({})
+    raise OutdatedError("That decision was taken back already.")
+
+
+@router.post("/plan")
+def plan(
+    library: Shared,
+    review: Reviewed,
+    scope: Scoped,
+    folder: Annotated[PathText, Body()],
+    choices: Annotated[dict[str, bool], Body()],
+) -> Response:
+    """`choices` says of single copies whether they go, where the user has changed that."""
+    if not (folder.startswith("~") or Path(folder).is_absolute()):
+        raise UsageError("Give the folder's whole path, such as ~/copies.")
+    key, made = review.plan(scope, partial(_plan, library, folder, choices))
+    # What is not spare comes first, so that no long list hides it.
+    moves = sorted(made.moves, key=lambda move: move.copy.spare)
+    totals = {"count": len(moves), "bytes": made.bytes, "held": len(made.held)}
+    totals["not_spare"] = sum(not move.copy.spare for move in moves)
+    return reply({"key": key, "folder": made.folder, "moves": moves[:MOST_LISTED]} | totals)
+
+
+@router.post("/move")
+def move(review: Reviewed, key: Annotated[str, Body(embed=True)]) -> Response:
+    return _report(review.move(key))
+
+
+@router.post("/move/undo")
+def undo_move(review: Reviewed, only_last: Annotated[bool, Body(embed=True)]) -> Response:
+    return _report(review.undo_move(only_last))
+
+
+def _plan(
+    library: Library, folder: str, choices: dict[str, bool], groups: list[CopyGroup]
+) -> MovePlan:
+    chosen = [(c, choices.get(_choice_key(c, group))) for group in groups for c in group.copies]
+    include = [copy.path for copy, goes in chosen if goes and copy.movable]
+    exclude = [copy.path for copy, goes in chosen if goes is False]
+    return library.plan_move(groups, folder, include=include, exclude=exclude)
+
+
+def _choice_key(copy: Copy, group: CopyGroup) -> str:
+    """A choice to move a file lapses when the file or its keeper is another."""
+    return f"{copy.id} {copy.hash} {group.keep.hash}"
+
+
+def _report(report: MoveReport) -> Response:
+    counts = {"moved": len(report.moved), "skipped_count": len(report.skipped)}
+    return reply(counts | {"skipped": report.skipped[:MOST_LISTED]})
+
+
+def _with_key(decision: Decision) -> dict[str, object]:
+    return {"key": _key(decision), "kind": decision.kind, "paths": decision.paths}
+
+
+def _key(decision: Decision) -> str:
+    return hash_bytes(ascii(decision).encode())

@@ -4,35 +4,52 @@ import json
 from pathlib import PurePath
 from typing import Annotated, Any
 
-from fastapi import Body, Depends, Query, Request
+from fastapi import Depends, Query, Request
 from pydantic import Field
 from starlette.responses import Response
 
+from imgsom.duplicates.records import PictureFile
 from imgsom.errors import DatabaseError, ImgsomError, MapChangedError, PictureError, UsageError
 from imgsom.library import Library
-from imgsom.records import Neuron
+from imgsom.records import Match, Neuron
 from imgsom.text import printable
+from imgsom.web.thumbnails import stamp_of
 
-MOST_RESULTS = 1000
+MOST_RESULTS = 100_000
 MOST_EXAMPLES = 100
-_STATUSES = {UsageError: 400, MapChangedError: 409, PictureError: 422, DatabaseError: 503}
 
 
-# These are coroutines only because FastAPI would hand a plain function to a thread.
-async def _library(request: Request) -> Library:
-    return request.app.state.library
+class OutdatedError(ImgsomError):
+    """A request builds on an answer that no longer holds."""
 
 
-async def _zoom(zoom: Annotated[tuple[str, ...], Query()] = ()) -> list[Neuron]:
-    return [Neuron.parse(text) for text in zoom]
+_STATUSES = {
+    UsageError: 400,
+    MapChangedError: 409,
+    OutdatedError: 409,
+    PictureError: 422,
+    DatabaseError: 503,
+}
 
 
-Shared = Annotated[Library, Depends(_library)]
+def shared(name: str) -> Any:
+    """A parameter for one of the objects that the app keeps."""
+
+    async def get(request: Request) -> object:  # FastAPI would hand a plain function to a thread
+        return getattr(request.app.state, name)
+
+    return Depends(get)
+
+
+async def _zoom(at: Annotated[tuple[str, ...], Query()] = ()) -> list[Neuron]:
+    return [Neuron.parse(text) for text in at]
+
+
+Shared = Annotated[Library, shared("library")]
 Zoom = Annotated[list[Neuron], Depends(_zoom)]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
-Ids = Annotated[tuple[Id, ...], Query(max_length=MOST_EXAMPLES)]
-Count = Annotated[int, Query(ge=1, le=MOST_RESULTS)]
-Upload = Annotated[bytes, Body(media_type="application/octet-stream")]
+PathText = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Count = Annotated[int, Field(ge=1, le=MOST_RESULTS)]
 
 
 def reply(result: object, status: int = 200) -> Response:
@@ -46,10 +63,16 @@ def failure(status: int, message: str) -> Response:
 
 def explained(error: ImgsomError) -> Response:
     """The errors that have no status of their own are about something that the index lacks."""
-    return failure(_STATUSES.get(type(error), 404), str(error))
+    kinds = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return failure(next(kinds, 404), str(error))
 
 
 def _plain(value: Any) -> object:
     if isinstance(value, PurePath):
         return printable(value)
-    return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if isinstance(value, frozenset):
+        return sorted(value)
+    fields = {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if isinstance(value, Match | PictureFile):
+        fields["stamp"] = stamp_of(value.path)
+    return fields

@@ -10,12 +10,14 @@ import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 import uvicorn
 
 from imgsom.errors import ImgsomError
 from imgsom.library import Library
 from imgsom.web.app import create_app
+from imgsom.web.indexer import Indexer
 
 LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 2
@@ -27,12 +29,13 @@ class Server:
 
     def __init__(self, library: Library, port: int = 0) -> None:
         self._socket = _listen(port)
+        self.indexer = Indexer(library.path)
         self.token = secrets.token_urlsafe(24)
         self.origin = f"http://{LOOPBACK}:{self._socket.getsockname()[1]}"
         # A browser sends no fragment to any server, and the page wipes it from the address bar.
         self.url = f"{self.origin}/#token={self.token}"
         config = uvicorn.Config(
-            create_app(library, self.token),
+            create_app(library, self.indexer, self.token),
             ws="none",
             log_config=None,
             log_level="error",
@@ -42,10 +45,16 @@ class Server:
         )
         self._uvicorn = uvicorn.Server(config)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.indexer.stop()
+        self._socket.close()
+
     def run(self) -> None:
         """Serve until Ctrl-C, or until another thread calls `stop`."""
-        with self._socket:
-            self._uvicorn.run([self._socket])
+        self._uvicorn.run([self._socket])
 
     def stop(self) -> None:
         self._uvicorn.should_exit = True

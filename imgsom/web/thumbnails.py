@@ -1,6 +1,5 @@
 """JPEGs of any picture, kept in a private folder of bounded size."""
 
-import hashlib
 import io
 import os
 import tempfile
@@ -10,7 +9,8 @@ from pathlib import Path
 
 from imgsom import __version__
 from imgsom.errors import PictureError
-from imgsom.images.decode import DECODER_VERSION, Source, thumbnail
+from imgsom.identity import hash_bytes
+from imgsom.images.decode import Source, thumbnail
 
 CAPACITY = 500_000_000
 QUALITY = 85
@@ -25,16 +25,23 @@ class Thumbnails:
         self._room = 0
         self._lock = threading.Lock()
 
-    def get(self, path: Path, side: int) -> bytes:
-        entry = self._folder / f"{version_of(path, side)}.jpg"
+    def kept(self, stamp: str, side: int) -> bytes | None:
         with suppress(OSError):
-            os.utime(entry)
-            if cached := entry.read_bytes():
-                return cached
-        jpeg = as_jpeg(path, side)
-        with suppress(OSError), self._lock:
-            self._keep(entry, jpeg)
+            os.utime(entry := self._entry(stamp, side))
+            return entry.read_bytes() or None
+        return None
+
+    def get(self, path: Path, side: int) -> bytes:
+        if (stamp := stamp_of(path)) is None:
+            raise PictureError(str(path), "it is offline or gone", passing=True)
+        if not (jpeg := self.kept(stamp, side)):
+            jpeg = as_jpeg(path, side)
+            with suppress(OSError), self._lock:
+                self._keep(self._entry(stamp, side), jpeg)
         return jpeg
+
+    def _entry(self, stamp: str, side: int) -> Path:
+        return self._folder / f"{stamp}-{side}.jpg"
 
     def _keep(self, entry: Path, jpeg: bytes) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -58,19 +65,19 @@ class Thumbnails:
         self._room = int(self._capacity * _SLACK)
 
 
-def version_of(path: Path, side: int) -> str:
-    """A name that changes whenever the thumbnail might. It owes nothing to any index."""
+def stamp_of(path: Path) -> str | None:
+    """A name that changes whenever a thumbnail might, and None if the file is not there."""
     try:
         status = path.stat()
-    except OSError as error:
-        raise PictureError(str(path), "it is offline or gone", passing=True) from error
-    stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    return hashlib.sha256(
-        ascii((__version__, DECODER_VERSION, str(path), stamp, side)).encode()
-    ).hexdigest()[:32]
+    except OSError:
+        return None
+    facts = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return hash_bytes(ascii((__version__, str(path), facts)).encode())
 
 
-def as_jpeg(source: Source, side: int) -> bytes:
+def as_jpeg(source: Source, side: int, exact: bool = False) -> bytes:
+    """`exact` is for comparing files, where our own compression must not show."""
     buffer = io.BytesIO()
-    thumbnail(source, side).save(buffer, "JPEG", quality=QUALITY)
+    options = {"quality": 100, "subsampling": 0} if exact else {"quality": QUALITY}
+    thumbnail(source, side).save(buffer, "JPEG", **options)
     return buffer.getvalue()

@@ -4,9 +4,13 @@ import threading
 
 import httpx
 import pytest
+from PIL import Image
 
+from imgsom import Library
 from imgsom.web.server import Server
 
+PATIENCE = 90_000  # milliseconds; a first run compiles the kernels
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -18,12 +22,19 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def server(library, cache):
-    server = Server(library)
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    yield server
-    server.stop()
-    thread.join()
+    with Server(library) as server:
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        yield server
+        server.stop()
+        thread.join()
+
+
+@pytest.fixture
+def other(library):
+    """The same index, as another program has it open."""
+    with Library(library.path) as other:
+        yield other
 
 
 @pytest.fixture
@@ -47,7 +58,7 @@ def browser():
     if path is None:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("The page's tests need chromium on PATH.")
-    expect.set_options(timeout=90_000)  # a first run compiles the kernels
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE_FLAGS)
 
@@ -56,11 +67,53 @@ def browser():
 def page(browser, server):
     """A tab that must end with no script error, no breach of policy and no outside request."""
     faults = []
-    with browser.new_context(base_url=server.origin) as context:
+    options = {"viewport": {"width": 1366, "height": 657}, "permissions": CLIPBOARD}
+    with browser.new_context(base_url=server.origin, **options) as context:
         page = context.new_page()
-        own = server.origin, "blob:", "file:"
+        page.set_default_timeout(PATIENCE)
+        own = server.origin, "file:"
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def visit(page, server):
+    """Open a view in a tab that has the token."""
+    page.add_init_script(f"localStorage.setItem('token', '{server.token}')")
+
+    def visit(view):
+        page.goto(f"/#/{view}")
+        page.wait_for_selector("main[aria-busy=false]")
+
+    return visit
+
+
+@pytest.fixture
+def expect_results(page):
+    """Wait until the tiles are the first of these matches, and all of them if they are few."""
+
+    def check(matches):
+        page.wait_for_function(
+            """names => {
+                const tiles = document.querySelectorAll("main[aria-busy=false] .tile > a");
+                const shown = [...tiles].map((tile) => tile.title);
+                return shown.length >= Math.min(names.length, 12) &&
+                    shown.every((name, index) => name === names[index]);
+            }""",
+            arg=[match.path.name for match in matches],
+        )
+
+    return check
+
+
+@pytest.fixture
+def crowd(library, photos):
+    """400 more pictures, of many shapes."""
+    (folder := photos / "crowd").mkdir()
+    for number in range(400):
+        color = number % 256, number // 2, 90
+        Image.new("RGB", (8 + number % 7, 10), color).save(folder / f"{number:03}.png")
+    library.index()

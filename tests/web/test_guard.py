@@ -1,13 +1,15 @@
+import re
+
 import httpx
 import pytest
 
-from imgsom.web import guard
+from imgsom.web import copies, guard, naming, pictures, search, status
 
 
 def test_every_route_of_the_api_needs_the_token(server, client):
-    routes = ["GET map", "GET info", "GET pictures/1/jpeg/small", "GET copies", "POST preview"]
-    for route in [*routes, "PUT neurons/0,0/name", "POST not-copies"]:
-        method, path = route.split()
+    routers = (module.router for module in (copies, naming, pictures, search, status))
+    for route in (route for router in routers for route in router.routes):
+        (method,), path = route.methods, re.sub(r"\{\w+\}", "1", route.path)
         for given in ["", "Bearer wrong", f"Bearer {server.token[:-1]}"]:
             assert client.request(method, path, headers={"Authorization": given}).status_code == 401
     assert client.get("map?token=é", headers={"Authorization": ""}).status_code == 401
@@ -30,7 +32,7 @@ def test_only_loopback_names_are_answered(client):
 
 def test_only_the_own_origin_may_write(server, client, library):
     def teach(origin):
-        return client.put("pictures/1/name", json={"name": "cat"}, headers={"Origin": origin})
+        return client.patch("names", json={"ids": [1], "add": "cat"}, headers={"Origin": origin})
 
     for origin in ["http://example.test", "http://127.0.0.1:1", "null"]:
         assert teach(origin).status_code == 403
@@ -39,8 +41,8 @@ def test_only_the_own_origin_may_write(server, client, library):
 
 
 @pytest.mark.parametrize(
-    ("body", "status"), [(b"x" * 1001, 413), (iter([b"x"]), 411)], ids=["long", "chunked"]
+    ("body", "code"), [(b"x" * 1001, 413), (iter([b"x"]), 411)], ids=["long", "chunked"]
 )
-def test_a_body_that_is_or_may_be_too_large_is_refused(client, monkeypatch, body, status):
+def test_a_body_that_is_or_may_be_too_large_is_refused(client, monkeypatch, body, code):
     monkeypatch.setattr(guard, "LARGEST_UPLOAD", 1000)
-    assert client.post("similar", content=body).status_code == status
+    assert client.post("outside", content=body).status_code == code

@@ -1,34 +1,34 @@
-"""Each view's main path, in Chromium."""
+"""Searching, looking and naming, in Chromium."""
 
-import os
 import queue
 import re
+from itertools import takewhile
 
 import pytest
-from PIL import Image
 from playwright.sync_api import expect
 
+from imgsom.records import Name
 from imgsom.web.server import opened_in_browser
 
 MARKUP = "<img src=x onerror=alert(1)>"
-EVENTS = {
-    "drop": "new DragEvent('drop', {dataTransfer: data})",
-    "paste": "new ClipboardEvent('paste', {clipboardData: data})",
-}
+BRING = """([way, name, bytes]) => {
+    const data = new DataTransfer();
+    data.items.add(new File([new Uint8Array(bytes)], name));
+    dispatchEvent(way === "drop"
+        ? new DragEvent("drop", { dataTransfer: data })
+        : new ClipboardEvent("paste", { clipboardData: data }));
+}"""
 
 
-@pytest.fixture
-def visit(page, server):
-    """Open a view in a tab that has the token."""
-    page.add_init_script(f"localStorage.setItem('token', '{server.token}')")
-    return lambda view: page.goto(f"/#/{view}")
+def facts(library, name):
+    return [m.path.name for m in library.search() if Name(name, "given") in m.labels]
 
 
-def expect_results(page, matches):
-    expect(page.locator(".tile figcaption")).to_have_text([match.path.name for match in matches])
-
-
-def test_from_the_opened_file_to_a_picture_and_back(page, server, library, monkeypatch):
+def test_from_the_opened_file_to_a_picture_and_back(
+    page, server, library, monkeypatch, expect_results
+):
+    page.goto("/")
+    expect(page.locator(".notice")).to_contain_text("the address that imgsom serve printed")
     opened = queue.Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
     with opened_in_browser(server.url):
@@ -36,79 +36,27 @@ def test_from_the_opened_file_to_a_picture_and_back(page, server, library, monke
         expect(page.locator(".cell")).to_have_count(49)
     assert server.token not in page.url
     page.get_by_label("Distances").check()
-    expect(page.locator(".legend")).to_be_visible()
     cell = next(cell for cell in library.map() if cell.count)
-    page.locator(".typical").first.click()
-    expect_results(page, library.search(neuron=cell.neuron))
+    page.locator(".typical").first.dblclick()
+    expect_results(library.search(neuron=cell.neuron))
     page.locator(".tile a").first.click()
     page.reload()
-    expect(page.locator("h1")).to_have_text(cell.typical[0].path.name)
-    expect(page.locator(".stage .loaded")).to_be_visible()
+    expect(page.locator(".viewer h1")).to_have_text(cell.typical[0].path.name)
+    page.get_by_label("Grid and lines").check()
+    lines = len(library.features(cell.typical[0].path).lines)
+    expect(page.locator(".hough")).to_have_attribute("d", re.compile(f"^(M[^M]+){{{lines}}}$"))
     page.go_back()
     page.go_back()
     expect(page.get_by_label("Distances")).to_be_checked()
 
 
-def test_neurons_are_named_by_keyboard_and_names_stay_text(page, visit, library):
+def test_the_box_and_the_chips_combine(page, visit, library, expect_results):
     visit("map")
-    expect(page.locator("main")).to_be_focused()
-    for key in ["ArrowRight", "ArrowDown", "n"]:
-        page.keyboard.press(key)
-    page.keyboard.type(f"{MARKUP}\n")
-    expect(page.locator(".name:not(.unnamed)")).to_have_text(MARKUP)
-    expect(page.locator(".typical:focus")).to_have_count(1)
-    first, second, third = library.questions()[:3]
-    page.get_by_text("Name neurons").press("Enter")
-    for neuron, typed in [(first, "\n"), (second, "cats\n"), (third, "")]:
-        expect(page.locator("h1")).to_have_text(f"Neuron {neuron}")
-        page.keyboard.type(typed)
-    assert [library.question(neuron).label for neuron in (first, second)] == [None, "cats"]
-
-
-def test_similar_follows_the_switch_and_the_marks(page, visit, library, photos, id_of):
-    cat = photos / "cat-1.jpg"
-    visit(f"similar?id={id_of(cat.name)}")
-    page.locator("label", has_text="layout").click()
-    by_layout = library.similar(cat, 60, by="layout")
-    expect_results(page, by_layout)
-    page.get_by_label("Less like this").first.click()
-    expect_results(page, library.similar(cat, 60, by="layout", unlike=by_layout[0].path))
-    page.go_back()
-    expect_results(page, by_layout)
-
-
-def test_details_show_lines_and_a_palette_and_take_a_name(page, visit, library, photos, id_of):
-    visit(f"picture?id={id_of('brick-1.jpg')}")
-    page.get_by_label("Grid and lines").check()
-    lines = len(library.features(photos / "brick-1.jpg").lines)
-    expect(page.locator(".hough")).to_have_attribute("d", re.compile(f"^(M[^M]+){{{lines}}}$"))
-    page.get_by_text("Name it").click()
-    page.keyboard.type("wall\n")
-    expect(page.locator(".answer")).to_have_text("wall")
-    assert library.whatis(photos / "brick-1.jpg").name == "wall"
-    page.locator(".palette i").first.click()
-    expect(page.get_by_role("slider")).to_have_count(5)
-
-
-@pytest.mark.parametrize("way", EVENTS)
-def test_an_outside_picture_is_looked_for(page, visit, library, photos, way):
-    content = (photos / "coffee-1.jpg").read_bytes() + b"changed"
-    visit("similar")
-    page.evaluate(
-        f"""bytes => {{
-            const data = new DataTransfer();
-            data.items.add(new File([new Uint8Array(bytes)], "mine.jpg"));
-            dispatchEvent({EVENTS[way]});
-        }}""",
-        list(content),
-    )
-    expect_results(page, library.similar(content, 60))
-    page.reload()
-    expect(page.get_by_text("bring that one again")).to_be_visible()
-
-
-def test_results_follow_the_colors_and_their_shares(page, visit, library):
-    visit("color")
+    page.keyboard.type("/co\n")
+    expect_results(library.search(name="*co*"))
+    expect(page.locator(".remark")).to_contain_text("only names and file names")
+    expect(page.locator(".remark button")).to_contain_text("GB download")
+    page.get_by_role("button", name="Color").click()
     page.get_by_label("Add red").click()
     page.get_by_label("Add black").click()
     bar = page.locator(".shares").bounding_box()
@@ -117,57 +65,201 @@ def test_results_follow_the_colors_and_their_shares(page, visit, library):
     page.mouse.move(bar["x"] + 0.2 * bar["width"], bar["y"], steps=5)
     page.mouse.up()
     page.get_by_label("Share of color 2").press("ArrowRight")
-    expect_results(page, library.search(color=["#c62f2a:20%", "#111112:60%"], k=60))
-    expect(page).to_have_url(re.compile("c=c62f2a-20&c=111112-60$"))
+    expect(page.locator(".captions label")).to_have_text(["red 20%", "black 60%"])
+    expect_results(library.search(color=["red:20%", "black:60%"], name="*co*"))
+    page.get_by_role("button", name="Date").click()
+    page.keyboard.type("2020\n")
+    expect(page.locator(".notice")).to_contain_text("Nothing fits")
+    page.get_by_label("Remove the filter Date").click()
+    page.get_by_label("Remove the filter Color").click()
+    expect_results(library.search(name="*co*"))
 
 
-def test_not_copies_is_remembered_and_no_file_moves(page, visit, library, photos):
-    (photos / "twin.jpg").write_bytes((photos / "cat-1.jpg").read_bytes())
-    library.index()
-    files = sorted(os.listdir(photos))
-    visit("copies")
-    group = page.locator(".group", has_text="twin.jpg")
-    expect(group.locator(".keep")).to_have_count(1)
-    group.locator(".card", has_text="Identical").get_by_text("Not copies").click()
-    expect(group.get_by_text("Remembered", exact=True)).to_be_visible()
-    page.reload()
-    expect(page.get_by_text("Search again")).to_be_visible()
-    expect(page.get_by_text("Identical")).to_have_count(0)
-    assert sorted(os.listdir(photos)) == files
-
-
-def test_a_crowded_neuron_is_a_map_and_its_list_loads_what_is_in_view(page, visit, library, photos):
-    for number in range(620):
-        Image.new("RGB", (8, 8), (number % 256, number // 3, 90)).save(photos / f"{number}.png")
-    library.index()
-    library.train((1, 2))
-    cell = max(library.map(), key=lambda cell: cell.count)
-    everything = library.search(neuron=cell.neuron)
-    visit("map")
-    page.get_by_label(f"Neuron {cell.neuron}").click()
-    expect(page.locator(".cell")).to_have_count(49)
-    asked = []
-    page.on("request", lambda request: asked.append(request.url))
-    page.get_by_text("All pictures").click()
-    expect(page.locator(".tile figcaption").first).to_have_text(everything[0].path.name)
-    page.evaluate("scrollTo(0, document.body.scrollHeight)")
-    expect(page.locator(".tile figcaption").last).to_have_text(everything[-1].path.name)
-    assert page.locator(".tile").count() < 50
-    assert sum("/jpeg/medium" in url for url in asked) < 100
-    page.locator(".tile a").last.click()
-    expect(page.locator("h1")).to_have_text(everything[-1].path.name)
+def test_steering_starts_at_the_top_and_keeps_the_measure(
+    page, visit, library, photos, id_of, expect_results
+):
+    cat = photos / "cat-1.jpg"
+    visit(f"pictures?like={id_of(cat.name)}")
+    page.locator("label", has_text="layout").click()
+    by_layout = library.similar(cat, 60, by="layout")
+    expect_results(by_layout)
+    page.keyboard.press("End")
+    last = page.locator(".tile", has=page.get_by_title(by_layout[-1].path.name, exact=True))
+    last.hover()
+    last.get_by_label("Less like this").dblclick(delay=60)
+    expect_results(library.similar(cat, 60, by="layout", unlike=by_layout[-1].path))
+    assert (page.locator(".example").count(), page.evaluate("scrollY")) == (2, 0)
     page.go_back()
-    expect(page.get_by_label(everything[-1].path.name, exact=True)).to_be_in_viewport()
+    expect(last).to_be_in_viewport()
+    last.click()
+    page.keyboard.press("m")
+    expect_results(library.similar(by_layout[-1].path, 60, by="layout"))
 
 
-def test_an_offline_drive_is_named_and_can_still_be_searched(page, visit, library, photos, id_of):
-    photos.rename(photos.with_name("elsewhere"))
-    visit(f"similar?id={id_of('cat-1.jpg')}")
-    expect(page.locator("#offline")).to_contain_text(str(photos))
-    expect(page.locator(".stage .missing")).to_be_visible()
-    expect_results(page, library.similar(photos / "cat-1.jpg", 60))
+def test_the_viewer_steps_through_a_long_list_and_closes_onto_its_place(
+    page, visit, library, crowd
+):
+    everything = [match.path.name for match in library.search()]
+    visit("pictures")
+    wanted = page.get_by_title(everything[200], exact=True)
+    for _ in takewhile(lambda _: not wanted.count(), range(200)):
+        page.mouse.wheel(0, 900)
+        page.wait_for_timeout(20)
+    wanted.click()
+    scrolled = page.evaluate("scrollY")
+    assert page.locator(".tile").count() < 100
+    for name in everything[201:204]:
+        page.wait_for_function(
+            "() => [...document.querySelectorAll('.frame img')].every((i) => i.complete)"
+        )
+        coming = page.locator(".frame[hidden] img").first.element_handle()
+        page.keyboard.press("ArrowRight")
+        assert coming.is_visible()
+        expect(page.locator(".viewer h1")).to_have_text(name)
+    page.get_by_label("Grid and lines").scroll_into_view_if_needed()
+    page.keyboard.press("Escape")
+    expect(wanted).to_be_focused()
+    assert page.evaluate("scrollY") == scrolled
+
+    top = page.locator(".tile a").evaluate_all(
+        "(tiles) => tiles.find((tile) => tile.getBoundingClientRect().top > 60).title"
+    )
+    for change in (lambda: page.set_viewport_size({"width": 700, "height": 657}), page.reload):
+        change()
+        page.wait_for_timeout(300)
+        expect(page.get_by_title(top, exact=True)).to_be_in_viewport()
 
 
-def test_without_the_token_the_page_says_what_to_do(page):
-    page.goto("/")
-    expect(page.locator(".notice")).to_contain_text("the address that imgsom serve printed")
+def test_many_are_selected_named_and_copied(page, visit, library, photos, expect_results):
+    cats = [f"cat-{number}.jpg" for number in range(1, 5)]
+    visit("pictures?name=cat")
+    page.get_by_title(cats[0], exact=True).click(modifiers=["Control"])
+    page.get_by_title(cats[2], exact=True).click(modifiers=["Shift"])
+    expect(page.locator(".selection")).to_contain_text("3 selected")
+    page.keyboard.press("Shift+ArrowLeft")
+    page.keyboard.type("c")
+    expect(page.locator(".toast")).to_contain_text("Copied 2 paths")
+    assert page.evaluate("navigator.clipboard.readText()").split("\n") == [
+        str(photos / name) for name in cats[:2]
+    ]
+    page.keyboard.type(f"n{MARKUP}")
+    page.keyboard.press("Tab")
+    expect(page.locator(".tile .fact")).to_have_text([MARKUP] * 2)
+    assert facts(library, MARKUP) == cats[:2]
+    page.get_by_label(f"Correct “{MARKUP}”").first.click()
+    expect(page.locator(".editor")).to_have_value(MARKUP)
+    page.keyboard.type("Tom\n")
+    expect(page.locator(".tile .fact")).to_have_text(["Tom"] * 2)
+    page.keyboard.press("Control+a")
+    expect(page.locator(".selection")).to_contain_text("4 selected")
+    page.locator("li:has(.fact)").get_by_label("Take “Tom” off").click()
+    expect(page.locator(".tile .fact")).to_have_count(0)
+    page.keyboard.press("u")
+    expect(page.locator(".tile .fact")).to_have_count(2)
+    page.keyboard.press("m")
+    expect_results(library.similar([photos / name for name in cats], 60))
+    expect(page.locator(".selection")).to_have_count(0)
+
+
+def test_select_all_reaches_past_what_has_loaded(page, visit, library, photos, crowd):
+    visit(f"pictures?within={photos / 'crowd'}")
+    page.keyboard.press("Control+a")
+    expect(page.locator(".selection")).to_contain_text("400 selected")
+
+
+def test_a_guess_looks_different_and_takes_one_key(page, visit, library):
+    cell = max(library.map(), key=lambda cell: cell.count)
+    library.label(cell.neuron, "thing")
+    visit(f"pictures?at={cell.neuron}")
+    expect(page.locator(".tile .guess")).to_have_text(["thing?"] * cell.count)
+    for key in ["ArrowRight", "y"]:
+        page.keyboard.press(key)
+    expect(page.locator(".tile .fact")).to_have_text("thing")
+    assert facts(library, "thing") == [cell.typical[0].path.name]
+    for key in ["ArrowRight", "x"]:
+        page.keyboard.press(key)
+    expect(page.locator(".tile .guess")).to_have_count(cell.count - 2)
+
+
+def test_neurons_are_named_and_no_typed_name_is_lost(page, visit, library):
+    visit("map")
+    expect(page.locator("main")).to_be_focused()
+    for key in ["ArrowRight", "n", *"first", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator(".cell .fact").first).to_have_attribute("title", "first")
+    for key in ["ArrowDown", "n", *"never", "Escape", "n", *"second"]:
+        page.keyboard.press(key)
+    page.locator("h1").click()
+    expect(page.locator(".cell .fact", has_text="second").first).to_be_visible()
+    assert library.names() == ["first", "second"]
+
+    page.get_by_text("Name neurons").click()
+    expect(page.get_by_label("What are these?")).to_be_focused()
+    heading = page.locator("h1").inner_text()
+    page.keyboard.type("thrid")
+    page.get_by_text("Save", exact=True).dblclick(delay=150)
+    expect(page.locator("h1")).not_to_have_text(heading)
+    page.get_by_text("Back", exact=True).click()
+    expect(page.locator("h1")).to_have_text(heading)
+    expect(page.get_by_label("What are these?")).to_have_value("thrid")
+    page.get_by_label("What are these?").fill("third")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).not_to_have_text(heading)
+    assert library.names() == ["first", "second", "third"]
+
+
+@pytest.mark.parametrize("way", ["drop", "paste"])
+def test_a_picture_that_is_brought_is_looked_for(page, visit, library, photos, way, expect_results):
+    indexed, held = (photos / "coffee-1.jpg").read_bytes(), []
+    visit("map")
+    page.evaluate(BRING, [way, "mine.jpg", list(indexed + b"changed")])
+    expect_results(library.similar(indexed + b"changed", 60))
+    expect(page.locator(".examples")).to_contain_text("mine.jpgnot in the library")
+
+    page.route("**/outside?name=slow*", lambda route: held.append(route))
+    page.evaluate(BRING, [way, "slow.jpg", list((photos / "cat-1.jpg").read_bytes())])
+    expect(page.locator(".reading")).to_have_text("Reading slow.jpg")
+    page.evaluate(BRING, [way, "renamed.jpg", list(indexed)])
+    expect(page.locator(".examples .caption")).to_have_text("coffee-1.jpg")
+    for route in held:
+        route.continue_()
+    expect(page.locator(".reading")).to_have_count(0)
+    expect_results(library.similar(photos / "coffee-1.jpg", 60))
+
+
+def test_a_folder_or_a_file_that_has_moved_is_explained(page, visit, photos):
+    visit("map")
+    browser = page.context.new_cdp_session(page)
+    for path, said in [(photos, "photos is a folder"), (photos / "moved.jpg", "it has moved")]:
+        data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            browser.send("Input.dispatchDragEvent", {"type": step, "x": 99, "y": 300, "data": data})
+        expect(page.locator(".toast")).to_contain_text(said)
+
+
+def test_on_a_phone_all_is_large_enough_and_nothing_is_cut_off(page, visit, library, photos, id_of):
+    library.label(library.questions()[0], "a name that is far too long for one cell of the map")
+    library.label_picture(photos / "cat-1.jpg", "cat")
+    page.set_viewport_size({"width": 390, "height": 700})
+    cat = id_of("cat-1.jpg")
+    for view in ["map", "name", f"pictures?like={cat}", f"pictures?open={cat}", "library"]:
+        visit(view)
+        faults = page.evaluate(
+            """() => [...document.querySelectorAll("button, .button, .label")].filter((one) => {
+                const { height } = one.getBoundingClientRect();
+                if (one.matches(".label")) return parseFloat(getComputedStyle(one).fontSize) < 12;
+                return height > 0 && height < 40;
+            }).map((one) => one.outerHTML)"""
+        )
+        assert (faults, page.evaluate("document.documentElement.scrollWidth <= 390")) == ([], True)
+
+
+def test_counts_read_well(page, visit):
+    visit("map")
+    written = page.evaluate(
+        """async () => {
+            const { bytes, plural } = await import("/static/core/format.js");
+            return [...[0, 1, 999, 999_999, 1_234_567].map(bytes), plural(1, "guess", "guesses")];
+        }"""
+    )
+    assert written == ["0 bytes", "1 byte", "999 bytes", "1 MB", "1.23 MB", "1 guess"]

@@ -7,13 +7,17 @@ from imgsom.web.thumbnails import Thumbnails, as_jpeg
 
 
 def test_an_edited_file_is_never_shown_stale(client, photos, id_of):
-    address, path = f"pictures/{id_of('cat-1.jpg')}/jpeg/small", photos / "cat-1.jpg"
-    known = {"If-None-Match": client.get(address).headers["etag"]}
-    assert client.get(address, headers=known).status_code == 304
+    def thumbnail():
+        address = f"pictures/{id_of('cat-1.jpg')}"
+        stamp = client.get(address).json()["picture"]["stamp"]
+        return client.get(f"{address}/jpeg/small?stamp={stamp}").content
+
+    path = photos / "cat-1.jpg"
+    assert thumbnail() == thumbnail() == as_jpeg(path, 320)
     status = path.stat()
     path.write_bytes((photos / "rocket-1.jpg").read_bytes().ljust(status.st_size))
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert client.get(address, headers=known).content == as_jpeg(photos / "rocket-1.jpg", 320)
+    assert thumbnail() == as_jpeg(photos / "rocket-1.jpg", 320)
 
 
 def test_the_cache_stays_within_its_bound_across_runs(cache, photos):

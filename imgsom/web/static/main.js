@@ -1,90 +1,105 @@
-// Shows the view that the address names. A view is async (params, signal) => element.
+// The page around the views. core/state.js explains how it is drawn and kept true.
 
-import { current, redraw } from "./address.js";
-import { adoptToken, libraryInfo } from "./api.js";
-import { complain, fill, h, notice } from "./dom.js";
-import { plural } from "./format.js";
-import { moveFocusByArrows } from "./parts/arrows.js";
-import { acceptOutsidePictures } from "./parts/outside.js";
-import { colorView } from "./views/color.js";
+import { address, link } from "./core/address.js";
+import { h } from "./core/dom.js";
+import { plural, progress } from "./core/format.js";
+import { ARROWS, ignoreSecondClicks, onKeys } from "./core/keys.js";
+import { act, isBehind, redraw, start, state } from "./core/state.js";
+import { acceptDrops, dropSign } from "./parts/drops.js";
+import { filterRow } from "./parts/filters.js";
+import { indexingBanner, jobProgress } from "./parts/indexing.js";
+import { searchBox } from "./parts/search-box.js";
+import { banner, notice, toast, undoLast } from "./parts/widgets.js";
 import { copiesView } from "./views/copies.js";
+import { libraryView } from "./views/library.js";
 import { mapView } from "./views/map.js";
 import { nameView } from "./views/name.js";
-import { neuronView } from "./views/neuron.js";
-import { pictureView } from "./views/picture.js";
-import { similarView } from "./views/similar.js";
+import { picturesView } from "./views/pictures.js";
 
 const VIEWS = new Map([
   ["map", mapView],
-  ["neuron", neuronView],
   ["name", nameView],
-  ["similar", similarView],
-  ["picture", pictureView],
-  ["color", colorView],
+  ["pictures", picturesView],
   ["copies", copiesView],
+  ["library", libraryView],
 ]);
-const SCROLL_REST_MILLISECONDS = 150;
+const TABS = { map: "Map", pictures: "Pictures", copies: "Copies" };
+const KEYS = {
+  ...ARROWS,
+  "/": () => !document.querySelector("dialog") && document.querySelector(".box input").select(),
+  u: undoLast,
+  "Ctrl+z": undoLast,
+};
 
-const main = document.querySelector("main");
-let visit = new AbortController();
-let scrollTimer;
+function page() {
+  const { view, data, params, error } = state.shown ?? {};
+  const title = data && view.title(data, params);
+  document.title = title ? `${title} · imgsom` : "imgsom";
+  return [
+    h("header", {}, top(), filterRow()),
+    troubles(),
+    indexingBanner(),
+    h(
+      "main",
+      { tabindex: -1, "aria-busy": String(isBehind()) },
+      error ? failed(error) : view?.draw(data, params),
+    ),
+    toast(),
+    dropSign(),
+    h("datalist", { id: "names" }, state.info?.names.map((value) => h("option", { value }))),
+  ];
+}
 
-async function show() {
-  adoptToken();
-  clearTimeout(scrollTimer);
-  visit.abort();
-  const { signal } = (visit = new AbortController());
-  const { view, params } = current();
-  const { scroll = 0, focus } = history.state ?? {};
-  markTab(view);
-  main.ariaBusy = "true";
-  const content = await (VIEWS.get(view) ?? mapView)(params, signal).catch(failed);
-  if (signal.aborted) return;
-  fill(main, content).ariaBusy = "false";
-  content.dispatchEvent(new Event("shown"));
-  scrollTo(0, scroll);
-  const left = focus && main.querySelector(`[href="${CSS.escape(focus)}"]`);
-  (left || main.querySelector("[autofocus]") || main).focus({ preventScroll: true });
-  const heading = main.querySelector("h1")?.textContent;
-  document.title = heading ? `${heading} · imgsom` : "imgsom";
-  libraryInfo().then(showInfo, () => {}); // the view has shown any error already
+function top() {
+  const current = (view) => view === (address.view === "name" ? "map" : address.view) && "page";
+  const tabs = Object.entries(TABS).map(([view, text]) =>
+    h("a", { href: link(view), "aria-current": current(view) }, text),
+  );
+  // A map has its own count, which is of the very moment that its cells are.
+  const count = state.shown?.data?.total ?? state.info?.pictures;
+  return h(
+    "div.top",
+    {},
+    h("a.brand", { href: link("map"), "aria-label": "imgsom" }, logo(), h("span", {}, "imgsom")),
+    h("nav", { "aria-label": "Views" }, tabs),
+    searchBox(),
+    h(
+      "a.total",
+      { href: link("library"), title: "Folders, models and keys", "aria-current": current("library") },
+      count === undefined ? "Library" : plural(count, "picture"),
+    ),
+  );
+}
+
+const logo = () => h("img", { src: "/static/icon.svg", alt: "" });
+
+function troubles() {
+  const offline = state.info?.folders.filter(({ online }) => !online).map(({ path }) => path) ?? [];
+  const text = `Offline: ${offline.join(", ")}. Searching works; connect it to see the pictures.`;
+  return [
+    state.trouble && !state.shown?.error && banner("trouble", state.trouble.message),
+    offline.length > 0 && banner("offline", text),
+  ];
 }
 
 function failed(error) {
-  const retry = h("button", { onclick: redraw }, "Try again");
+  const { job } = state.status ?? {};
+  if (job?.running && error.isPassing && !state.trouble) {
+    const text = progress(job.stage, job.done, job.total);
+    return notice("The first pictures are on their way", text, jobProgress(job));
+  }
+  const retry = h("button", { onclick: () => act() }, "Try again");
   return notice("This cannot be shown", error.message, retry);
 }
 
-function markTab(view) {
-  for (const tab of document.querySelectorAll("[data-views]")) {
-    tab.ariaCurrent = tab.dataset.views.split(" ").includes(view) ? "page" : null;
-  }
-}
-
-function showInfo({ pictures, folders }) {
-  fill(document.getElementById("total"), plural(pictures, "picture"));
-  const offline = folders.filter((folder) => !folder.online).map((folder) => folder.path);
-  const text = `Offline: ${offline.join(", ")}. Searching works; connect it to see the pictures.`;
-  fill(document.getElementById("offline"), text).hidden = !offline.length;
-}
-
-function keepPlace() {
-  if (main.ariaBusy === "true") return;
-  const focus = document.activeElement.getAttribute("href");
-  history.replaceState({ scroll: scrollY, focus }, "");
-}
-
-history.scrollRestoration = "manual";
-addEventListener("hashchange", show);
-addEventListener("click", (event) => event.target.closest("a") && keepPlace());
-addEventListener("scroll", () => {
-  clearTimeout(scrollTimer);
-  scrollTimer = setTimeout(keepPlace, SCROLL_REST_MILLISECONDS);
+addEventListener("keydown", (event) => {
+  const inDialog = document.querySelector("dialog");
+  const { view, data, params } = state.shown ?? {};
+  const own = data && !inDialog && !isBehind() && view.keys?.(data, params);
+  const all = inDialog ? { u: undoLast, "Ctrl+z": undoLast } : KEYS;
+  for (const actions of [own || {}, all]) onKeys(actions)(event);
+  redraw();
 });
-addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
-  complain(event.reason);
-});
-main.addEventListener("keydown", moveFocusByArrows);
-acceptOutsidePictures();
-show();
+ignoreSecondClicks();
+acceptDrops();
+start({ views: VIEWS, page });

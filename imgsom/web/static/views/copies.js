@@ -1,100 +1,137 @@
-// Groups of copies side by side. Nothing here moves or deletes a file.
+// Groups of copies and series, to review and then to set aside.
 
-import { link, redraw } from "../address.js";
-import { get, send } from "../api.js";
-import { faint, fill, h, notice, spacer } from "../dom.js";
-import { bytes, dimensions, fileName, number, plural } from "../format.js";
-import { photo } from "../parts/pictures.js";
+import { address, change, link, openLayer, remember } from "../core/address.js";
+import { get, send } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { bytes, fileName, lastPart, number, plural, progress } from "../core/format.js";
+import { focusedPlace } from "../core/place.js";
+import { act, isBehind, state } from "../core/state.js";
+import { comparison, fileFacts, othersOf } from "../parts/compare.js";
+import { copyControls, copyKeys, goes, pending, takeBack, verdict } from "../parts/decisions.js";
+import { jobProgress } from "../parts/indexing.js";
+import { photo } from "../parts/photo.js";
+import { openPlan, planDialog, putBack } from "../parts/plan.js";
+import { banner, faint, keyButton, notice, spacer, toggle } from "../parts/widgets.js";
 
-const AT_ONCE = 30;
-const MOVE_COMMAND = "imgsom duplicates --move-to FOLDER";
-const KINDS = { identical: "Identical", edited: "Edited", unchecked: "Not checked" };
+const [FIRST_GROUPS, CARDS_AT_ONCE] = [30, 6];
+const DECIDED = { keep: "Keep", prefer: "Prefer", "not copies": "Not copies" };
 
-export async function copiesView(_, signal) {
-  const page = h("div.copies");
-  let answer = await get("copies", {}, signal);
-  async function follow() {
-    while (!answer.groups) {
-      fill(page, searching(answer));
-      answer = await get("copies", {}, signal); // the server waits a moment before it answers
+const shownCards = new Map(); // by keeper, for the groups that were unfolded
+
+const placeOf = ({ id }) => `file ${id}`;
+const scopeOf = ({ series, within }) => ({ series, within });
+
+export const copiesView = {
+  passive: ["compare"],
+  title: () => "Copies",
+
+  async load(params, { extent: k = FIRST_GROUPS }, signal) {
+    const found = await get("copies", { ...scopeOf(params), k }, signal);
+    if (!found.stage) pending.clear();
+    return { ...found, k, isPartial: Boolean(found.stage) };
+  },
+
+  draw(found, params) {
+    const { groups, stage } = found;
+    const need = () => extend(found);
+    const last = document.querySelector(".group:last-child");
+    if (last?.getBoundingClientRect().top < 2 * innerHeight) need();
+    return h(
+      "div.copies",
+      {},
+      bar(found, params),
+      decisionList(found.decisions),
+      groups && stage && banner("checking", `Checking again. ${stageText(stage)}`, jobProgress(stage)),
+      groups?.length > 0 ? h("div.groups", {}, groups.map(group)) : noGroups(found, params),
+      comparison(groups ?? [], need),
+      planDialog(),
+    );
+  },
+
+  keys({ groups, stage }, params) {
+    const plan = () => groups?.length > 0 && !stage && openPlan(scopeOf(params));
+    for (const one of groups ?? []) {
+      const copy = othersOf(one).find((file) => placeOf(file) === focusedPlace());
+      if (copy) return { p: plan, ...copyKeys(copy, one) };
     }
-    fill(page, found(answer));
-  }
-  follow().catch((error) => fill(page, notice("The search failed", error.message, again())));
-  return page;
+    return { p: plan };
+  },
+};
+
+function extend({ k, count }) {
+  const isAsked = (address.memory.extent ?? FIRST_GROUPS) !== k;
+  if (count > k && !isAsked && !isBehind()) remember({ extent: k + FIRST_GROUPS });
 }
 
-function searching({ stage, done, total }) {
-  const bar = h("progress", total ? { value: done, max: total } : {});
-  const text = total ? `${stage}: ${number(done)} of ${number(total)}` : stage;
-  return notice("Looking for copies", text, bar, faint("You can use the other views meanwhile."));
-}
+const stageText = ({ name, done, total }) => progress(name, done, total);
 
-function again() {
-  const onclick = () => send("POST", "copies/refresh").then(redraw);
-  return h("button", { onclick }, "Search again");
-}
-
-function found({ groups, spare_bytes: spare }) {
-  if (!groups.length) return notice("No copies", "Every picture is one of a kind.", again());
-  const bar = h(
+function bar({ groups, count, spare, spare_bytes: size, stage, set_aside: setAside }, params) {
+  const summary = `${plural(count, "group")} · ${plural(spare, "spare file")}, ${bytes(size)}`;
+  const again = () => act(send("POST", "copies/refresh"));
+  const folders = state.info?.folders ?? [];
+  const option = (value, text) => h("option", { value, selected: value === (params.within ?? "") }, text);
+  const onchange = ({ target }) => change({ within: target.value || null });
+  const options = [option("", "All folders"), folders.map(({ path }) => option(path, lastPart(path)))];
+  return h(
     "div.bar",
     {},
     h("h1", {}, "Copies"),
-    faint(`${plural(groups.length, "group")} · ${bytes(spare)} to spare`),
+    count > 0 && faint(summary),
     spacer(),
-    h("span.faint.hint", {}, "To set them aside: ", h("code", {}, MOVE_COMMAND)),
-    again(),
+    folders.length > 1 && h("select", { "aria-label": "Folder", onchange }, options),
+    toggle("Series too", Boolean(params.series), (wanted) => change({ series: wanted ? 1 : null })),
+    h("button", { disabled: Boolean(stage), onclick: again }, "Search again"),
+    setAside > 0 && h("button", { key: "back", onclick: () => putBack(false) }, `Put back ${plural(setAside, "file")}`),
+    groups?.length > 0 &&
+      keyButton("Set aside…", "P", () => openPlan(scopeOf(params)), { disabled: Boolean(stage), classes: { primary: true } }),
   );
-  return [bar, h("div.groups", {}, inPortions(groups, group))];
 }
 
-/** The first few items, and a button that brings the next few. */
-function inPortions(items, draw) {
-  const rest = items.slice(AT_ONCE);
-  function onclick() {
-    const next = inPortions(rest, draw);
-    more.replaceWith(...next);
-    next[0].querySelector("a").focus();
+function decisionList(decisions) {
+  const rows = decisions.map(({ key, kind, paths }) =>
+    h(
+      "div.row",
+      { key },
+      h("p.path", {}, h("b.badge", {}, DECIDED[kind]), paths.join(" and ")),
+      h("button", { onclick: () => act(takeBack(key)) }, "Take back"),
+    ),
+  );
+  const summary = h("summary", {}, plural(decisions.length, "decision"));
+  return decisions.length > 0 && h("details.decisions", {}, summary, rows);
+}
+
+function noGroups({ groups, stage }, { series }) {
+  if (groups) return notice(series ? "No copies or series" : "No copies", "There is nothing to review.");
+  const note = faint("You can use the other views meanwhile.");
+  return notice("Looking for copies", stageText(stage), jobProgress(stage), note);
+}
+
+function group(one) {
+  const [others, count] = [othersOf(one), shownCards.get(one.keep.hash) ?? CARDS_AT_ONCE];
+  const unfold = () => shownCards.set(one.keep.hash, count + 8 * CARDS_AT_ONCE);
+  const rest = others.slice(count);
+  const going = rest.filter((copy) => goes(copy, one)).length;
+  const more = h("button.more", { onclick: unfold }, `${number(rest.length)} more`, faint(`${number(going)} to set aside`));
+  const cards = [one.keep, ...others.slice(0, count)].map((file) => card(file, one));
+  return h("section.group", { key: one.keep.id }, cards, rest.length > 0 && more);
+}
+
+function card(file, one) {
+  const isKeeper = file === one.keep;
+  const compare = isKeeper ? othersOf(one)[0].id : file.id;
+
+  function onclick(event) {
+    event.preventDefault();
+    event.currentTarget.focus({ preventScroll: true });
+    openLayer({ compare });
   }
-  const more = h("button.more", { onclick }, `${number(rest.length)} more`);
-  return [...items.slice(0, AT_ONCE).map(draw), ...(rest.length ? [more] : [])];
-}
 
-function group({ keep, why, copies, unchecked }) {
-  const others = inPortions([...copies, ...unchecked], (copy) => copyCard(copy, keep));
-  return h("section.group", {}, card(keep, h("b.badge.keep", {}, "Keep"), why), others);
-}
-
-function copyCard(copy, keep) {
-  const badge = h("b.badge", {}, KINDS[copy.kind]);
-  const button = h("button", { onclick }, "Not copies");
-  const verdict = copy.spare ? "spare" : `holds ${copy.holds.join(", ")}`;
-  const note = [copy.differences.join(", "), verdict].filter(Boolean).join("; ");
-  const element = card(copy, badge, note, button);
-  async function onclick() {
-    await send("POST", "not-copies", { first: keep.id, second: copy.id });
-    element.classList.add("dismissed");
-    fill(badge, "Not a copy");
-    element.querySelector("a").focus();
-    button.replaceWith(faint("Remembered"));
-  }
-  return element;
-}
-
-function card(file, badge, note, action) {
-  const href = link("picture", { id: file.id });
+  const href = link("copies", { ...address.params, compare });
+  const opener = { href, "aria-label": `Compare ${fileName(file)}`, "data-stop": true, onclick };
   return h(
     "figure.card",
-    {},
-    h("a", { href, "aria-label": fileName(file), "data-stop": true }, photo(file)),
-    h(
-      "figcaption",
-      {},
-      h("p", {}, badge, note),
-      h("p", {}, `${dimensions(file)} · ${bytes(file.bytes)}`),
-      h("p.path.faint", {}, file.path),
-      action,
-    ),
+    { key: file.id, "data-place": placeOf(file), classes: { going: !isKeeper && goes(file, one) } },
+    h("a", opener, photo(file, "medium", { loading: "lazy" })),
+    h("figcaption.facts", {}, verdict(file, one), fileFacts(file), !isKeeper && copyControls(file, one)),
   );
 }

@@ -1,39 +1,63 @@
 // The map, or with `at` the map of one neuron's pictures.
 
-import { amend, link } from "../address.js";
-import { get } from "../api.js";
-import { faint, h, spacer, toggle } from "../dom.js";
-import { number, plural } from "../format.js";
-import { neuronName } from "../parts/naming.js";
-import { colorStrip, photo } from "../parts/pictures.js";
-import { cellAt, neuronBar } from "../parts/trail.js";
+import { amend, link } from "../core/address.js";
+import { h } from "../core/dom.js";
+import { number, plural } from "../core/format.js";
+import { focusedPlace } from "../core/place.js";
+import {
+  accept, cellAt, editNeuron, followPictures, ids, isSuggested, loadCells, neuronBar, neuronName,
+} from "../parts/neurons.js";
+import { colorStrip, photo } from "../parts/photo.js";
+import { faint, spacer, toggle } from "../parts/widgets.js";
 
 const CROWDED = 300;
 
-export async function mapView(params, signal) {
-  const path = params.getAll("at");
-  const [cells, opened] = await Promise.all([
-    get("map", { zoom: path }, signal),
-    path.length && cellAt(path, signal),
-  ]);
-  const [rows, columns] = cells.at(-1).neuron.map((last) => last + 1);
-  const gaps = cells.map((cell) => cell.gap);
-  const [least, most] = [Math.min(...gaps), Math.max(...gaps)];
-  const mosaic = h(
-    "div.mosaic",
-    { style: { "--rows": rows, "--columns": columns } },
-    cells.map((cell) => neuronCell(cell, path, (cell.gap - least) / (most - least || 1))),
-  );
-  const legend = h("span.legend.faint", {}, "alike", h("i"), "a border");
-  const distances = toggle("Distances", params.has("distances"), (shown) =>
-    amend("map", { at: path, distances: shown ? 1 : null }),
-  );
-  const controls = [legend, distances];
-  const bar = opened ? neuronBar(path, opened, "map", ...controls) : mapBar(controls);
-  return h("div.map", {}, bar, mosaic);
-}
+const placeOf = ({ neuron }) => `neuron ${neuron}`;
 
-function mapBar(controls) {
+export const mapView = {
+  passive: ["distances"],
+  title: () => "Map",
+
+  async load(params, _, signal) {
+    await followPictures(params, signal);
+    const { at } = params;
+    const [cells, opened] = await Promise.all([
+      loadCells(at, signal),
+      at.length ? cellAt(at, signal) : null,
+    ]);
+    const total = opened ? undefined : cells.reduce((sum, cell) => sum + cell.count, 0);
+    return { cells, opened, total };
+  },
+
+  draw({ cells, opened }, params) {
+    const [rows, columns] = cells.at(-1).neuron.map((last) => last + 1);
+    const gaps = cells.map((cell) => cell.gap);
+    const [least, most] = [Math.min(...gaps), Math.max(...gaps)];
+    const mosaic = h(
+      "div.mosaic",
+      { style: { "--rows": rows, "--columns": columns } },
+      cells.map((cell) => neuronCell(cell, params.at, (cell.gap - least) / (most - least || 1))),
+    );
+    const isShown = Boolean(params.distances);
+    const controls = [
+      isShown && h("span.legend.faint", {}, "alike", h("i"), "a border"),
+      toggle("Distances", isShown, (wanted) => amend({ distances: wanted ? 1 : null })),
+    ];
+    const bar = opened ? neuronBar(params, opened, "map", controls) : mapBar(cells, controls);
+    return h("div.map", { classes: { distances: isShown } }, bar, mosaic);
+  },
+
+  keys({ cells, opened }) {
+    const cell = !opened && cells.find((one) => placeOf(one) === focusedPlace());
+    if (!cell) return {};
+    const name = () => editNeuron(cell);
+    return { n: name, F2: name, y: () => isSuggested(cell) && accept([cell]) };
+  },
+};
+
+function mapBar(cells, controls) {
+  const suggested = cells.filter(isSuggested);
+  const all = `Accept ${plural(suggested.length, "suggestion")}`;
   return h(
     "div.bar",
     {},
@@ -41,33 +65,31 @@ function mapBar(controls) {
     h("span.faint.hint", {}, "Pictures that are alike lie close together"),
     spacer(),
     controls,
+    suggested.length > 0 && h("button", { onclick: () => accept(suggested) }, all),
     h("a.button", { href: link("name") }, "Name neurons"),
   );
 }
 
-function neuronCell(cell, path, distance) {
-  const style = { "--distance": distance };
-  if (!cell.count) return h("div.cell.empty", { style });
-  const outermost = !path.length;
-  const view = outermost && cell.count > CROWDED ? "map" : "neuron";
+function neuronCell(cell, at, distance) {
+  const attributes = { key: placeOf(cell), style: { "--distance": distance } };
+  if (!cell.count) return h("div.cell.empty", attributes);
+  const isOutermost = !at.length;
+  const view = isOutermost && cell.count > CROWDED ? "map" : "pictures";
   const opener = h(
     "a.typical",
     {
-      href: link(view, { at: [...path, String(cell.neuron)] }),
+      href: link(view, { at: [...at, String(cell.neuron)], seen: ids(cell.typical) }),
       "aria-label": `Neuron ${cell.neuron}, ${plural(cell.count, "picture")}`,
       "data-stop": true,
     },
-    cell.typical.map((picture) => photo(picture, "small")),
+    cell.typical.map((picture) => photo(picture, "small", { loading: "lazy" })),
   );
-  const name = outermost && neuronName(cell, "Add a name");
-  if (name) {
-    name.tabIndex = -1;
-    opener.addEventListener("keydown", (event) => {
-      if (!["n", "F2"].includes(event.key) || event.ctrlKey || event.metaKey) return;
-      event.preventDefault();
-      name.click();
-    });
-  }
-  const count = faint(number(cell.count));
-  return h("div.cell", { style }, opener, colorStrip(cell.colors), name, count);
+  return h(
+    "div.cell",
+    { ...attributes, "data-place": placeOf(cell) },
+    opener,
+    colorStrip(cell.colors),
+    isOutermost && neuronName(cell, "Add a name", { tabindex: -1 }),
+    faint(number(cell.count)),
+  );
 }

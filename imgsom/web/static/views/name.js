@@ -1,57 +1,104 @@
-// The unnamed neurons one after another, the most useful first. `skip` of them are passed over.
+// The unnamed neurons one after another, the most useful first. `past` are those asked already.
 
-import { link, redraw } from "../address.js";
-import { get } from "../api.js";
-import { faint, h, notice, spacer } from "../dom.js";
-import { number, plural } from "../format.js";
-import { nameForm, nameNeuron } from "../parts/naming.js";
-import { rows, tile } from "../parts/pictures.js";
+import { address, go, link } from "../core/address.js";
+import { get } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { number, plural } from "../core/format.js";
+import { onKeys } from "../core/keys.js";
+import { act, isBehind } from "../core/state.js";
+import { ids, nameNeuron } from "../parts/neurons.js";
+import { selectionBar, selectionKeys, selectOnly } from "../parts/selection.js";
+import { tiles } from "../parts/tiles.js";
+import { viewer } from "../parts/viewer.js";
+import { faint, notice, spacer } from "../parts/widgets.js";
 
-export async function nameView(params, signal) {
-  const skip = Number(params.get("skip")) || 0;
-  const [order, cells] = await Promise.all([get("questions", {}, signal), get("map", {}, signal)]);
-  const named = new Set(cells.filter((cell) => cell.label).map((cell) => String(cell.neuron)));
-  const left = order.filter((neuron) => !named.has(String(neuron))).slice(skip);
-  if (!left.length) {
-    const back = h("a.button", { href: link("map"), autofocus: true }, "Back to the map");
-    return notice("That was the last one", `Named: ${named.size} of ${order.length}.`, back);
-  }
-  const question = await get(`questions/${left[0]}`, {}, signal);
-  const bar = h(
-    "div.bar",
-    {},
-    h("a.step", { href: link("map") }, "Map"),
-    h("h1", {}, `Neuron ${question.neuron}`),
-    faint(plural(question.count, "picture")),
-    spacer(),
-    faint(`${number(left.length)} to go`),
-  );
-  const pictures = rows(question.pictures.map((picture) => tile(picture)));
-  return h("div.question", {}, bar, answerForm(question, skip), pictures);
-}
+let isSaving = false;
+let asked = {}; // a question stays with its pictures while a name is typed
 
-function answerForm({ neuron, pictures, suggestion }, skip) {
-  const pass = () => (location.hash = link("name", { skip: skip + 1 }));
+export const nameView = {
+  passive: ["open"],
+  title: () => "Name neurons",
+
+  async load({ past, at: [given] }, _, signal) {
+    const [order, cells] = await Promise.all([get("questions", {}, signal), get("map", {}, signal)]);
+    const named = new Set(cells.filter((cell) => cell.label).map((cell) => String(cell.neuron)));
+    const left = order.filter((neuron) => !named.has(neuron) && !past.includes(neuron));
+    const key = String([past, "/", given]);
+    const [neuron] = asked.key === key ? await get("locate", asked.where, signal) : [given ?? left[0]];
+    const question = neuron && (await get(`questions/${neuron}`, {}, signal));
+    if (question?.count) asked = { key, where: { at: neuron, seen: ids(question.pictures) } };
+    return { question, left: new Set([...left, neuron]).size, named: named.size, all: order.length };
+  },
+
+  draw({ question, left, named, all }, { past }) {
+    const before = { past: past.slice(0, -1), at: past.at(-1) };
+    const back = h("button", { type: "button", disabled: !past.length, onclick: () => go("name", before) }, "Back");
+    if (!question) {
+      const map = h("a.button", { href: link("map"), autofocus: true }, "To the map");
+      return notice("That was the last one", `Named: ${named} of ${all}.`, h("div.bar", {}, back, map));
+    }
+    const { neuron, count, pictures } = question;
+    const bar = h(
+      "div.bar",
+      {},
+      h("a.step", { href: link("map") }, "Map"),
+      h("h1", {}, `Neuron ${neuron}`),
+      faint(plural(count, "picture")),
+      spacer(),
+      faint(`${number(left)} to go`),
+    );
+    return h(
+      "div.question",
+      {},
+      bar,
+      answerForm(question, past, back, before),
+      selectionBar(pictures, () => selectOnly(pictures)),
+      count > 0 ? tiles(pictures) : notice("No pictures", "This neuron is empty now."),
+      viewer(pictures),
+    );
+  },
+
+  keys: ({ question }) => question && selectionKeys(question.pictures, () => selectOnly(question.pictures)),
+};
+
+function answerForm({ neuron, pictures, label, suggestion }, past, back, before) {
+  /** Until the next neuron shows, a further Enter or click is not meant for it. */
   async function answer(name) {
-    if (!name) return pass();
-    await nameNeuron(neuron, name, pictures);
-    redraw();
+    if (isSaving || isBehind()) return;
+    isSaving = true;
+    const here = address.params;
+    try {
+      if (name !== (label ?? "")) await nameNeuron(neuron, name, pictures);
+    } finally {
+      isSaving = false;
+    }
+    if (address.params === here) go("name", { past: [...past, String(neuron)] });
+    await act();
   }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    return answer(event.target.elements[0].value.trim());
+  }
+
+  const onkeydown = onKeys({
+    Escape: () => go("map"),
+    ArrowRight: ({ target }) => !target.value && Boolean(suggestion) && (target.value = suggestion),
+    ArrowLeft: ({ target }) => !target.value && past.length > 0 && go("name", before),
+  });
+  const field = { list: "names", autocomplete: "off", autofocus: true, "aria-label": "What are these?" };
+  const placeholder = suggestion ? `${suggestion}?` : "What are these?";
   const key = (name, does) => h("span.faint.hint", {}, h("kbd", {}, name), does);
-  const form = nameForm(
-    { label: "What are these?" },
-    answer,
+  return h(
+    "form.answer",
+    { onsubmit },
+    h("input", { ...field, key: String(past), value: label, placeholder, onkeydown }),
     h("button.primary", {}, "Save"),
-    h("button", { type: "button", onclick: pass }, "Skip"),
+    h("button", { type: "button", onclick: () => answer(label ?? "") }, "Skip"),
+    back,
     key("Enter", "saves, or skips if empty"),
-    suggestion !== null && key("→", `takes “${suggestion}” from next door`),
+    suggestion && key("→", `takes “${suggestion}”`),
+    past.length > 0 && key("←", "goes back"),
     key("Esc", "ends"),
   );
-  const [input] = form.elements;
-  input.autofocus = true;
-  input.addEventListener("keydown", (event) => {
-    if (event.key === "Escape") location.hash = link("map");
-    if (event.key === "ArrowRight" && !input.value) input.value = suggestion ?? "";
-  });
-  return form;
 }

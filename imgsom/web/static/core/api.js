@@ -1,9 +1,5 @@
 // Talking to the server. The token lives in localStorage, which unlike a cookie is for one port.
 
-const INFO_FRESH_MILLISECONDS = 30_000;
-
-let lastInfo;
-
 export function adoptToken() {
   const given = new URLSearchParams(location.hash.slice(1)).get("token");
   if (!given) return;
@@ -20,6 +16,7 @@ export function query(params) {
   return text && `?${text}`;
 }
 
+/** An error `isPassing` if the same request may well work a moment later. */
 async function request(path, params, { headers, ...options }) {
   const authorization = `Bearer ${localStorage.getItem("token")}`;
   const response = await fetch(`/api/${path}${query(params)}`, {
@@ -27,35 +24,29 @@ async function request(path, params, { headers, ...options }) {
     headers: { authorization, ...headers },
   }).catch((error) => {
     if (error.name === "AbortError") throw error;
-    throw new Error("imgsom does not answer. Start it again with: imgsom serve");
+    throw failure("imgsom does not answer. Start it again with: imgsom serve", true);
   });
-  if (response.ok) return response;
+  if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
-  throw new Error(error ?? `imgsom failed with status ${response.status}. See its terminal.`);
+  const message = error ?? `imgsom failed with status ${response.status}. See its terminal.`;
+  throw failure(message, response.status > 500 || response.status === 401);
 }
 
-export async function get(path, params = {}, signal = undefined) {
-  return (await request(path, params, { signal })).json();
-}
+const failure = (message, isPassing) => Object.assign(new Error(message), { isPassing });
 
-/** Counting a large library takes a while, so the answer is not asked for again at every click. */
-export async function libraryInfo() {
-  if (!lastInfo || Date.now() - lastInfo.at > INFO_FRESH_MILLISECONDS) {
-    lastInfo = { info: await get("info"), at: Date.now() };
-  }
-  return lastInfo.info;
-}
+export const get = (path, params = {}, signal = undefined) => request(path, params, { signal });
 
-export async function send(method, path, data = {}) {
+export function send(method, path, data = {}, params = {}) {
   const headers = { "content-type": "application/json" };
-  return (await request(path, {}, { method, headers, body: JSON.stringify(data) })).json();
+  return request(path, params, { method, headers, body: JSON.stringify(data) });
 }
 
-export function upload(path, file, params = {}, signal = undefined) {
+export function upload(path, params, body, signal) {
   const headers = { "content-type": "application/octet-stream" };
-  return request(path, params, { method: "POST", headers, body: file, signal });
+  return request(path, params, { method: "POST", headers, body, signal });
 }
 
-export function jpegUrl(picture, size) {
-  return `/api/pictures/${picture.id}/jpeg/${size}?token=${localStorage.getItem("token")}`;
+/** For an <img>, which can send no header. */
+export function imageUrl(path, params = {}) {
+  return `/api/${path}${query({ ...params, token: localStorage.getItem("token") })}`;
 }

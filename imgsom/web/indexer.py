@@ -1,0 +1,118 @@
+"""`index` beside the page. In a process of its own and of low priority, it slows no request."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from imgsom.errors import FolderError, ImgsomError
+from imgsom.images.limits import tune_decoders
+from imgsom.library import Library
+
+_NICENESS = 15
+_PATIENCE_SECONDS = 3
+_FAILED = "Indexing stopped unexpectedly. What it had done is kept, so start it again."
+
+
+@dataclass(frozen=True)
+class Job:
+    folders: tuple[str, ...] = ()
+    model: str | None = None
+    running: bool = False
+    stage: str = "Starting"
+    done: int = 0
+    total: int | None = None
+    error: str | None = None
+    counts: dict[str, int] | None = None
+    """What became of the files, once the job has finished."""
+
+
+class Indexer:
+    """Runs one job at a time. Stopping one loses nothing but the last seconds of its work."""
+
+    def __init__(self, database: Path) -> None:
+        self.job = Job()
+        self._database = database
+        self._process: subprocess.Popen | None = None
+        self._follower = threading.Thread()
+        self._has_begun = threading.Event()
+        self._lock = threading.RLock()
+
+    def start(self, folders: Sequence[Path] = (), model: str | None = None) -> None:
+        """This replaces a running job, and takes on the folders of one that did not finish."""
+        with self._lock:
+            self.stop()
+            left = () if self.job.counts else self.job.folders
+            self.job = Job(tuple(map(str, folders)) or left, model, running=True)
+            # With -P, a file in the current folder cannot pass for a module.
+            command = [sys.executable, "-P", "-m", __name__]
+            self._process = subprocess.Popen(
+                [*command, str(self._database), model or "", *self.job.folders],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+                start_new_session=True,  # Ctrl-C is for the server, which then stops the job
+            )
+            self._follower = threading.Thread(target=self._follow, args=[self._process])
+            self._follower.start()
+
+    def check_folders(self) -> None:
+        """Wait a moment, so that a mistyped folder is an error now and not only on the page."""
+        self._has_begun.wait(_PATIENCE_SECONDS)
+        if self.job.error:
+            raise FolderError(self.job.error)
+
+    def stop(self) -> None:
+        with self._lock:
+            process, self._process = self._process, None
+            if process:
+                process.terminate()
+                self._follower.join()
+
+    def _follow(self, process: subprocess.Popen) -> None:
+        with process:
+            for line in process.stdout or ():
+                self.job = replace(self.job, **json.loads(line))
+                if self.job.total:  # the walk through the folders has none
+                    self._has_begun.set()
+        has_died = process is self._process and not self.job.counts
+        error = self.job.error or (_FAILED if has_died else None)
+        self.job = replace(self.job, running=False, error=error)
+        self._has_begun.set()
+
+
+def _work(database: str, model: str, *folders: str) -> None:
+    """The other process. It tells the fields of `Job` that change, a JSON object a line."""
+
+    def tell(**fields: object) -> None:
+        print(json.dumps(fields), flush=True)
+
+    def end_with_server() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=end_with_server, daemon=True).start()
+    with suppress(AttributeError):  # Windows has no such call
+        os.nice(_NICENESS)
+    tune_decoders()
+    try:
+        with Library(database) as library:
+            report = library.index(
+                *folders,
+                model=model or None,
+                progress=lambda stage, done, total: tell(stage=stage, done=done, total=total),
+            )
+    except (ImgsomError, OSError) as error:
+        tell(error=str(error))
+    else:
+        counts = {key: getattr(report, key) for key in ("added", "changed", "moved", "missing")}
+        tell(counts=counts | {"skipped": len(report.skipped)})
+
+
+if __name__ == "__main__":
+    _work(*sys.argv[1:])

@@ -1,0 +1,128 @@
+"""The search for copies that the page reviews. It can take minutes, so it runs beside requests."""
+
+import secrets
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, wait
+from typing import NamedTuple
+
+from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport
+from imgsom.library import Library
+from imgsom.records import Progress
+from imgsom.web.protocol import OutdatedError
+
+_PATIENCE_SECONDS = 0.4
+
+
+class Scope(NamedTuple):
+    within: str | None = None
+    series: bool = False
+
+
+class Stage(NamedTuple):
+    name: str = "Starting"
+    done: int = 0
+    total: int | None = None
+
+
+class Findings(NamedTuple):
+    groups: list[CopyGroup] | None
+    """The latest that there are for the scope."""
+    stage: Stage | None
+    """Of the search that will replace them, if they are out of date."""
+
+
+class _Search:
+    def __init__(self, library: Library, scope: Scope) -> None:
+        self.scope, self.stage, self.is_discarded = scope, Stage(), False
+        # Our own changes are left out: the search itself stores its verdicts.
+        self.changes, self.decisions = library.changes().others, library.decisions()
+        self.groups: Future[list[CopyGroup]] = Future()
+        threading.Thread(target=self._run, args=[library], daemon=True).start()
+
+    def _run(self, library: Library) -> None:
+        within, series = self.scope
+        try:
+            self.groups.set_result(library.duplicates(within, None, series, self._advance))
+        except Exception as error:  # It is raised again in the request that asks for the groups.
+            self.groups.set_exception(error)
+
+    def _advance(self, name: str, done: int, total: int | None) -> None:
+        if self.is_discarded:
+            raise CancelledError
+        self.stage = Stage(name, done, total)
+
+
+class Review:
+    """All clients share one search, which starts over whenever its groups may be out of date."""
+
+    def __init__(self, library: Library) -> None:
+        self.moving: Stage | None = None
+        self.last_move: MoveReport | None = None
+        self._library = library
+        self._running: dict[Scope, _Search] = {}
+        self._finished: dict[Scope, _Search] = {}
+        self._plan: tuple[str, MovePlan, _Search] | None = None
+        self._lock = threading.Lock()
+
+    def findings(self, scope: Scope) -> Findings:
+        if search := self._search_for(scope):
+            wait([search.groups], _PATIENCE_SECONDS)
+        search, last = self._search_for(scope), self._finished.get(scope)
+        return Findings(last.groups.result() if last else None, search.stage if search else None)
+
+    def discard(self) -> None:
+        """For a change that only we can know of, such as our own move."""
+        with self._lock:
+            for search in (*self._running.values(), *self._finished.values()):
+                search.is_discarded = True
+
+    def plan(
+        self, scope: Scope, make: Callable[[list[CopyGroup]], MovePlan]
+    ) -> tuple[str, MovePlan]:
+        """The plan, and the key by which that very plan is carried out."""
+        last = self._finished.get(scope)
+        if last is None or not self._holds(last):
+            raise OutdatedError("The groups are being checked again. Try again when they are.")
+        key, plan = secrets.token_hex(8), make(last.groups.result())
+        self._plan = key, plan, last
+        return key, plan
+
+    def move(self, key: str) -> MoveReport:
+        with self._lock:
+            if not self._plan or self._plan[0] != key or not self._holds(self._plan[2]):
+                raise OutdatedError("That plan is out of date, so nothing was moved. See it anew.")
+            (_, plan, _), self._plan = self._plan, None
+        self.last_move = self._moved(lambda progress: self._library.move_copies(plan, progress))
+        return self.last_move
+
+    def undo_move(self, only_last: bool) -> MoveReport:
+        if only_last and self.last_move is None:
+            raise OutdatedError("That move was undone already.")
+        only, self.last_move = self.last_move if only_last else None, None
+        return self._moved(lambda progress: self._library.undo_move(progress, only))
+
+    def _moved(self, move: Callable[[Progress], MoveReport]) -> MoveReport:
+        try:
+            return move(lambda *stage: setattr(self, "moving", Stage(*stage)))
+        finally:
+            self.moving = None
+            self.discard()
+
+    def _holds(self, search: _Search) -> bool:
+        """New pictures leave its groups true, but a new decision may not."""
+        return not search.is_discarded and search.decisions == self._library.decisions()
+
+    def _search_for(self, scope: Scope) -> _Search | None:
+        """The one that is under way, or None if the last is up to date."""
+        with self._lock:
+            search = self._running.pop(scope, None)
+            if search and not search.is_discarded:
+                if not search.groups.done():
+                    return self._running.setdefault(scope, search)
+                search.groups.result()
+                self._finished[scope] = search
+            last = self._finished.get(scope)
+            if last and last.changes == self._library.changes().others and self._holds(last):
+                return None
+            return self._running.setdefault(scope, _Search(self._library, scope))

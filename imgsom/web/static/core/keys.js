@@ -1,0 +1,66 @@
+// The keyboard, and the double click.
+
+const ROW_COST = 10; // so that the next row wins over a better-aligned picture beyond it
+
+/** Keys are named as in "a", "Escape", "Ctrl+a" or "Shift+ArrowUp". Ctrl stands for ⌘ too. */
+export function keyName({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+  const isCharacter = key?.length === 1;
+  const held = [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && !isCharacter && "Shift"];
+  return [...held.filter(Boolean), isCharacter ? key.toLowerCase() : key].join("+");
+}
+
+/** A handler from { key: action }. An action that returns false leaves the key to others. */
+export function onKeys(actions) {
+  return (event) => {
+    const action = actions[keyName(event)];
+    const isTyping = event.target.matches("input:not([type=checkbox], [type=radio])");
+    const isForField = event.target !== event.currentTarget && isTyping;
+    if (!action || event.defaultPrevented || event.isComposing || isForField) return;
+    const result = action(event);
+    if (result !== false) event.preventDefault();
+    return result;
+  };
+}
+
+/** Arrow keys walk among the elements marked data-stop: sideways in order, up and down by eye. */
+export function moveFocus({ key, target }) {
+  const stops = [...document.querySelectorAll("main [data-stop]")];
+  const at = stops.indexOf(target.closest("[data-stop]") ?? stopBeside(target));
+  if (at < 0 && !(target.matches("main, body") && key === "ArrowRight")) return false;
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+  const next = at < 0 ? stops.find(isInView) : step ? stops[at + step] : nearest(stops, at, key);
+  next?.focus({ preventScroll: true });
+  next?.closest("[data-place]").scrollIntoView({ block: "nearest", inline: "nearest" });
+  return next;
+}
+
+export const ARROWS = Object.fromEntries(
+  ["Left", "Right", "Up", "Down"].map((way) => [`Arrow${way}`, moveFocus]),
+);
+
+const stopBeside = (target) => target.closest("[data-place]")?.querySelector("[data-stop]");
+
+const isInView = (stop) => stop.getBoundingClientRect().top > 0;
+
+function nearest(stops, at, key) {
+  const from = stops[at].getBoundingClientRect();
+  let best = { cost: Infinity };
+  for (const stop of stops) {
+    const to = stop.getBoundingClientRect();
+    const ahead = key === "ArrowDown" ? to.top - from.bottom : from.top - to.bottom;
+    const aside = Math.abs(to.x + to.width / 2 - (from.x + from.width / 2));
+    const cost = ahead * ROW_COST + aside;
+    if (ahead > -1 && cost < best.cost) best = { cost, stop };
+  }
+  return best.stop;
+}
+
+/** The second click of a double click would land on whatever the first has put under it. */
+export function ignoreSecondClicks() {
+  const ignore = (event) => {
+    if (event.detail === 0 || event.detail % 2 || event.target.closest(".repeats, input")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  addEventListener("click", ignore, true);
+}

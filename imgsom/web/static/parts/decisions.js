@@ -1,0 +1,92 @@
+// What the user says about copies. A decision is stored at once; a choice waits for the next move.
+
+import { send } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { fileName, folderOf } from "../core/format.js";
+import { act, tell } from "../core/state.js";
+import { faint, keyButton } from "./widgets.js";
+
+const KINDS = { identical: "Identical", edited: "Edited", series: "In a series", unchecked: "Not checked" };
+
+/** Whether a copy is to go, where the user has changed that. They last as long as this tab. */
+export const choices = JSON.parse(sessionStorage.getItem("choices")) ?? {};
+
+/** By file, the decisions that the groups do not show yet. */
+export const pending = new Map();
+
+const keyOf = (copy, { keep }) => `${copy.id} ${copy.hash} ${keep.hash}`;
+const canGo = (copy) => copy.spare || copy.movable;
+
+export const goes = (copy, group) => canGo(copy) && (choices[keyOf(copy, group)] ?? copy.spare);
+
+function choose(copy, group, wanted) {
+  if (!canGo(copy)) return tell(`${fileName(copy)} cannot be moved. It has ${copy.holds.join(", ")}.`);
+  if (wanted === copy.spare) delete choices[keyOf(copy, group)];
+  else choices[keyOf(copy, group)] = wanted;
+  sessionStorage.setItem("choices", JSON.stringify(choices));
+}
+
+export async function takeBack(...keys) {
+  for (const key of keys) await send("DELETE", `decisions/${key}`);
+}
+
+async function decide(kind, copy, { keep }, said) {
+  const request = send("POST", "decisions", { kind, id: copy.id, keeper: keep.id });
+  const { made, has_replaced: hasReplaced } = await request;
+  pending.set(copy.id, kind);
+
+  async function undo() {
+    pending.delete(copy.id);
+    await takeBack(...made);
+    if (hasReplaced) await send("POST", "decisions", { kind, id: keep.id, keeper: copy.id });
+  }
+
+  tell(said, () => act(undo()));
+  await act();
+}
+
+export function copyKeys(copy, group) {
+  const [name, keeper] = [fileName(copy), fileName(group.keep)];
+  return {
+    " ": ({ target }) => !target.matches("button, input") && choose(copy, group, !goes(copy, group)),
+    k: () => decide("keep", copy, group, `${name} is the keeper from now on.`),
+    f: () => decide("prefer", copy, group, `Keepers are chosen in ${folderOf(copy.path)} from now on.`),
+    // Files with the same bytes are copies whatever anyone says. One of them can be spared.
+    x: () =>
+      copy.hash === group.keep.hash
+        ? tell(`${name} has the very bytes of ${keeper}. To leave it where it is, press Space.`)
+        : decide("not copies", copy, group, notCopies(copy, group)),
+  };
+}
+
+function notCopies(copy, { keep, copies }) {
+  const twins = copies.filter((other) => other !== copy && other.hash === copy.hash).length;
+  const also = twins ? `, nor are the ${twins} identical to it` : "";
+  return `${fileName(copy)} is not a copy of ${fileName(keep)}${also}.`;
+}
+
+export function copyControls(copy, group, hasRoom = false) {
+  if (pending.has(copy.id)) return h("p.faint", {}, `Decided: ${pending.get(copy.id)}`);
+  const keys = copyKeys(copy, group);
+  const onchange = ({ target }) => choose(copy, group, target.checked);
+  const box = h("input", { type: "checkbox", checked: goes(copy, group), disabled: !canGo(copy), onchange });
+  const isElsewhere = hasRoom && folderOf(copy.path) !== folderOf(group.keep.path);
+  return h(
+    "div.controls",
+    {},
+    h("label.check", {}, box, "Set aside"),
+    keyButton("Keep this", "K", keys.k),
+    isElsewhere && keyButton("Prefer its folder", "F", keys.f),
+    copy.hash !== group.keep.hash && keyButton("Not copies", "X", keys.x),
+  );
+}
+
+/** How a file stands to its group: why it is the keeper, or what it holds. */
+export function verdict(file, group) {
+  if (file === group.keep) return h("p", {}, h("b.badge.keep", {}, "Keep"), faint(group.why));
+  const cover = file.covered_by && file.covered_by !== group.keep.path && fileName({ path: file.covered_by });
+  const holds = file.spare
+    ? h("p.good", {}, "Spare", cover && `, as a copy of ${cover}`)
+    : h("p.warning", {}, `Holds ${file.holds.join(", ")}`);
+  return [h("p", {}, h("b.badge", {}, KINDS[file.kind]), faint(file.differences.join(", "))), holds];
+}

@@ -1,0 +1,125 @@
+// Choosing many pictures by click, range and keyboard, and what can be done with them.
+
+import { address, go } from "../core/address.js";
+import { h } from "../core/dom.js";
+import { number, plural } from "../core/format.js";
+import { moveFocus } from "../core/keys.js";
+import { focusedPlace } from "../core/place.js";
+import { state, tell } from "../core/state.js";
+import { placeOf } from "./grid.js";
+import { addName, edit, editor, judgeGuesses, nameList } from "./names.js";
+import { iconButton, keyButton, spacer } from "./widgets.js";
+
+let chosen = { ids: new Set() }; // and the question that it was made for, and where a range starts
+
+/** A selection ends with its search, so that nothing is ever done to pictures out of sight. */
+function current() {
+  const { question } = state.shown;
+  if (chosen.question !== question) chosen = { question, ids: new Set() };
+  return chosen;
+}
+
+export const isSelected = ({ id }) => current().ids.has(id);
+
+export const selected = (pictures) => (current().ids.size ? pictures.filter(isSelected) : []);
+
+export function flip({ id }) {
+  const { ids } = current();
+  if (!ids.delete(id)) ids.add(id);
+  Object.assign(chosen, { start: id, range: [] });
+}
+
+/** From the last one that was clicked. A further range from there replaces this one. */
+export function extendTo(pictures, { id }, start = id) {
+  const { ids, range = [] } = current();
+  const at = (wanted) => pictures.findIndex((picture) => picture.id === wanted);
+  if (at(chosen.start) < 0) chosen.start = start;
+  const [from, to] = [at(chosen.start), at(id)].toSorted((a, b) => a - b);
+  range.forEach((one) => ids.delete(one));
+  chosen.range = pictures.slice(from, to + 1).map((one) => one.id).filter((one) => !ids.has(one));
+  chosen.range.forEach((one) => ids.add(one));
+}
+
+export function selectOnly(pictures) {
+  chosen = { question: state.shown.question, ids: new Set(pictures.map(({ id }) => id)) };
+}
+
+/** A new search by examples. The measure and the filters stay, but not what else ranks. */
+export function findLike(examples) {
+  const { by, after, before, within, camera } = address.view === "pictures" ? address.params : {};
+  go("pictures", { ...examples, by, after, before, within, camera });
+}
+
+export function moreLike(pictures) {
+  const most = state.info?.limits.examples ?? 1;
+  if (pictures.length > most) throw new Error(`Choose at most ${most} pictures as examples.`);
+  findLike({ like: pictures.map(({ id }) => id) });
+}
+
+export async function copyPaths(pictures) {
+  await navigator.clipboard.writeText(pictures.map(({ path }) => path).join("\n"));
+  tell(`Copied ${plural(pictures.length, "path")}.`);
+}
+
+/** The keys that act on some pictures. `key` is that of the field in which a name is typed. */
+export function actionKeys(pictures, key) {
+  return {
+    n: () => edit(key, "", (name) => addName(pictures, name)),
+    y: () => judgeGuesses(pictures, true),
+    x: () => judgeGuesses(pictures, false),
+    m: async () => moreLike(pictures),
+    c: () => copyPaths(pictures),
+  };
+}
+
+/** The buttons that do the same. */
+export function actionButtons(pictures, key) {
+  const [keys, isOne] = [actionKeys(pictures, key), pictures.length === 1];
+  return [
+    editor(key, "Add a name") ?? keyButton("Add a name", "N", keys.n),
+    keyButton(`More like ${isOne ? "this" : "these"}`, "M", keys.m),
+    keyButton(isOne ? "Copy path" : "Copy paths", "C", keys.c),
+  ];
+}
+
+/** With nothing selected, they act on the picture that has the focus. */
+export function selectionKeys(pictures, selectAll) {
+  const inFocus = () => {
+    const place = focusedPlace();
+    return pictures.find((picture) => placeOf(picture) === place);
+  };
+  const [focused, some] = [inFocus(), selected(pictures)];
+  const targets = some.length ? some : focused && [focused];
+  const actions = targets ? actionKeys(targets, "selection") : {};
+
+  function extend(event) {
+    if (!focused) return false;
+    moveFocus(event);
+    extendTo(pictures, inFocus() ?? focused, focused.id);
+  }
+
+  const ways = ["Left", "Right", "Up", "Down"].map((way) => [`Shift+Arrow${way}`, extend]);
+  return {
+    ...actions,
+    ...Object.fromEntries(ways),
+    n: targets && (() => [selectOnly(targets), actions.n()]),
+    " ": ({ target }) => target.matches("[data-stop]") && Boolean(focused) && flip(focused),
+    "Ctrl+a": selectAll,
+    Escape: () => selectOnly([]),
+  };
+}
+
+export function selectionBar(pictures, selectAll) {
+  const some = selected(pictures);
+  if (!some.length) return null;
+  const bar = h(
+    "div.bar",
+    {},
+    iconButton("close", "Select none", () => selectOnly([])),
+    h("b", { role: "status" }, `${number(some.length)} selected`),
+    h("button.quiet", { onclick: selectAll }, "Select all"),
+    spacer(),
+    actionButtons(some, "selection"),
+  );
+  return h("section.selection", { "aria-label": "Selection" }, nameList(some, "selection"), bar);
+}

@@ -1,0 +1,137 @@
+"""Reviewing copies and setting them aside, over HTTP and in Chromium."""
+
+import os
+import shutil
+import threading
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+
+@pytest.fixture
+def photos(tmp_path, fixtures):
+    """A picture with two twins, and another with a gray version."""
+    (folder := tmp_path / "photos").mkdir()
+    for name in ["cat-1.jpg", "rocket-1.jpg", "brick-1.jpg"]:
+        shutil.copy(fixtures / name, folder)
+    for twin in ["cat-1 copy.jpg", "cat-1 copy 2.jpg"]:
+        shutil.copy(folder / "cat-1.jpg", folder / twin)
+    Image.open(folder / "rocket-1.jpg").convert("L").save(folder / "gray.jpg")
+    return folder
+
+
+@pytest.fixture
+def groups(client):
+    """The copies of each keeper, once they are up to date."""
+
+    def groups():
+        while (found := client.get("copies").json())["stage"]:
+            pass
+        return {name(g["keep"]): sorted(map(name, g["copies"])) for g in found["groups"]}
+
+    return groups
+
+
+def name(file):
+    return os.path.basename(file["path"])
+
+
+def test_other_requests_go_on_while_copies_are_sought(client, groups, library, monkeypatch):
+    finish = threading.Event()
+
+    def slow_search(within, against, series, progress):
+        progress("Comparing", 1, 2)
+        finish.wait()
+        return []
+
+    monkeypatch.setattr(library, "duplicates", slow_search)
+    assert client.get("copies").json()["stage"] == {"name": "Comparing", "done": 1, "total": 2}
+    assert client.get("map").status_code == 200
+    finish.set()
+    assert groups() == {}
+
+
+def test_the_groups_follow_what_a_command_does(groups, other, photos, tmp_path):
+    before = groups()
+    assert before == {
+        "cat-1.jpg": ["cat-1 copy 2.jpg", "cat-1 copy.jpg"],
+        "rocket-1.jpg": ["gray.jpg"],
+    }
+    other.move_copies(other.plan_move(other.duplicates(), tmp_path / "aside"))
+    assert groups() == {"rocket-1.jpg": ["gray.jpg"]}
+    other.undo_move()
+    assert groups() == before
+    other.not_copies(photos / "rocket-1.jpg", photos / "gray.jpg")
+    assert list(groups()) == ["cat-1.jpg"]
+
+
+def test_only_the_plan_that_was_seen_is_carried_out(client, groups, other, photos, tmp_path):
+    def plan(folder=tmp_path / "aside"):
+        return client.post("plan", json={"folder": str(folder), "choices": {}})
+
+    files = sorted(os.listdir(photos))
+    assert plan().status_code == 409  # no groups were shown yet
+    groups()
+    assert "whole path" in plan("aside").json()["error"]
+    assert "holds indexed pictures" in plan(photos).json()["error"]
+    first, second = plan().json(), plan().json()
+    assert client.post("move", json={"key": first["key"]}).status_code == 409
+    other.keep(photos / "cat-1 copy.jpg")
+    assert client.post("move", json={"key": second["key"]}).status_code == 409
+    assert sorted(os.listdir(photos)) == files
+    groups()
+    key = plan().json()["key"]
+    (photos / "cat-1.jpg").write_text("edited since")
+    report = client.post("move", json={"key": key}).json()
+    assert (report["moved"], list(map(name, report["skipped"]))) == (1, ["cat-1.jpg"])
+    assert client.post("move", json={"key": key}).status_code == 409
+
+
+def test_copies_are_reviewed_moved_and_put_back_by_keyboard(page, visit, library, photos):
+    def press(file, *keys):
+        page.get_by_label(f"Compare {file}").focus()
+        for key in keys:
+            page.keyboard.press(key)
+
+    def expect_keepers(*names):
+        expect(page.locator(".card:has(.keep) .path")).to_have_text(
+            [str(photos / n) for n in names]
+        )
+        expect(page.locator(".checking")).to_have_count(0)
+
+    files = set(os.listdir(photos))
+    visit("copies")
+    expect(page.get_by_text("2 groups · 2 spare files")).to_be_visible()
+    press("cat-1 copy.jpg", "x")
+    expect(page.locator(".toast")).to_contain_text("has the very bytes")
+    for keeper in ["cat-1 copy.jpg", "cat-1 copy 2.jpg"]:
+        press(keeper, "k")
+        expect_keepers(keeper, "rocket-1.jpg")
+    page.keyboard.press("u")
+    expect_keepers("cat-1 copy.jpg", "rocket-1.jpg")
+    page.get_by_text("1 decision").click()
+    page.get_by_text("Take back").click()
+    expect_keepers("cat-1.jpg", "rocket-1.jpg")
+    assert library.decisions() == []
+
+    press("gray.jpg", "x")
+    expect_keepers("cat-1.jpg")
+    page.keyboard.press("u")
+    expect_keepers("cat-1.jpg", "rocket-1.jpg")
+    press("gray.jpg", "Enter", "z", " ")
+    expect(page.locator(".compare .zoomed img[src*='/full']")).to_have_count(2)
+    expect(page.locator(".compare")).to_contain_text("Holds")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Compare gray.jpg")).to_be_focused()
+
+    press("cat-1 copy.jpg", " ", "p")
+    expect(page.locator(".plan li")).to_contain_text(["gray.jpg", "cat-1 copy 2.jpg"])
+    expect(page.locator(".plan")).to_contain_text("1 of them holds something")
+    assert set(os.listdir(photos)) == files
+    page.get_by_text("Move 2 pictures").press("Enter")
+    expect(page.get_by_text("Put back 2 files")).to_be_visible()
+    assert files - set(os.listdir(photos)) == {"gray.jpg", "cat-1 copy 2.jpg"}
+    page.keyboard.press("u")
+    expect_keepers("cat-1.jpg", "rocket-1.jpg")
+    assert set(os.listdir(photos)) == files
