@@ -142,6 +142,10 @@ class Library:
         """While this stays equal, so do all answers. It is cheap, and needs no index."""
         return self._store.changes()
 
+    def reads_words(self) -> bool:
+        """Whether `search` takes words now. Unlike `info`, this counts nothing."""
+        return overview.reads_words(self._store)
+
     def cameras(self) -> list[str]:
         return pictures.cameras(self._store)
 
@@ -156,16 +160,20 @@ class Library:
         same_neuron: bool = False,
         unlike: "Source | Sequence[Source]" = (),
         text: str | None = None,
+        color: str | Sequence[str] = (),
+        flaw: str | Sequence[str] = (),
         **filters: Unpack[Filters],
     ) -> Similar:
         """The `k` nearest pictures to a path, a file's bytes, a PIL image or an array.
 
         A list of those asks for pictures like all of them together. `by` is look, layout, color,
         subject, blend or generation5; the default is blend with a model and look without.
-        `text` steers toward what some words say.
+        `text` steers toward what some words say. `color` and `flaw` leave only those that have it.
         """
         _check_count("k", k)
-        wanted = Likeness(_listed(image), _listed(unlike), by, same_neuron, text)
+        wanted = Likeness(
+            _listed(image), _listed(unlike), by, same_neuron, text, _listed(color), _listed(flaw)
+        )
         return similar(self._store, wanted, selection.parse(self._store, filters), k)
 
     def search(
@@ -208,6 +216,10 @@ class Library:
     def picture(self, id: int) -> Match:
         """The indexed file that has this `Match.id`."""
         return matches.with_id(self._store, id)
+
+    def pictures(self, ids: Iterable[int]) -> list[Match]:
+        """Those of these ids that are still in the index, in no set order."""
+        return matches.with_ids(self._store, ids)
 
     def identical(self, image: AnyPath | bytes) -> list[Match]:
         """The indexed files with these very bytes, or with those that a path was indexed with."""

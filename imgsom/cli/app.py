@@ -22,7 +22,7 @@ COMMANDS = {
     "features": "features.features",
     "info": "upkeep.info",
     "forget": "upkeep.forget",
-    "serve": "map.serve",
+    "serve": "serve.serve",
 }
 
 

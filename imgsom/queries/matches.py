@@ -1,7 +1,7 @@
 """From contents to the files that stand for them in a result."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -88,10 +88,15 @@ def of_contents(store: Store, ids: np.ndarray) -> list[Match]:
 
 
 def with_id(store: Store, id: int) -> Match:
-    with store.reading():
-        for picture in pictures.with_ids(store, [id]):
-            return labelled(store, [Hit(picture)]).matches()[0]
+    for match in with_ids(store, [id]):
+        return match
     raise ImgsomError(f"No picture in the index has the id {id}.")
+
+
+def with_ids(store: Store, ids: Iterable[int]) -> list[Match]:
+    with store.reading():
+        found = labelled(store, [Hit(picture) for picture in pictures.with_ids(store, ids)])
+    return found.matches()
 
 
 def identical(store: Store, image: str | os.PathLike[str] | bytes) -> list[Match]:

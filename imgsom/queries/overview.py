@@ -90,9 +90,13 @@ def info(store: Store) -> Info:
             labels=len(labels.names(store)),
             model=model.name if model else None,
             map=trained.training if trained else None,
-            reads_words=WORDS in SearchIndex(store).fitted,
+            reads_words=reads_words(store),
             estimated=count_estimated(store),
         )
+
+
+def reads_words(store: Store) -> bool:
+    return store.cached("reads words", lambda: WORDS in SearchIndex(store).fitted)
 
 
 def _neuron_in(shown: mapping.View, content_id: int) -> int:

@@ -7,7 +7,7 @@ from imgsom import mapping
 from imgsom.descriptors import SEMANTIC
 from imgsom.errors import UsageError
 from imgsom.names.recognizing import recognize
-from imgsom.queries import words
+from imgsom.queries import choosing, words
 from imgsom.queries.matches import labelled, one_file_each, with_estimates_marked
 from imgsom.queries.selection import allowed
 from imgsom.records import Selection
@@ -29,6 +29,8 @@ class Likeness(NamedTuple):
     same_neuron: bool = False
     text: str | None = None
     """Words to steer by."""
+    color: Sequence[str] = ()
+    flaw: Sequence[str] = ()
 
 
 def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Similar:
@@ -44,6 +46,10 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
         answer, mask = recognize(store, like[0]), allowed(store, selection)
         if wanted.same_neuron:
             mask = mask & (maps.placements(store)["neuron"] == trained.index(answer.neuron))
+        if wanted.flaw:
+            mask = choosing.flaw_scores(store, wanted.flaw, mask) > 0
+        if wanted.color:
+            mask = choosing.color_scores(store, wanted.color, (), mask, None) > 0
         query = as_query(index, index.measure(wanted.by)[1], like, unlike)
         own = {example.file_id for example in (*like, *unlike)}
         if meaning:
