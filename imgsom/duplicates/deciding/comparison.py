@@ -93,10 +93,17 @@ def _compare_pixels(first: Version, second: Version, transform: np.ndarray) -> C
     leader, other = (first, second) if ahead > 0 else (second, first)
     if not is_rendition(other, leader):
         return _with_own_looks(first, second, ahead)
+    if abs(ahead) == Lead.EARLIER and _is_from_a_phone(other) and not _is_from_a_phone(leader):
+        # The pixels say one thing and experience another, so neither goes.
+        return Comparison([FIRST_GENERATION], [FIRST_GENERATION], -ahead)
     surplus = [MORE_DETAIL if abs(ahead) == Lead.MORE_DETAIL else FIRST_GENERATION]
     if leader.image == other.image and leader.picture.alpha == other.picture.alpha:
         surplus = []
     return Comparison(surplus, [], ahead) if ahead > 0 else Comparison([], surplus, ahead)
+
+
+def _is_from_a_phone(version: Version) -> bool:
+    return version.picture.format == "HEIC" and version.picture.metadata.camera is not None
 
 
 def _among_equals(first: Version, second: Version) -> Comparison | None:
@@ -116,7 +123,7 @@ def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:
         return _with_own_looks(second, first, -ahead).reversed()
     if scale <= MORE_PIXELS:
         return Comparison([OWN_LOOK], [OWN_LOOK], (ahead > 0) - (ahead < 0))
-    if seems_enlarged(first.image, scale):
+    if ahead < 0 or seems_enlarged(first.image, scale):
         return Comparison([OWN_LOOK], [OWN_LOOK], -Lead.EARLIER)
     return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], Lead.MORE_DETAIL)
 

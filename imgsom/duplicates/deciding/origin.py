@@ -7,9 +7,9 @@ make each file from the other, on a sample from the middle, and see which way ro
 from enum import IntEnum
 from functools import cached_property
 
-from PIL import Image, ImageChops
+from PIL import Image
 
-from imgsom.duplicates.deciding.rendition import Box, mean_square, sample_box
+from imgsom.duplicates.deciding.rendition import Box, earlier_save, mean_square, sample_box
 from imgsom.duplicates.deciding.versions import USUAL_QUALITY, Version, through_jpeg
 
 SAMPLE = 128  # pixels a side
@@ -19,11 +19,11 @@ EXACT = 0.02
 ROUNDING = 0.3
 REPRODUCED = 0.4  # the share of the error that is left after coding
 OTHER_CODEC = 3.0  # the most noise of another codec, as a multiple of a usual JPEG's
-ENLARGED = 0.25
+ENLARGED, MOST_ENLARGED = 0.25, 4.0  # the share that is lost; times a side
 CLEARLY = 1.1
 EXPLAINED = 1.5  # times the noise that the coding causes
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
-FAINTEST_GHOST = 1.0
+FAINTEST_GHOST, COARSE = 1.0, 3.0
 
 _INVERSE = {
     Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270,
@@ -46,6 +46,7 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
     direction = (
         forward.is_exact - backward.is_exact
         or backward.shows_ghost - forward.shows_ghost
+        or forward.is_saved_twice - backward.is_saved_twice
         or forward.is_explained - backward.is_explained
         or forward.is_reproduced - backward.is_reproduced
         or _by_simplicity(forward, backward)
@@ -56,7 +57,8 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
 
 def seems_enlarged(image: Image.Image, scale: float) -> bool:
     """Whether shrinking a picture by `scale` loses far less than shrinking it once more does."""
-    scale = min(scale, 2.0)  # the finest octave tells
+    if scale > MOST_ENLARGED:
+        return False
     sample, losses = image.crop(sample_box(image.size, 3 * SAMPLE)), []
     for _ in range(2):
         size = max(1, round(sample.width / scale)), max(1, round(sample.height / scale))
@@ -84,26 +86,38 @@ class _Remake:
         whole = target.as_stored(target.image)
         start = target.as_stored(source.image if turn is None else source.image.transpose(turn))
         self.is_resized, self._is_shrunk = start.size != whole.size, start.width > whole.width
+        self._is_enlarged = self.is_resized and not self._is_shrunk
         # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
         self._shares_blocks = source.coding == "jpeg" and not self.is_resized
         box = sample_box(whole.size, SAMPLE)
-        self._target, self._wanted = target, whole.crop(box)
+        self._source, self._target, self._wanted = source, target, whole.crop(box)
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
         self._error, self._resampled = min(tries, key=lambda pair: pair[0])
+        width, height = self._wanted.size
+        self._moved = self._resampled.crop((min(3, width - 1), min(3, height - 1), width, height))
         self._coded = target.encode(self._resampled)
         self._noise = mean_square(self._resampled, self._coded)
 
     @cached_property
     def coarseness(self) -> float:
         """The noise that the target's coding adds to a picture that has not been through it."""
-        moved = ImageChops.offset(self._resampled, 3)
-        return mean_square(moved, self._target.encode(moved))
+        return _gray_error(self._moved, self._target.encode(self._moved))
 
     @property
     def is_exact(self) -> bool:
+        if self._source.coding == "lossy" and self.coarseness > COARSE and self.shows_ghost:
+            return False  # coding again only undoes what a later conversion did
         # Color is blended across the sample's edge.
         inner = 2, 2, max(3, self._wanted.width - 2), max(3, self._wanted.height - 2)
         return mean_square(self._coded.crop(inner), self._wanted.crop(inner)) <= EXACT
+
+    @property
+    def is_saved_twice(self) -> bool:
+        """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
+        if self.is_resized or self._target.coding == "lossy" or self.misfit <= EXPLAINED:
+            return False
+        earlier = earlier_save(self._resampled, self._wanted)
+        return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self._error
 
     @property
     def is_reproduced(self) -> bool:
@@ -114,16 +128,16 @@ class _Remake:
     @property
     def shows_ghost(self) -> bool:
         """Whether the source has been through the target's JPEG coding: it hardly changes now."""
-        if self._shares_blocks or self.coarseness < FAINTEST_GHOST:
+        if self._shares_blocks or self._is_enlarged or self.coarseness < FAINTEST_GHOST:
             return False
-        return self._noise < GHOST * self.coarseness
+        return _gray_error(self._resampled, self._coded) < GHOST * self.coarseness
 
     @cached_property
     def misfit(self) -> float:
         """The error, as a multiple of what the target's coding would cause."""
         noise = self._noise
         if self._target.coding in ("lossy", "palette"):
-            moved = ImageChops.offset(self._resampled, 3)
+            moved = self._moved
             noise = OTHER_CODEC * mean_square(moved, through_jpeg(moved, quality=USUAL_QUALITY)[0])
         return self._error / (noise + ROUNDING)
 
@@ -131,6 +145,11 @@ class _Remake:
     def is_explained(self) -> bool:
         """Whether the target holds nothing but what the source and its own coding account for."""
         return self._is_shrunk or self.misfit <= EXPLAINED
+
+
+def _gray_error(one: Image.Image, other: Image.Image) -> float:
+    """Color is left out: most codings halve it on the same grid."""
+    return mean_square(one.convert("L"), other.convert("L"))
 
 
 def _samples(image: Image.Image, size: tuple[int, int], box: Box) -> list[Image.Image]:

@@ -24,18 +24,16 @@ ROUNDING = 0.5  # between two decoders
 ENCODER = 0.35  # between two JPEG encoders, as a share of the expected noise
 RESAVED = 1.2  # the same, in a resized copy, which may have been saved twice on its way
 OTHER_CODEC, MOST_OTHER_CODEC = 1.2, 4.0  # times the noise of a JPEG of equal size
+PEER_BYTES = 0.8  # of the keeper's, above which a file in its format is no mere re-save
 NOISE_BY_SIZE = 1.5  # noise falls with about this power of a file's size
 RESAMPLING = 0.12  # between two resampling filters, as a share of the squared gradient
 
-STANDS_OUT, MEAN_STANDS_OUT = 4.0, 6.0  # times the error that is typical of such a cell
-OTHER_CODEC_SPREAD = 3.0  # newer codecs spend their bits less evenly than JPEG
-UNSEEN = 0.4  # the error below which no cell stands out
-TONE, OTHER_CODEC_TONE = 0.75, 1.5  # levels by which an area or a tone may be off on average
+TONE = 0.75  # levels by which the whole may be off on average
 TONE_BINS, AREA = 8, 6  # ranges of levels; cells a side
 FEWEST_COLORS = 128  # with fewer, a palette is a look
 
 _MEAN = np.full(3, 1 / 3, np.float32)  # of the channels
-_SQUARES = np.tile(np.arange(256) ** 2, 3)
+_SQUARES = np.arange(256) ** 2
 
 Box = tuple[int, int, int, int]
 
@@ -52,12 +50,27 @@ class Cells(NamedTuple):
 
 
 class Leeway(NamedTuple):
-    """The most by which the error may exceed the expected noise."""
+    """How far a kind of coding strays from what is expected of it."""
 
-    noise: float  # as a share of that noise
+    noise: float
+    """The most error beyond the `sure` noise, on the whole, as a share of the expected noise."""
     gradient: float = 0.0
+    """The same, as a share of the squared gradient."""
+    sure: float = 1.0
+    """The share of the expected noise that is certain to be there."""
+    peak: float = 4.0
+    """The most error in a cell, as a multiple of what is typical of such a cell."""
+    mean_peak: float = 6.0
+    """The same for the cell's mean."""
+    floor: float = 0.4
+    """The error below which no cell stands out."""
     tone: float = TONE
-    spread: float = 1.0
+    """The levels by which an area or a range of tones may be off."""
+
+
+# These spend their bits less evenly than JPEG, and round plain areas by a level or two.
+_OTHER_CODEC = Leeway(1.0, 0.005, sure=0.0, peak=14, mean_peak=10, floor=4, tone=2.2)
+_PALETTE = _OTHER_CODEC._replace(noise=RESAVED, sure=1.0)
 
 
 def has_same_shape(one: tuple[int, int], other: tuple[int, int]) -> bool:
@@ -83,7 +96,7 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
     if is_resized:
         others = map(copy.as_stored, _other_resizings(keeper.image, size))
         source = min(others, key=lambda other: mean_square(other, shown))
-    saved = source if copy.coding == "lossy" else _earlier_save(source, shown)
+    saved = source if copy.coding == "lossy" else earlier_save(source, shown)
     return (is_resized or saved is not source) and _fits(source, saved, shown, copy, keeper)
 
 
@@ -92,51 +105,54 @@ def _fits(
 ) -> bool:
     """`saved` is the `source` as it was just before the copy's own coding."""
     is_resized = copy.image.size != keeper.image.size
-    leeway = Leeway(RESAVED, RESAMPLING) if is_resized else Leeway(ENCODER)
-    expected = copy.encode(saved)
+    leeway, share = Leeway(RESAVED if is_resized else ENCODER), 1.0
     if copy.coding == "lossy":
         # A JPEG of the keeper stands in. It is moved off the blocks on which the keeper may lie.
         moved, size = through_jpeg(ImageChops.offset(source, 3), quality=USUAL_QUALITY)
         expected = ImageChops.offset(moved, -3)
-        share = min(OTHER_CODEC * (size / copy.bytes) ** NOISE_BY_SIZE, MOST_OTHER_CODEC)
-        cells = measure(source, shown, expected)
-        is_peer = not is_resized and keeper.coding == "lossy" and copy.bytes / keeper.bytes > 0.8
-        if is_peer and copy.picture.format == keeper.picture.format:
-            share = 0.0  # two shots from one camera differ by just such noise
-        leeway = Leeway(1.0, leeway.gradient, OTHER_CODEC_TONE, OTHER_CODEC_SPREAD)
-        return _is_noise(cells._replace(noise=share * cells.noise), leeway, sure=0.0)
-    if copy.coding == "palette" and len(colors := shown.getcolors() or []) >= FEWEST_COLORS:
+        is_peer = copy.picture.format == keeper.picture.format and keeper.coding == "lossy"
+        if is_peer and not is_resized and copy.bytes > PEER_BYTES * keeper.bytes:
+            expected = source  # two shots from one camera differ by just such noise
+        else:
+            leeway = _OTHER_CODEC
+            share = min(OTHER_CODEC * (size / copy.bytes) ** NOISE_BY_SIZE, MOST_OTHER_CODEC)
+    elif copy.coding == "palette" and len(colors := shown.getcolors() or []) >= FEWEST_COLORS:
         palette = Image.new("P", (1, 1))
-        palette.putpalette([level for _, color in colors for level in color])  # type: ignore[union-attr]
-        expected = source.quantize(palette=palette).convert("RGB")
-        leeway = Leeway(RESAVED, leeway.gradient, OTHER_CODEC_TONE, OTHER_CODEC_SPREAD)
-    return _is_noise(measure(source, shown, expected), leeway)
+        palette.putpalette(np.array([color for _, color in colors], np.uint8).tobytes())
+        leeway, expected = _PALETTE, source.quantize(palette=palette).convert("RGB")
+    else:
+        expected = copy.encode(saved)
+    cells = measure(source, shown, expected)
+    leeway = leeway._replace(gradient=RESAMPLING) if is_resized else leeway
+    return _is_noise(cells._replace(noise=share * cells.noise), leeway)
 
 
-def _is_noise(cells: Cells, leeway: Leeway, sure: float = 1.0) -> bool:
-    """`sure` is the share of the expected noise that is certain to be there."""
+def _is_noise(cells: Cells, leeway: Leeway) -> bool:
     room = leeway.noise * cells.noise + leeway.gradient * cells.gradient + ROUNDING
-    excess = cells.error - sure * cells.noise
+    excess = cells.error - leeway.sure * cells.noise
     if excess.sum() > room.sum():
         return False
     # Noise is alike all over, so the typical cell tells how much of the room is really in use.
     busy = room >= room.mean()
     in_use = np.clip(np.median(excess[busy] / room[busy]), 0, 1)
-    typical = _widened(sure * cells.noise + in_use * room)
-    if (cells.error > STANDS_OUT * leeway.spread * typical + UNSEEN).any():
+    typical = _widened(leeway.sure * cells.noise + in_use * room)
+    if (cells.error > leeway.peak * typical + leeway.floor).any():
         return False
-    return _has_same_means(cells, typical) and _has_same_tone(cells, leeway.tone, typical)
+    return _has_same_means(cells, leeway, typical) and _has_same_tone(cells, leeway.tone, typical)
 
 
-def _has_same_means(cells: Cells, typical: np.ndarray) -> bool:
+def _has_same_means(cells: Cells, leeway: Leeway, typical: np.ndarray) -> bool:
     """Codecs and filters blur a cell but keep its mean. Retouching seldom does."""
     moved, coded = (np.square(shift) @ _MEAN for shift in (cells.shift, cells.expected_shift))
     usual = typical / (2 * CELL) + coded.mean() + _widened(coded) / 2 + ROUNDING / 3
-    return bool((moved <= MEAN_STANDS_OUT * usual).all())
+    return bool((moved <= leeway.mean_peak * usual + leeway.floor).all())
 
 
 def _has_same_tone(cells: Cells, tolerance: float, typical: np.ndarray) -> bool:
     """Noise cancels out over many cells. A curve, a tint, a shadow or a faint mark does not."""
+    off, coded = (abs(shift.mean(axis=(0, 1)) @ _MEAN) for shift in cells[3:5])
+    if off > TONE + coded:
+        return False
     rows, columns = np.indices(typical.shape) // AREA
     areas = (rows * (columns.max() + 1) + columns).ravel()
     for channel in range(3):
@@ -166,18 +182,20 @@ def _has_same_alpha(copy: Version, keeper: Version) -> bool:
 
 
 def _other_resizings(image: Image.Image, size: tuple[int, int]) -> Iterator[Image.Image]:
-    """As programs do it that do not smooth, that trim the frame, or that average whole blocks."""
+    """As programs do it that smooth more or less, that trim the frame, or that average whole blocks."""
     width, height = size
     scales = image.width / width, 0, 0, 0, image.height / height, 0
     yield image.transform(size, Image.Transform.AFFINE, scales, Image.Resampling.BILINEAR)
     yield image.resize(size, Image.Resampling.NEAREST)
+    yield image.resize(size, Image.Resampling.BILINEAR)
+    yield image.resize(size, Image.Resampling.BICUBIC)
     yield ImageOps.fit(image, size, Image.Resampling.BICUBIC)
     blocks = image.reduce(max(1, round(image.width / width)))
     if blocks.width - width in (0, 1) and blocks.height - height in (0, 1):
         yield blocks.crop((0, 0, width, height))
 
 
-def _earlier_save(source: Image.Image, shown: Image.Image) -> Image.Image:
+def earlier_save(source: Image.Image, shown: Image.Image) -> Image.Image:
     """The source as a coarser JPEG, if the copy was plainly made from one. Else the source."""
     box = sample_box(source.size)
     part, wanted = source.crop(box), shown.crop(box)
@@ -198,8 +216,8 @@ def sample_box(size: tuple[int, int], side: int = 160) -> Box:
 
 
 def mean_square(one: Image.Image, other: Image.Image) -> float:
-    counts = np.array(ImageChops.difference(one, other).histogram())
-    return float(counts @ _SQUARES / counts.sum())
+    counts = np.reshape(ImageChops.difference(one, other).histogram(), (-1, 256))
+    return float((counts @ _SQUARES).sum() / counts.sum())
 
 
 def _widened(values: np.ndarray) -> np.ndarray:

@@ -40,6 +40,7 @@ _SIGNATURE = re.compile(
 _UNSET_DENSITIES = frozenset({0, 1, 25, 72, 96})
 _SRGB = re.compile(rb"sRGB|s\0R\0G\0B|uRGB|u\0R\0G\0B")
 _RESOURCE = re.compile(rb"8BIM(..)(.)", re.DOTALL)
+_MAKER_NOTE_HEADING = 10
 _IPTC_RESOURCE = 1028
 # Photoshop's thumbnails, print dialog and version. Paths, guides and slices are somebody's work.
 _PLAIN_RESOURCES = frozenset(
@@ -104,6 +105,8 @@ def exif_facts(exif: Image.Exif) -> Iterator[Fact]:
         value = value.encode() if isinstance(value, str) else value
         if not isinstance(value, bytes):
             yield _fact(name, _rounded(value))
+        elif name == "MakerNote":  # it holds offsets, which change whenever the block is rewritten
+            yield _fact(name, value[:_MAKER_NOTE_HEADING])
         elif name in _BLOCKS:
             yield from _BLOCKS[name](value)
         else:
