@@ -9,7 +9,8 @@ from sqlalchemy import delete, insert, select
 from imgsom.identity import as_path
 from imgsom.store import roots
 from imgsom.store.database import Store, among
-from imgsom.store.schema import not_copies, preferences
+from imgsom.store.schema import not_copies, picture_labels, preferences
+from imgsom.store.statements import Kind
 
 KEEP, PREFER = "keep", "prefer"
 APART = "apart"  # one of the two files that were named as not copies
@@ -61,6 +62,12 @@ def drop_not_copies(store: Store, *hashes: str) -> None:
         free = set(hashes).difference(*read_not_copies(store))
         named = preferences.c.kind == APART, among(preferences.c.hash, free)
         store.change(delete(preferences).where(*named))
+
+
+def given_names(store: Store) -> list[tuple[int, int]]:
+    """The content and the label of each name that was given to a single picture."""
+    c = picture_labels.c
+    return store.tuples(select(c.content_id, c.label_id).where(c.source == Kind.GIVEN.source))
 
 
 def _by_id(store: Store) -> dict[int, Preference]:

@@ -114,3 +114,18 @@ def test_a_file_that_is_not_a_copy_goes_for_no_other_member(
     assert set(decision.paths) == {folder / other, marked}
     empty_library.take_back(marked)
     assert (going(), empty_library.decisions()) == (before, [])
+
+
+def test_a_copy_stays_for_a_name_that_its_keeper_lacks(going, empty_library, save, cat):
+    keeper, small = save(cat, "cat.jpg"), save(cat.reduce(2), "small.jpg")
+    assert going() == {"small.jpg"}
+    empty_library.label_picture(small, "Tom")
+    assert going() == set()
+    empty_library.label_picture(keeper, "Tom")
+    assert going() == {"small.jpg"}
+
+
+def test_a_name_in_words_is_kept_before_a_cameras(going, save, cat):
+    save(cat, "IMG_1.jpg")
+    save(cat, "Tom in the old barn.jpg")
+    assert going() == {"IMG_1.jpg"}

@@ -128,7 +128,7 @@ def holds(tmp_path):
         paths = tmp_path / "keeper", tmp_path / "copy"
         for path, content in zip(paths, (keeper, data), strict=True):
             path.write_bytes(content)
-        return list(compare_files(*map(Version, paths), np.eye(3)).second_holds)
+        return list(compare_files(*map(Version, paths)).second_holds)
 
     return holds
 

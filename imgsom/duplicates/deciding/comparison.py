@@ -15,7 +15,6 @@ from imgsom.duplicates.catalog import Catalog, Entry
 from imgsom.duplicates.deciding.origin import Lead, lead, seems_enlarged
 from imgsom.duplicates.deciding.rendition import has_same_shape, is_rendition
 from imgsom.duplicates.deciding.versions import Version
-from imgsom.duplicates.verifying import Pair
 from imgsom.errors import DatabaseError, PictureError
 from imgsom.records import Progress
 from imgsom.store import copies
@@ -61,15 +60,27 @@ class Comparison(NamedTuple):
         return Comparison(self.second_holds, self.first_holds, -self.lead)
 
 
-_UNREAD = Comparison([UNREAD], [UNREAD])
+_UNREAD, _APART = Comparison([UNREAD], [UNREAD]), Comparison([OWN_LOOK], [OWN_LOOK])
 
 
-def compare_files(first: Version, second: Version, transform: np.ndarray) -> Comparison:
-    """`transform` says roughly where the first lies in the second. It only spares work."""
+class Question(NamedTuple):
+    """Two pictures to compare, and what is known of them already. That only spares work."""
+
+    first: int
+    second: int
+    transform: np.ndarray  # roughly where the first lies in the second
+    is_edited: bool = False
+    is_retoned: bool = False
+
+
+def compare_files(
+    first: Version, second: Version, turn: Image.Transpose | None = None, may_match: bool = True
+) -> Comparison:
+    """The second shows the first turned by `turn`. Unless they `may_match`, no pixel is read."""
     one, other = first.inventory, second.inventory
     shown = Comparison([], [])
     if one.scans is None or one.scans != other.scans:
-        shown = _compare_pixels(first, second, transform)
+        shown = _compare_pixels(first, second, turn) if may_match else _APART
     return Comparison(
         [*shown.first_holds, *one.lacking_in(other)],
         [*shown.second_holds, *other.lacking_in(one)],
@@ -77,18 +88,8 @@ def compare_files(first: Version, second: Version, transform: np.ndarray) -> Com
     )
 
 
-def _compare_pixels(first: Version, second: Version, transform: np.ndarray) -> Comparison:
-    apart = Comparison([OWN_LOOK], [OWN_LOOK])
-    linear = transform[:2, :2]
-    key = tuple(linear.round().astype(int).ravel().tolist())
-    off = max(abs(linear - linear.round()).max(), abs(transform[:2] @ (0.5, 0.5, 1) - 0.5).max())
-    # How a RAW was developed is a look, even where it is the look of the RAW's own preview.
-    if key not in _TURNS or off > IN_FRAME or first.is_raw or second.is_raw:
-        return apart
-    size = first.image.size if key[0] else first.image.size[::-1]
-    if not has_same_shape(size, second.image.size):
-        return apart
-    if (ahead := lead(first, second, _TURNS[key])) == Lead.NONE:
+def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | None) -> Comparison:
+    if (ahead := lead(first, second, turn)) == Lead.NONE:
         return _among_equals(first, second) or _with_own_looks(first, second, ahead)
     leader, other = (first, second) if ahead > 0 else (second, first)
     if not is_rendition(other, leader):
@@ -141,7 +142,7 @@ class Comparer:
         """The comparison of a pair that was prepared."""
         return self._known.get(numbers) or self._known[numbers[::-1]].reversed()
 
-    def prepare(self, pairs: Iterable[Pair]) -> None:
+    def prepare(self, pairs: Iterable[Question]) -> None:
         """Pairs that start with one picture should come together, so that it is decoded once."""
         pairs = [p for p in pairs if p[:2] not in self._known and p[1::-1] not in self._known]
         for start in range(0, len(pairs), A_SAVE):
@@ -157,7 +158,7 @@ class Comparer:
         if pairs:
             self._progress("Comparing files", len(pairs), len(pairs))
 
-    def _recall(self, pairs: Sequence[Pair]) -> list[Pair]:
+    def _recall(self, pairs: Sequence[Question]) -> list[Question]:
         """Settle the pairs that need no reading, and return the others."""
         ids = {self._catalog[number].content_id for pair in pairs for number in pair[:2]}
         stored = copies.read_comparisons(self._store, ids, COMPARISON_VERSION)
@@ -174,17 +175,31 @@ class Comparer:
                 unknown.append(pair)
         return unknown
 
-    def _compare(self, pairs: list[Pair]) -> dict[tuple[int, int], Comparison]:
+    def _compare(self, pairs: list[Question]) -> dict[tuple[int, int], Comparison]:
         found, first = dict.fromkeys((pair[:2] for pair in pairs), _UNREAD), None
         with self._gate(self._catalog[number] for pair in pairs for number in pair[:2]):
             for pair in pairs:
                 try:
                     first = first or _open(self._catalog[pair.first])
                     second = _open(self._catalog[pair.second])
-                    found[pair[:2]] = compare_files(first, second, pair.transform)
+                    found[pair[:2]] = compare_files(first, second, *self._framing(pair))
                 except (PictureError, OSError, SyntaxError, ValueError, MemoryError) as error:
                     log.debug("Not compared: %s", error)
         return found
+
+    def _framing(self, pair: Question) -> tuple[Image.Transpose | None, bool]:
+        """How the second is turned, and whether it may be the first, whole and unchanged."""
+        first, second = self._catalog[pair.first], self._catalog[pair.second]
+        (a, b, x), (c, d, y) = pair.transform[:2].tolist()
+        key = round(a), round(b), round(c), round(d)
+        off = (a + b) / 2 + x - 0.5, (c + d) / 2 + y - 0.5, *np.subtract((a, b, c, d), key)
+        size, other = ((one.best.width, one.best.height) for one in (first, second))
+        is_whole = key in _TURNS and max(map(abs, off)) <= IN_FRAME
+        is_whole &= has_same_shape(size if key[0] else size[::-1], other)
+        # Of a retoned pair of two sizes, the pixels still tell whether the larger has more detail.
+        is_edited = pair.is_edited or (pair.is_retoned and sorted(size) == sorted(other))
+        # How a RAW was developed is a look, even where it is the look of the RAW's own preview.
+        return _TURNS.get(key), is_whole and not (is_edited or first.is_raw or second.is_raw)
 
     def _gate(self, entries: Iterable[Entry]) -> AbstractContextManager:
         """Bounds the memory that all threads take together."""

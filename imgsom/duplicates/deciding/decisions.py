@@ -24,6 +24,13 @@ class Wishes:
             if path not in indexed:  # it was renamed, so any file with its bytes may be meant
                 self._hashes[kind].add(hash)
         self._set_aside = {row.target for row in journal.read(store, journal.MOVED)}
+        self._names = defaultdict(set)
+        for content, label in preferences.given_names(store):
+            self._names[content].add(label)
+
+    def names(self, content_id: int) -> set[int]:
+        """The ids of the names that the user gave this very picture."""
+        return self._names.get(content_id, set())
 
     def keeps(self, file: PictureFile) -> bool:
         return file.path in self._paths[KEEP] or file.hash in self._hashes[KEEP]

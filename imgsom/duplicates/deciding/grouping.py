@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsom.duplicates.catalog import Catalog
-from imgsom.duplicates.deciding.comparison import Comparer
-from imgsom.duplicates.deciding.keeper import Cluster, Keepers, Tree, pairs_with, standings
+from imgsom.duplicates.deciding.comparison import Comparer, Question
+from imgsom.duplicates.deciding.keeper import Cluster, Keepers, Tree, questions, standings
 from imgsom.duplicates.finding import LinkSearch, best_first
 from imgsom.duplicates.verifying import FAILURES, Clusters, Judge, Pair, Relation, Verdict, pairs_of
 
 CROWD = 4  # this many copies can fill a picture's proposals and hide others
+MOST_EDITS = 32  # with more that stay, a group is a sequence, and is not searched among itself
 PASSES = 4  # bounds the work on long chains, such as the frames of a video
 
 
@@ -106,13 +107,13 @@ class Grouping:
         verdicts: dict[tuple[int, int], Verdict] = {}
         for (keeper, why), cluster in zip(elected, clusters, strict=True):
             findings.families[keeper] = Family(why)
-            for pair in pairs_with(keeper, list(cluster), cluster):
+            for pair in questions(keeper, cluster, cluster):
                 if self.comparer[pair[:2]].look_alike and not self.catalog.belong_apart(*pair[:2]):
                     # The strict comparison has shown more than the judge could.
                     score = cluster[pair.second].score
                     verdicts[pair[:2]] = Verdict(Relation.COPY, score, pair.transform)
                 else:
-                    pairs.append(pair)
+                    pairs.append(Pair(*pair[:3]))
         judged = self.judge.check(pairs, Relation.COPY)
         verdicts.update(zip((pair[:2] for pair in pairs), judged, strict=True))
         strays = []
@@ -135,11 +136,12 @@ class Grouping:
         pairs, owners = [], {}
         for (keeper, family), tree, cluster in zip(families, trees, clusters, strict=True):
             staying = [one for one in family.members if self.comparer[keeper, one].second_holds]
-            owners.update(dict.fromkeys(staying, (family, cluster)))
-            pairs += self._likely_renditions({one: cluster[one] for one in staying}, tree)
+            if 1 < len(staying) <= MOST_EDITS:
+                owners.update(dict.fromkeys(staying, (family, cluster)))
+                pairs += self._likely_renditions({one: cluster[one] for one in staying}, tree)
         self.comparer.prepare(pairs)
         branches = {one: {one: cluster[one]} for one, (_, cluster) in owners.items()}
-        for first, second, _ in pairs:
+        for first, second, *_ in pairs:
             if self.comparer[first, second].look_alike:
                 smaller, larger = sorted([branches[first], branches[second]], key=len)
                 larger.update(smaller)
@@ -150,15 +152,18 @@ class Grouping:
                 if not self.comparer[best, one].second_holds:
                     owners[one][0].covers[one] = best
 
-    def _likely_renditions(self, cluster: Cluster, tree: Tree) -> list[Pair]:
+    def _likely_renditions(self, cluster: Cluster, tree: Tree) -> list[Question]:
         """Neighbors in the tree, and pictures with the same frame and the same flaws."""
-        pairs = [Pair(a, b, one.transform) for a, b, one in tree if a in cluster and b in cluster]
+        edges = ((a, b) for a, b, _ in tree if a in cluster and b in cluster)
+        pairs = [one for a, b in edges for one in questions(a, [b], cluster)]
         alike: dict[tuple, Cluster] = defaultdict(dict)
         for number, standing in cluster.items():
             frame = tuple(standing.transform.round(1).flat)
-            alike[frame, frozenset((+standing.flaws).keys() - {"blurred"})][number] = standing
+            alike[frame, standing.tone, frozenset((+standing.flaws).keys() - {"blurred"})][
+                number
+            ] = standing
         for some in alike.values():
-            pairs += pairs_with(self.keepers.favorite(some), list(some), some)
+            pairs += questions(self.keepers.favorite(some), some, some)
         return pairs
 
     def _series(self, links: np.ndarray) -> list[list[tuple[int, float]]]:
@@ -192,7 +197,9 @@ class Grouping:
                 _Match(pair._replace(transform=verdict.transform), verdict, score)
                 for (pair, score), verdict in zip(tried, verdicts, strict=True)
             ]
-            self.comparer.prepare(m.pair for m in found if m.verdict.relation is Relation.COPY)
+            self.comparer.prepare(
+                Question(*m.pair) for m in found if m.verdict.relation is Relation.COPY
+            )
             for match in found:
                 old, new, _ = match.pair
                 if match.verdict.relation is Relation.UNCHECKED:

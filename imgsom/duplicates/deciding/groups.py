@@ -131,6 +131,7 @@ class GroupMaker:
         firm += _BETTER.intersection(holds) if self.has_archive else ()
         loose = [*holds, *(f"its companion {path.name}" for path in companions), *one.ties.loose]
         loose += ["tags in the file system"] * bool(one.ties.attributes - cover.ties.attributes)
+        loose += ["a name that you gave it"] * bool(one.names - cover.names)
         reasons, file = tuple(dict.fromkeys(loose + firm)), one.file
         return Copy(
             *(file.id, file.path, file.width, file.height, file.bytes, file.hash),

@@ -25,9 +25,11 @@ DEEP, FURTHER, INKS = "more than 8 bits", "further images", "channels other than
 RAW, UNKNOWN = "sensor data", "a structure that imgsom cannot check"
 
 _JPEG_MARKER = re.compile(rb"\xff[^\0\xd0-\xd7\xff]")
+# A list of what follows the picture; a thumbnail; the quality at which it was saved.
+_JPEG_STORAGE = re.compile(rb"MPF\0|JFXX\0|Ducky\0\x01\0\x04.{4}\0\0\Z", re.DOTALL)
 _XMP, _ICC, _PHOTOSHOP = b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0", b"Photoshop 3.0\0"
 _PNG_STORAGE = frozenset(b"PLTE IDAT tRNS sRGB cHRM bKGD sBIT hIST tIME iDOT vpAg orNT".split())
-_PNG_BOOKKEEPING = re.compile(r"[Ss]oftware|(date|exif|jpeg|png|icc|Thumb):.*")
+_PNG_BOOKKEEPING = re.compile(r"[Ss]oftware|(date|jpeg|png|icc|Thumb):.*")
 _SRGB_GAMMA = range(45000, 46000)
 _MOST_INFLATED = 64 * 2**20
 _HEIF_STORAGE = frozenset(b"hvcC av1C ispe irot imir pasp clap clli a1lx a1op lsel".split())
@@ -39,6 +41,7 @@ class Inventory:
     facts: set[Fact] = field(default_factory=set)
     coding: Literal["lossless", "palette", "jpeg", "lossy"] = "lossless"
     orientation: int = 1
+    has_exif: bool = False
     scans: str | None = None
     """Of a JPEG: the hash of its compressed pixels, and of all that bears on their look."""
     uncompared: set[str] = field(default_factory=set)
@@ -50,7 +53,7 @@ class Inventory:
     def add_exif(self, block: bytes) -> None:
         exif = Image.Exif()
         exif.load(block)
-        self.orientation = exif.get(Base.Orientation, 1)
+        self.orientation, self.has_exif = exif.get(Base.Orientation, 1), True
         self.add(tags.exif_facts(exif) if exif else tags.opaque("other metadata", block[20:]))
 
     def lacking_in(self, other: "Inventory") -> list[str]:
@@ -96,7 +99,7 @@ def _jpeg(data: bytes, found: Inventory) -> int:
             break
         at = start + 2 + int.from_bytes(data[start + 2 : start + 4])
         body = data[start + 4 : at]
-        if marker < 0xE0 or body.startswith(b"Adobe"):
+        if marker < 0xE0 or (marker == 0xEE and body.startswith(b"Adobe")):
             scans.update(body)
             if marker in (0xC0, 0xC1, 0xC2):
                 found.uncompared.update([DEEP] * (body[0] > 8), [INKS] * (body[5] > 3))
@@ -114,7 +117,7 @@ def _jpeg(data: bytes, found: Inventory) -> int:
             profile += body[len(_ICC) + 2 :]
         elif body.startswith(_PHOTOSHOP):
             resources += body.removeprefix(_PHOTOSHOP)
-        elif not body.startswith((b"MPF\0", b"JFXX\0")):  # a list of what follows; a thumbnail
+        elif not _JPEG_STORAGE.match(body):
             found.add(tags.opaque(OTHER_DATA, body))
     found.add([*tags.profile_facts(profile), *tags.photoshop_facts(resources)])
     found.scans = f"{scans.hexdigest()} {found.orientation} {xxh3_128(profile).hexdigest()}"
@@ -127,6 +130,8 @@ def _png(data: bytes, found: Inventory) -> int:
         length, kind = struct.unpack_from(">I4s", data, at)
         start, at = at + 8, at + 12 + length
         if kind == b"IEND":
+            # ImageMagick repeats the EXIF block as text. Only without the block is that news.
+            found.facts -= {fact for fact in found.facts if found.has_exif and _repeats_exif(fact)}
             return at
         if kind in _PNG_STORAGE:
             continue
@@ -162,6 +167,10 @@ def _png_text(kind: bytes, body: bytes, found: Inventory) -> None:
         found.add_exif(bytes.fromhex(text.split(b"\n", 3)[3].decode()))
     elif not _PNG_BOOKKEEPING.fullmatch(name):
         found.add(tags.text_facts(name, text))
+
+
+def _repeats_exif(fact: Fact) -> bool:
+    return isinstance(fact.value, tuple) and str(fact.value[0]).startswith("exif:")
 
 
 def _inflate(data: bytes) -> bytes:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import sqrt
@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from imgsom.duplicates.catalog import Catalog, Entry
-from imgsom.duplicates.deciding.comparison import MORE_PIXELS, Comparer
+from imgsom.duplicates.deciding.comparison import MORE_PIXELS, Comparer, Question
 from imgsom.duplicates.deciding.decisions import Wishes
 from imgsom.duplicates.deciding.origin import Lead
 from imgsom.duplicates.deciding.surroundings import Surroundings, Ties
 from imgsom.duplicates.records import PictureFile
-from imgsom.duplicates.verifying import Pair, Verdict
+from imgsom.duplicates.verifying import Verdict
 
 ROUNDS = 6  # of an election; each leaves only those that beat the last favorite
 MORE_EXTENT, MORE_BYTES = 1.015, 1.15
@@ -26,10 +26,11 @@ EARLIER = 3600.0  # seconds; files that were written closer together came in one
 # Names of the places where files pile up, and the names that programs give to a second file.
 _STRAY = re.compile(
     r"(?<![a-z])(downloads?|back-?ups?|bak|cop(y|ies|ie|ia)|kopien?|dup(licate|e)?s?|te?mp|cache"
-    r"|old|unsorted|inbox|imports?|aside|desktop|whatsapp|telegram|attachments?|recovered"
-    r"|untitled|new folder|conflicted)(?![a-z])|\(\d+\)",
+    r"|(?<![a-z] )old(?! [a-z])|unsorted|inbox|imports?|aside|desktop|whatsapp|telegram"
+    r"|attachments?|recovered|untitled|new folder|conflicted)(?![a-z])|\(\d+\)",
     re.IGNORECASE,
 )
+_WORDS = re.compile(r"[\d\W_]*[^\W\d_]{3,}[ ,_-]+[^\W\d_]{2,}")  # not IMG_1234 or DSC01
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 # In order of importance. Any other flaw ranks with a caption.
 _WITHOUT = {"gray": "in color", "captioned": "no caption", "bordered": "no border"}
@@ -43,12 +44,18 @@ class Authority(NamedTuple):
 
     archived: bool
     present: bool
-    not_set_aside: bool
+    settled: bool  # neither set aside nor a symbolic link
     kept: bool
     preferred: bool
 
 
-_AUTHORITIES = ("in the archive", "online", "not set aside", "you keep it", "in a preferred folder")
+_AUTHORITIES = (
+    "in the archive",
+    "online",
+    "a file of its own",
+    "you keep it",
+    "in a preferred folder",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +63,7 @@ class Candidate:
     file: PictureFile
     authority: Authority
     ties: Ties
+    names: set[int]
     modified: float
 
 
@@ -67,6 +75,7 @@ class Standing:
     extent: float = 1.0
     flaws: Counter[str] = field(default_factory=Counter)  # negative where the root has them
     score: float = 1.0  # of the link by which it joined
+    tone: int = -1  # pictures share this number if no change of tone lies between them
 
 
 Cluster = dict[int, Standing]
@@ -81,13 +90,24 @@ def standings(tree: Tree) -> Cluster:
         flaws.update(verdict.second.edits)
         flaws.subtract(verdict.first.edits)
         extent = above.extent * verdict.second.extent / verdict.first.extent
-        found[child] = Standing(verdict.transform @ above.transform, extent, flaws, verdict.score)
+        tone = child if "retoned" in verdict.second.edits else above.tone
+        transform = verdict.transform @ above.transform
+        found[child] = Standing(transform, extent, flaws, verdict.score, tone)
     return found
 
 
-def pairs_with(first: int, others: Sequence[int], cluster: Cluster) -> list[Pair]:
-    to_root = np.linalg.inv(cluster[first].transform)
-    return [Pair(first, one, cluster[one].transform @ to_root) for one in others if one != first]
+def questions(first: int, others: Iterable[int], cluster: Cluster) -> Iterator[Question]:
+    own = cluster[first]
+    to_root = np.linalg.inv(own.transform)
+    for number in others:
+        if number != first:
+            other = cluster[number]
+            # Shrinking and enlarging blur, so only the files can tell whether that is an edit.
+            flaws = (own.flaws.keys() | other.flaws.keys()) - {"blurred"}
+            is_edited = any(own.flaws[flaw] != other.flaws[flaw] for flaw in flaws)
+            yield Question(
+                first, number, other.transform @ to_root, is_edited, own.tone != other.tone
+            )
 
 
 class Keepers:
@@ -144,7 +164,7 @@ class Keepers:
 
     def _compare(self, firsts: list[int], others: list[list[int]], of: Sequence[Cluster]) -> None:
         contests = zip(firsts, others, of, strict=True)
-        self._comparer.prepare(pair for one in contests if one[1] for pair in pairs_with(*one))
+        self._comparer.prepare(pair for one in contests if one[1] for pair in questions(*one))
 
     def _why(self, keeper: int, cluster: Cluster) -> str:
         duels = (self._duel(keeper, one, cluster) for one in cluster if one != keeper)
@@ -206,6 +226,7 @@ class Keepers:
             "has what depends on it": one.ties.weight,
             "you set it apart": self._wishes.sets_apart(one.file),
             "in a sorted place": _tidiness(one.file.path),
+            "has a telling name": bool(_WORDS.match(one.file.path.stem)),
             "oldest": one.modified < oldest + EARLIER,
             "plainest name": -len(one.file.path.name),
         }
@@ -214,14 +235,15 @@ class Keepers:
         authority = Authority(
             file.id in entry.archived,
             file.id not in entry.absent,
-            not self._wishes.has_set_aside(file),
+            not (self._wishes.has_set_aside(file) or file.path.is_symlink()),
             self._wishes.keeps(file),
             self._wishes.prefers(file),
         )
         modified = float("inf")
         with suppress(OSError):
             modified = file.path.stat().st_mtime
-        return Candidate(file, authority, self._surroundings.ties(file.path), modified)
+        ties = self._surroundings.ties(file.path)
+        return Candidate(file, authority, ties, self._wishes.names(entry.content_id), modified)
 
 
 def _by_edits(one: Standing, other: Standing) -> Iterator[tuple[str, Any, Any]]:

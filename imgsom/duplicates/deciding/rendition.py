@@ -6,7 +6,9 @@ the whole, nowhere by much more than elsewhere, and not in tone. No kind of edit
 one that nobody thought of fails too.
 """
 
+from bisect import bisect
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +32,7 @@ RESAMPLING = 0.12  # between two resampling filters, as a share of the squared g
 
 TONE = 0.75  # levels by which the whole may be off on average
 TONE_BINS, AREA = 8, 6  # ranges of levels; cells a side
+QUALITIES = range(10, 100, 5)  # those that people choose
 FEWEST_COLORS = 128  # with fewer, a palette is a look
 
 _MEAN = np.full(3, 1 / 3, np.float32)  # of the channels
@@ -66,6 +69,9 @@ class Leeway(NamedTuple):
     """The error below which no cell stands out."""
     tone: float = TONE
     """The levels by which an area or a range of tones may be off."""
+
+    def for_resizing(self) -> "Leeway":
+        return self._replace(gradient=RESAMPLING, floor=max(self.floor, 2 * ROUNDING))
 
 
 # These spend their bits less evenly than JPEG, and round plain areas by a level or two.
@@ -123,7 +129,7 @@ def _fits(
     else:
         expected = copy.encode(saved)
     cells = measure(source, shown, expected)
-    leeway = leeway._replace(gradient=RESAMPLING) if is_resized else leeway
+    leeway = leeway.for_resizing() if is_resized else leeway
     return _is_noise(cells._replace(noise=share * cells.noise), leeway)
 
 
@@ -178,11 +184,11 @@ def _has_same_alpha(copy: Version, keeper: Version) -> bool:
     if own.size == kept.size:
         return own.tobytes() == kept.tobytes()
     source = kept.resize(own.size, Image.Resampling.LANCZOS).convert("RGB")
-    return _is_noise(measure(source, own.convert("RGB"), source), Leeway(0, RESAMPLING))
+    return _is_noise(measure(source, own.convert("RGB"), source), Leeway(0).for_resizing())
 
 
 def _other_resizings(image: Image.Image, size: tuple[int, int]) -> Iterator[Image.Image]:
-    """As programs do it that smooth more or less, that trim the frame, or that average whole blocks."""
+    """As programs do it that smooth more or less, trim the frame, or average whole blocks."""
     width, height = size
     scales = image.width / width, 0, 0, 0, image.height / height, 0
     yield image.transform(size, Image.Transform.AFFINE, scales, Image.Resampling.BILINEAR)
@@ -199,12 +205,17 @@ def earlier_save(source: Image.Image, shown: Image.Image) -> Image.Image:
     """The source as a coarser JPEG, if the copy was plainly made from one. Else the source."""
     box = sample_box(source.size)
     part, wanted = source.crop(box), shown.crop(box)
-    errors = {
-        quality: mean_square(through_jpeg(part, quality=quality)[0], wanted)
-        for quality in range(10, 100, 5)
-    }
+    observed = mean_square(part, wanted)
+
+    @cache
+    def saved(quality: int) -> Image.Image:
+        return through_jpeg(part, quality=quality)[0]
+
+    # Only a quality that causes about the error that is seen can explain it.
+    at = bisect(QUALITIES, -observed, key=lambda quality: -mean_square(saved(quality), part))
+    errors = {one: mean_square(saved(one), wanted) for one in QUALITIES[max(0, at - 2) : at + 2]}
     quality = min(errors, key=errors.__getitem__)
-    if errors[quality] > mean_square(part, wanted) / 2:
+    if errors[quality] > observed / 2:
         return source
     return through_jpeg(source, quality=quality)[0]
 

@@ -20,7 +20,10 @@ from imgsom.store.database import Store
 
 _PICTURE_EXTENSIONS = READABLE_EXTENSIONS | UNREAD_EXTENSIONS
 # Data sets keep a picture's annotation under its name, in a folder that mirrors its own.
-_ANNOTATION_FOLDERS = {"images": ("labels", "annotations", "masks"), "JPEGImages": ("Annotations",)}
+_MIRRORS = (
+    ("images", "labels", "annotations", "masks"),
+    ("JPEGImages", "Annotations", "SegmentationClass"),
+)
 # Programs that keep their sidecars in a subfolder.
 _SIDECAR_FOLDERS = re.compile(r"\.comments|captureone|settings\d+|nksc_param|\.?(xmp|sidecars?)")
 _CATALOG = re.compile(
@@ -32,7 +35,7 @@ _ENDING = re.compile(r"\.(jpe?g|png|gif|webp|avif|hei[cf]|tiff?|bmp)\b")
 _DELIMITER = re.compile(r"[\"'<>\[\]{}=|\n\r]")
 _LONGEST_PATH = 300
 _LONGEST_DOCUMENT, _DOCUMENTS_ABOVE = 4_000_000, 2
-_OWN_PAGE = "made by imgsom"
+_OWN_PAGE = re.compile("made by imgsom|<title>copies</title>")
 # What a browser or a sync client notes on a file is not the user's word.
 _PLAIN_ATTRIBUTES = re.compile(r"(?!user\.)|user\.(xdg\.(origin|referrer)|com\.dropbox|mime_type)")
 
@@ -125,7 +128,9 @@ class Surroundings:
         sidecar_folders = [
             one.with_name(name) / folder.relative_to(one)
             for one in line[:3]
-            for name in _ANNOTATION_FOLDERS.get(one.name, ())
+            for names in _MIRRORS
+            if one.name in names
+            for name in set(names) - {one.name}
         ]
         for subfolder in self._folder(folder).sidecar_folders:
             sidecar_folders += [subfolder, *self._folder(subfolder).sidecar_folders]
@@ -199,7 +204,7 @@ def _pictures_named(document: Path) -> Iterator[str]:
         if not document.is_file() or document.stat().st_size > _LONGEST_DOCUMENT:
             return
         text = _folded(unquote(document.read_text("utf-8", "replace")))
-        for ending in _ENDING.finditer(text) if _OWN_PAGE not in text else ():
+        for ending in _ENDING.finditer(text) if not _OWN_PAGE.search(text) else ():
             found = _DELIMITER.split(text[max(0, ending.end() - _LONGEST_PATH) : ending.end()])[-1]
             # Where a name starts is not known, since it may hold spaces and brackets itself.
             yield from (found[start.end() :] for start in re.finditer(r"^|[\s(/]", found))

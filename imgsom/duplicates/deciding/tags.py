@@ -97,6 +97,8 @@ def exif_facts(exif: Image.Exif) -> Iterator[Fact]:
     tags = _named(exif, ExifTags.TAGS | _UNNAMED_TAGS)
     tags |= _named(exif.get_ifd(IFD.Exif), ExifTags.TAGS | _UNNAMED_TAGS)
     tags |= _named(exif.get_ifd(IFD.GPSInfo), ExifTags.GPSTAGS)
+    if "ExifInteroperabilityOffset" in tags and exif.get_ifd(IFD.Interop).get(1) == "R03":
+        yield Fact("a color profile", "Adobe RGB")
     if (density := exif.get(Base.XResolution, 0)) > 0:
         yield from density_facts(float(density) * (2.54 if tags.get("ResolutionUnit") == 3 else 1))
     for name, value in tags.items():

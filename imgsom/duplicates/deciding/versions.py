@@ -26,7 +26,7 @@ class Version:
     """Reads the file's parts at once, and its pixels when they are first needed."""
 
     def __init__(self, path: Path, is_raw: bool = False) -> None:
-        self.path, self.bytes, self.is_raw = path, path.stat().st_size, is_raw
+        self.path, self.bytes = path, path.stat().st_size
         self.inventory = take_inventory(path, is_raw)
         self.coding = self.inventory.coding
         # Not `cached_property`: in Python 3.11 its one lock would let one thread decode at a time.
