@@ -1,7 +1,7 @@
 """Which of two files of one picture came first, as far as their pixels tell.
 
 Size tells little, since an enlargement or a conversion has more pixels and more bytes. So we try to
-make each file from the other, on a sample from the middle, and see which way round that works.
+make each file from the other, on a sample, and see which way round that works.
 """
 
 from enum import IntEnum
@@ -10,16 +10,16 @@ from functools import cached_property
 from PIL import Image
 
 from imgsom.duplicates.deciding.rendition import Box, earlier_save, mean_square, sample_box
-from imgsom.duplicates.deciding.versions import USUAL_QUALITY, Version, through_jpeg
+from imgsom.duplicates.deciding.versions import FILTERS, USUAL_QUALITY, Version, through_jpeg
 
 SAMPLE = 128  # pixels a side
-FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
 # Errors are mean squares of 8-bit levels.
 EXACT = 0.02
 ROUNDING = 0.3
 REPRODUCED = 0.4  # the share of the error that is left after coding
 OTHER_CODEC = 3.0  # the most noise of another codec, as a multiple of a usual JPEG's
 ENLARGED, MOST_ENLARGED = 0.25, 4.0  # the share that is lost; times a side
+RARER = 2.0  # pictures are enlarged less often than shrunk, so that must fit this much better
 CLEARLY = 1.1
 EXPLAINED = 1.5  # times the noise that the coding causes
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
@@ -59,7 +59,7 @@ def seems_enlarged(image: Image.Image, scale: float) -> bool:
     """Whether shrinking a picture by `scale` loses far less than shrinking it once more does."""
     if scale > MOST_ENLARGED:
         return False
-    sample, losses = image.crop(sample_box(image.size, 3 * SAMPLE)), []
+    sample, losses = image.crop(sample_box(image, 3 * SAMPLE)), []
     for _ in range(2):
         size = max(1, round(sample.width / scale)), max(1, round(sample.height / scale))
         smaller = sample.resize(size, Image.Resampling.LANCZOS)
@@ -73,7 +73,7 @@ def _by_simplicity(forward: "_Remake", backward: "_Remake") -> int:
     if not forward.is_explained:
         return 0
     if forward.is_resized:  # the way that leaves less unexplained
-        one, other = forward.misfit, backward.misfit
+        one, other = forward.misfit * forward.doubt, backward.misfit * backward.doubt
     else:  # they hold the same, so the finer coding was spent on copying the coarser one
         one, other = forward.coarseness, backward.coarseness
     return (other > CLEARLY * one) - (one > CLEARLY * other)
@@ -87,9 +87,10 @@ class _Remake:
         start = target.as_stored(source.image if turn is None else source.image.transpose(turn))
         self.is_resized, self._is_shrunk = start.size != whole.size, start.width > whole.width
         self._is_enlarged = self.is_resized and not self._is_shrunk
+        self.doubt = RARER if self._is_enlarged else 1.0
         # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
         self._shares_blocks = source.coding == "jpeg" and not self.is_resized
-        box = sample_box(whole.size, SAMPLE)
+        box = sample_box(whole, SAMPLE)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
         self._error, self._resampled = min(tries, key=lambda pair: pair[0])
@@ -116,7 +117,7 @@ class _Remake:
         """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
         if self.is_resized or self._target.coding == "lossy" or self.misfit <= EXPLAINED:
             return False
-        earlier = earlier_save(self._resampled, self._wanted)
+        earlier = earlier_save(self._resampled, self._wanted, self._target)
         return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self._error
 
     @property

@@ -30,6 +30,7 @@ PEER_BYTES = 0.8  # of the keeper's, above which a file in its format is no mere
 NOISE_BY_SIZE = 1.5  # noise falls with about this power of a file's size
 RESAMPLING = 0.12  # between two resampling filters, as a share of the squared gradient
 
+IMITATED = 0.8  # the share of cells that come out exact if we resize and code just as was done
 TONE = 0.75  # levels by which the whole may be off on average
 TONE_BINS, AREA = 8, 6  # ranges of levels; cells a side
 QUALITIES = range(10, 100, 5)  # those that people choose
@@ -90,7 +91,7 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
     if not has_same_shape(size, keeper.image.size) or not _has_same_alpha(copy, keeper):
         return False
     is_resized = size != keeper.image.size
-    source = keeper.resized(size) if is_resized else keeper.image
+    source = _closest(keeper.resized(size), copy.image) if is_resized else keeper.image
     if not is_resized and {copy.coding, keeper.coding} <= {"lossless", "palette"}:
         if ImageChops.difference(source, copy.image).getbbox() is None:
             return True
@@ -100,9 +101,9 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
     if _fits(source, source, shown, copy, keeper):
         return True
     if is_resized:
-        others = map(copy.as_stored, _other_resizings(keeper.image, size))
-        source = min(others, key=lambda other: mean_square(other, shown))
-    saved = source if copy.coding == "lossy" else earlier_save(source, shown)
+        others = [*keeper.resized(size), *_other_resizings(keeper.image, size)]
+        source = copy.as_stored(_closest(others, copy.image))
+    saved = source if copy.coding == "lossy" else earlier_save(source, shown, copy)
     return (is_resized or saved is not source) and _fits(source, saved, shown, copy, keeper)
 
 
@@ -142,7 +143,10 @@ def _is_noise(cells: Cells, leeway: Leeway) -> bool:
     busy = room >= room.mean()
     in_use = np.clip(np.median(excess[busy] / room[busy]), 0, 1)
     typical = _widened(leeway.sure * cells.noise + in_use * room)
-    if (cells.error > leeway.peak * typical + leeway.floor).any():
+    most = leeway.peak * typical
+    if np.mean(excess[busy] == 0) > IMITATED:  # so the noise of each single cell is known
+        most = np.minimum(most, 1.25 * cells.noise + typical / 4)
+    if (cells.error > most + leeway.floor).any():
         return False
     return _has_same_means(cells, leeway, typical) and _has_same_tone(cells, leeway.tone, typical)
 
@@ -187,23 +191,25 @@ def _has_same_alpha(copy: Version, keeper: Version) -> bool:
     return _is_noise(measure(source, own.convert("RGB"), source), Leeway(0).for_resizing())
 
 
+def _closest(tries: list[Image.Image], wanted: Image.Image) -> Image.Image:
+    return min(tries, key=lambda image: mean_square(image, wanted))
+
+
 def _other_resizings(image: Image.Image, size: tuple[int, int]) -> Iterator[Image.Image]:
-    """As programs do it that smooth more or less, trim the frame, or average whole blocks."""
+    """As programs do it that do not smooth, trim the frame, or average whole blocks."""
     width, height = size
     scales = image.width / width, 0, 0, 0, image.height / height, 0
     yield image.transform(size, Image.Transform.AFFINE, scales, Image.Resampling.BILINEAR)
     yield image.resize(size, Image.Resampling.NEAREST)
-    yield image.resize(size, Image.Resampling.BILINEAR)
-    yield image.resize(size, Image.Resampling.BICUBIC)
     yield ImageOps.fit(image, size, Image.Resampling.BICUBIC)
     blocks = image.reduce(max(1, round(image.width / width)))
     if blocks.width - width in (0, 1) and blocks.height - height in (0, 1):
         yield blocks.crop((0, 0, width, height))
 
 
-def earlier_save(source: Image.Image, shown: Image.Image) -> Image.Image:
+def earlier_save(source: Image.Image, shown: Image.Image, copy: Version) -> Image.Image:
     """The source as a coarser JPEG, if the copy was plainly made from one. Else the source."""
-    box = sample_box(source.size)
+    box = sample_box(source)
     part, wanted = source.crop(box), shown.crop(box)
     observed = mean_square(part, wanted)
 
@@ -215,15 +221,25 @@ def earlier_save(source: Image.Image, shown: Image.Image) -> Image.Image:
     at = bisect(QUALITIES, -observed, key=lambda quality: -mean_square(saved(quality), part))
     errors = {one: mean_square(saved(one), wanted) for one in QUALITIES[max(0, at - 2) : at + 2]}
     quality = min(errors, key=errors.__getitem__)
-    if errors[quality] > observed / 2:
+    once, twice = (mean_square(copy.encode(one), wanted) for one in (part, saved(quality)))
+    if twice >= once / 2:
         return source
     return through_jpeg(source, quality=quality)[0]
 
 
-def sample_box(size: tuple[int, int], side: int = 160) -> Box:
-    """A square in the middle of a picture that starts where a JPEG's blocks do."""
-    left, top = (max(0, length - side) // 32 * 16 for length in size)
-    return left, top, min(left + side, size[0]), min(top + side, size[1])
+def sample_box(image: Image.Image, side: int = 160) -> Box:
+    """A square that starts where a JPEG's blocks do: the middle, or a part with more detail."""
+    width, height = image.size
+    places = (2, 1, 3) if min(image.size) > 4 * side else (2,)
+    lefts, tops = (
+        [max(0, length - side) * at // 64 * 16 for at in places] for length in image.size
+    )
+    boxes = [(x, y, min(x + side, width), min(y + side, height)) for x in lefts for y in tops]
+
+    def detail(box: Box) -> float:
+        return mean_square(image.crop(box), image.crop((box[0] + 1, box[1], box[2] + 1, box[3])))
+
+    return max(boxes, key=detail) if boxes[1:] else boxes[0]
 
 
 def mean_square(one: Image.Image, other: Image.Image) -> float:

@@ -10,6 +10,7 @@ from imgsom.duplicates.deciding.inventory import take_inventory
 from imgsom.images.decode import Picture, decode
 
 USUAL_QUALITY = 75
+FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
 
 _TO_STORED = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -31,7 +32,7 @@ class Version:
         self.coding = self.inventory.coding
         # Not `cached_property`: in Python 3.11 its one lock would let one thread decode at a time.
         self._picture: Picture | None = None
-        self._resized: Image.Image | None = None
+        self._resized: list[Image.Image] = []
         self._settings: dict[str, Any] = {}
 
     @property
@@ -43,9 +44,10 @@ class Version:
     def image(self) -> Image.Image:
         return self.picture.image
 
-    def resized(self, size: tuple[int, int]) -> Image.Image:
-        if self._resized is None or self._resized.size != size:
-            self._resized = self.image.resize(size, Image.Resampling.LANCZOS, reducing_gap=3)
+    def resized(self, size: tuple[int, int]) -> list[Image.Image]:
+        """By each of the usual filters. Copies often share a size, so the last is remembered."""
+        if not self._resized or self._resized[0].size != size:
+            self._resized = [self.image.resize(size, method, reducing_gap=4) for method in FILTERS]
         return self._resized
 
     def as_stored(self, image: Image.Image) -> Image.Image:
