@@ -59,7 +59,10 @@ def duplicates(
     fail_if_found: FailIfFound = False,
     move_to: MoveTo = None,
     also: Annotated[
-        list[Widening] | None, typer.Option(help="Set these aside too, though they are not spare.")
+        list[Widening] | None,
+        typer.Option(
+            metavar="edits|series", help="Set these aside too, though they are not spare."
+        ),
     ] = None,
     yes: Yes = False,
     undo: Undo = False,
@@ -184,9 +187,10 @@ def _summary(groups: Sequence[CopyGroup]) -> str:
         said += [
             f"{plural(pictures, 'picture')} with {kinds['identical']:,} identical and "
             f"{kinds['edited']:,} edited copies.",
-            f"Spare: {len(spare):,}, with {decimal(sum(copy.bytes for copy in spare))}.",
+            f"{len(spare):,} spare ({decimal(sum(copy.bytes for copy in spare))})"
+            + f", {count - len(spare):,} with something of their own" * (count > len(spare))
+            + ".",
         ]
-        said += [f"Holding something of their own: {count - len(spare):,}."] * (count > len(spare))
     else:
         said.append("No copies were found.")
     if kinds["series"]:

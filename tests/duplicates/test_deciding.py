@@ -88,6 +88,15 @@ def test_a_kept_file_stays_through_renaming(going, empty_library, folder, save, 
     assert going() == {"renamed.jpg"}
 
 
+def test_the_file_that_was_kept_last_is_the_keeper_and_both_stay(going, empty_library, save, cat):
+    paths = [save(cat, name) for name in ("a.jpg", "b.jpg", "c.jpg")]
+    going()
+    for path in paths[1:]:
+        empty_library.keep(path)
+        assert empty_library.duplicates()[0].keep.path == path
+    assert going(also="edits") == {"a.jpg"}
+
+
 def test_a_preferred_folder_follows_its_library(going, empty_library, folder, save, cat):
     save(cat, "2021/cat.jpg")
     save(cat, "Downloads/cat.jpg")

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from imgsom.duplicates.catalog import Catalog, Entry
-from imgsom.duplicates.deciding.origin import Lead, lead, seems_enlarged
+from imgsom.duplicates.deciding.origin import Lead, lead
 from imgsom.duplicates.deciding.rendition import has_same_shape, is_rendition
 from imgsom.duplicates.deciding.versions import Version
 from imgsom.errors import DatabaseError, PictureError
@@ -118,13 +118,13 @@ def _among_equals(first: Version, second: Version) -> Comparison | None:
 
 
 def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:
-    """An edit would pass for detail that the other lacks, so the larger is judged by itself."""
+    """An edit would pass for detail that the other lacks, so only more pixels count as that."""
     scale = max(first.image.size) / max(second.image.size)
     if scale * MORE_PIXELS < 1:
         return _with_own_looks(second, first, -ahead).reversed()
     if scale <= MORE_PIXELS:
         return Comparison([OWN_LOOK], [OWN_LOOK], (ahead > 0) - (ahead < 0))
-    if ahead < 0 or seems_enlarged(first.image, scale):
+    if ahead < 0:  # an enlargement
         return Comparison([OWN_LOOK], [OWN_LOOK], -Lead.EARLIER)
     return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], Lead.MORE_DETAIL)
 

@@ -18,11 +18,11 @@ class Wishes:
     def __init__(self, store: Store) -> None:
         stored = preferences.read(store)
         indexed = {as_path(path) for path in files.at(store, (bytes(p.path) for p in stored))}
-        self._paths, self._hashes = defaultdict(set), defaultdict(set)
-        for kind, path, hash in stored:
-            self._paths[kind].add(path)
+        self._ranks: dict[str, dict[Path | str | None, int]] = defaultdict(dict)
+        for rank, (kind, path, hash) in enumerate(stored, 1):
+            self._ranks[kind][path] = rank
             if path not in indexed:  # it was renamed, so any file with its bytes may be meant
-                self._hashes[kind].add(hash)
+                self._ranks[kind][hash] = rank
         self._set_aside = {row.target for row in journal.read(store, journal.MOVED)}
         self._names = defaultdict(set)
         for content, label in preferences.given_names(store):
@@ -32,21 +32,25 @@ class Wishes:
         """The ids of the names that the user gave this very picture."""
         return self._names.get(content_id, set())
 
-    def keeps(self, file: PictureFile) -> bool:
-        return file.path in self._paths[KEEP] or file.hash in self._hashes[KEEP]
+    def keeps(self, file: PictureFile) -> int:
+        """0 for no. A later decision has a higher number."""
+        return self._rank(KEEP, [file.path, file.hash])
 
     def keeps_any(self, paths: Iterable[Path]) -> bool:
-        return not self._paths[KEEP].isdisjoint(paths)
+        return self._rank(KEEP, paths) > 0
 
-    def prefers(self, file: PictureFile) -> bool:
-        return any(file.path.is_relative_to(folder) for folder in self._paths[PREFER])
+    def prefers(self, file: PictureFile) -> int:
+        return self._rank(PREFER, file.path.parents) if self._ranks[PREFER] else 0
 
     def sets_apart(self, file: PictureFile) -> bool:
         """Whether this very file was named as not a copy."""
-        return file.path in self._paths[APART] or file.hash in self._hashes[APART]
+        return self._rank(APART, [file.path, file.hash]) > 0
 
     def has_set_aside(self, file: PictureFile) -> bool:
         return file.path in self._set_aside
+
+    def _rank(self, kind: str, keys: Iterable[Path | str]) -> int:
+        return max((self._ranks[kind].get(key, 0) for key in keys), default=0)
 
 
 def keep(store: Store, path: Path) -> None:

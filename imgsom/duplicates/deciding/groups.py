@@ -88,6 +88,8 @@ class GroupMaker:
         holds = [*self.comparer[keeper, number].second_holds]
         holds += [MORE_SCENE] * ("cropped" in verdict.first.edits)
         said = _differences(self.catalog[keeper], self.catalog[number], verdict)
+        is_bare = self.catalog[keeper].has_metadata and not self.catalog[number].has_metadata
+        said += ("no metadata",) * (is_bare and set(holds) <= {OWN_LOOK, *_BETTER})
         said = said or (("changed a little",) if OWN_LOOK in holds else ("saved again",))
         return _Member(number, "edited", verdict.score, said, holds, cover)
 
@@ -151,7 +153,7 @@ class GroupMaker:
             self.catalog.belong_apart(member.number, member.number)
             or (self.catalog.is_decided(member.number) and one.file.hash != cover.file.hash)
         )
-        return [KEPT] * one.authority.kept + [APART] * is_apart
+        return [KEPT] * bool(one.authority.kept) + [APART] * is_apart
 
     def _suspects(self, findings: Findings) -> dict[int, list[tuple[int, float]]]:
         """Each picture that could not be checked, once, under its likeliest partner's keeper."""
@@ -198,7 +200,6 @@ def _differences(keeper: Entry, copy: Entry, verdict: Verdict) -> tuple[str, ...
         *["in color"] * ("gray" in kept),
         *[f"converted to {copy.format}"] * (copy.format != keeper.format),
         *["damaged"] * copy.damaged,
-        *["no metadata"] * (keeper.has_metadata and not copy.has_metadata),
     ]
     return tuple(dict.fromkeys(said))
 

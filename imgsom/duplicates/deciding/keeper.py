@@ -45,8 +45,8 @@ class Authority(NamedTuple):
     archived: bool
     present: bool
     settled: bool  # neither set aside nor a symbolic link
-    kept: bool
-    preferred: bool
+    kept: int  # the latest decision is the highest
+    preferred: int
 
 
 _AUTHORITIES = (

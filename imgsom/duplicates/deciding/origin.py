@@ -18,9 +18,7 @@ EXACT = 0.02
 ROUNDING = 0.3
 REPRODUCED = 0.4  # the share of the error that is left after coding
 OTHER_CODEC = 3.0  # the most noise of another codec, as a multiple of a usual JPEG's
-ENLARGED, MOST_ENLARGED = 0.25, 4.0  # the share that is lost; times a side
-RARER = 2.0  # pictures are enlarged less often than shrunk, so that must fit this much better
-CLEARLY = 1.1
+CLEARLY, FAR = 1.1, 2.0  # times
 EXPLAINED = 1.5  # times the noise that the coding causes
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
 FAINTEST_GHOST, COARSE = 1.0, 3.0
@@ -55,27 +53,18 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
     return direction * (Lead.EARLIER if is_even else Lead.MORE_DETAIL)
 
 
-def seems_enlarged(image: Image.Image, scale: float) -> bool:
-    """Whether shrinking a picture by `scale` loses far less than shrinking it once more does."""
-    if scale > MOST_ENLARGED:
-        return False
-    sample, losses = image.crop(sample_box(image, 3 * SAMPLE)), []
-    for _ in range(2):
-        size = max(1, round(sample.width / scale)), max(1, round(sample.height / scale))
-        smaller = sample.resize(size, Image.Resampling.LANCZOS)
-        losses.append(mean_square(sample, smaller.resize(sample.size, Image.Resampling.LANCZOS)))
-        sample = smaller
-    return losses[0] < ENLARGED * losses[1]
-
-
 def _by_simplicity(forward: "_Remake", backward: "_Remake") -> int:
     """Where each file could have been made from the other."""
     if not forward.is_explained:
         return 0
-    if forward.is_resized:  # the way that leaves less unexplained
-        one, other = forward.misfit * forward.doubt, backward.misfit * backward.doubt
-    else:  # they hold the same, so the finer coding was spent on copying the coarser one
-        one, other = forward.coarseness, backward.coarseness
+    if forward.is_enlarged:  # a soft photo fits too, but then shrinking it fits as well
+        return (
+            1 if forward.misfit < backward.misfit and FAR * forward.error < backward.error else -1
+        )
+    if backward.is_enlarged:
+        return -_by_simplicity(backward, forward)
+    # They hold the same, so the finer coding was spent on copying the coarser one.
+    one, other = forward.coarseness, backward.coarseness
     return (other > CLEARLY * one) - (one > CLEARLY * other)
 
 
@@ -86,14 +75,13 @@ class _Remake:
         whole = target.as_stored(target.image)
         start = target.as_stored(source.image if turn is None else source.image.transpose(turn))
         self.is_resized, self._is_shrunk = start.size != whole.size, start.width > whole.width
-        self._is_enlarged = self.is_resized and not self._is_shrunk
-        self.doubt = RARER if self._is_enlarged else 1.0
+        self.is_enlarged = self.is_resized and not self._is_shrunk
         # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
         self._shares_blocks = source.coding == "jpeg" and not self.is_resized
         box = sample_box(whole, SAMPLE)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
-        self._error, self._resampled = min(tries, key=lambda pair: pair[0])
+        self.error, self._resampled = min(tries, key=lambda pair: pair[0])
         width, height = self._wanted.size
         self._moved = self._resampled.crop((min(3, width - 1), min(3, height - 1), width, height))
         self._coded = target.encode(self._resampled)
@@ -118,18 +106,18 @@ class _Remake:
         if self.is_resized or self._target.coding == "lossy" or self.misfit <= EXPLAINED:
             return False
         earlier = earlier_save(self._resampled, self._wanted, self._target)
-        return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self._error
+        return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self.error
 
     @property
     def is_reproduced(self) -> bool:
         """Whether the target's coding accounts for most of what sets it apart from the source."""
         error = mean_square(self._coded, self._wanted)
-        return not self._shares_blocks and error < REPRODUCED * self._error
+        return not self._shares_blocks and error < REPRODUCED * self.error
 
     @property
     def shows_ghost(self) -> bool:
         """Whether the source has been through the target's JPEG coding: it hardly changes now."""
-        if self._shares_blocks or self._is_enlarged or self.coarseness < FAINTEST_GHOST:
+        if self._shares_blocks or self.is_enlarged or self.coarseness < FAINTEST_GHOST:
             return False
         return _gray_error(self._resampled, self._coded) < GHOST * self.coarseness
 
@@ -140,7 +128,7 @@ class _Remake:
         if self._target.coding in ("lossy", "palette"):
             moved = self._moved
             noise = OTHER_CODEC * mean_square(moved, through_jpeg(moved, quality=USUAL_QUALITY)[0])
-        return self._error / (noise + ROUNDING)
+        return self.error / (noise + ROUNDING)
 
     @property
     def is_explained(self) -> bool:

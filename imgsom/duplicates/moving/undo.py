@@ -84,7 +84,8 @@ class _Undo:
             row.target_folder in (None, folder_inode(row.target))
         )
         why = "is gone" if is_deleted else "is offline or gone; the next --undo looks again"
-        self.report.skipped.append(Skipped(row.source, f"{row.target} {why}"))
+        offline = None if is_deleted else self._offline(row.source.parent, row.source_folder)
+        self.report.skipped.append(Skipped(row.source, offline or f"{row.target} {why}"))
         return is_deleted
 
     def _obstacle(self, row: Journaled) -> str | None:
