@@ -115,6 +115,8 @@ def test_words_combine_with_filters_colors_and_other_words(toys, empty_library, 
     assert groups(library.search("rocket", name="c*", k=99)).count("rocket") == 0
     assert groups(library.search("rocket", color="blue", k=3)) == ["rocket"] * 3
     assert "rocket" not in groups(library.search(not_text="rocket", k=100))
+    assert set(groups(library.search("rocket", diverse=True, k=2))) == {"rocket"}
+    assert not library.search("rocket", flaw="blank")
     pages = [m for at in (0, 7) for m in library.search("retina", k=7, offset=at)]
     assert pages == list(library.search("retina", k=14))
     monkeypatch.setattr(index, "SMALL", 0)
