@@ -90,11 +90,9 @@ def inflate(source: Path, target: Path, count: int) -> None:
 
 def _facts(id: int, count: int) -> Facts:
     taken = datetime(2005, 1, 1) + timedelta(days=7305 * id / count)
-    return (
-        Facts(taken.isoformat(), f"Maker {id % 10}", True)
-        if id // 10 % 5
-        else Facts(None, None, False)
-    )
+    if id // 10 % 5:
+        return Facts(taken.isoformat(), f"Maker {id % 10}", True, ())
+    return Facts(None, None, False, ())
 
 
 def _perturbed(descriptor: Descriptor, real: np.ndarray, random: np.random.Generator) -> np.ndarray:
