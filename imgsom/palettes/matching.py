@@ -8,7 +8,7 @@ Arrays have a column for each picture, so that sums over the 16 colors run along
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -167,6 +167,7 @@ def move_shares(
     return filled, unused
 
 
+@lru_cache(16)  # a search is asked again for each page of its results
 def _table(wish: ColorWish) -> np.ndarray:
     """For each cell of the RGB cube, how much its color counts toward `wish`."""
     return likeness(_cell_colors(), wish.rgb, wish.family)

@@ -9,9 +9,11 @@ from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 from imgsom.descriptors import Content, Described, Descriptor, Facts, Scheme, scheme_for
 from imgsom.models import ModelSpec
 from imgsom.store import schema
-from imgsom.store.database import Store, among, checksum
+from imgsom.store.database import Store, among, checksum, listed
 from imgsom.store.schema import contents, descriptions, descriptors
 
+_HASHES = select(contents.c.id, contents.c.hash).where(among(contents.c.id))
+_DESCRIBED_BY = select(descriptions.c.descriptor_id).filter_by(content_id=bindparam("id"))
 _UPDATE = update(contents).where(contents.c.id == bindparam("content"))
 
 # Most pictures of some libraries have no facts, and rewriting their index entries takes time.
@@ -43,7 +45,7 @@ def ids_by_hash(store: Store, hashes: Iterable[str]) -> dict[str, int]:
 
 
 def hashes_by_id(store: Store, ids: Iterable[int]) -> dict[int, str]:
-    return store.pairs(select(contents.c.id, contents.c.hash).where(among(contents.c.id, ids)))
+    return dict(store.tuples(_HASHES, among=listed(ids)))
 
 
 def all_ids(store: Store, of: np.ndarray | None = None) -> np.ndarray:
@@ -112,8 +114,7 @@ def described_by(store: Store, descriptor: Descriptor, ids: np.ndarray | None = 
 
 
 def lacking(store: Store, id: int, wanted: Iterable[Descriptor]) -> list[Descriptor]:
-    query = select(descriptions.c.descriptor_id).where(descriptions.c.content_id == id)
-    present = {found for (found,) in store.tuples(query)}
+    present = {found for (found,) in store.tuples(_DESCRIBED_BY, id=id)}
     return [descriptor for descriptor in wanted if descriptor_id(store, descriptor) not in present]
 
 

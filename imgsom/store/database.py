@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +21,7 @@ from sqlalchemy import (
     Row,
     Select,
     Table,
+    bindparam,
     create_engine,
     func,
     select,
@@ -33,6 +34,7 @@ from imgsom.records import Changes
 from imgsom.store import schema
 
 Value = TypeVar("Value")
+Values = Iterable[int | str] | np.ndarray
 
 WAIT_SECONDS = 30
 _SMALL_TABLE = 10_000  # rows, which take a few milliseconds to check
@@ -136,10 +138,9 @@ class Store:
         with self.reading() as connection:
             return connection.scalar(query, parameters)
 
-    def integers(self, query: Select) -> np.ndarray:
+    def integers(self, query: Select, **parameters: Any) -> np.ndarray:
         """One column as an array. As one text, it comes ten times as fast as row by row."""
-        joined = select(func.group_concat(*query.subquery().c))
-        return np.fromstring(self.value(joined) or "", np.int64, sep=",")
+        return np.fromstring(self.value(_joined(query), **parameters) or "", np.int64, sep=",")
 
     def change(self, statement: Executable, rows: Sequence[Mapping] | None = None) -> int:
         """Run a statement, once or for each of `rows`, and count the rows that it changed."""
@@ -182,6 +183,9 @@ class Store:
 
     def cached(self, key: Hashable, load: Callable[[], Value]) -> Value:
         """Keep what `load` returns until this or any other program changes the index."""
+        with self._lock:
+            if self._in_transaction and key in self._cache:
+                return self._cache[key]
         with self.reading():
             if key not in self._cache:
                 self._cache[key] = load()
@@ -254,10 +258,17 @@ class Store:
                 self._in_transaction = False
 
 
-def among(column: ColumnElement, values: Iterable[int | str] | np.ndarray) -> ColumnElement[bool]:
-    """`column IN values` for any number of values: they travel as one JSON parameter."""
-    listed = json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
-    return column.in_(select(func.json_each(listed).table_valued("value").c.value))
+def among(column: ColumnElement, values: Values | None = None) -> ColumnElement[bool]:
+    """`column IN values` for any number of values: they travel as one JSON parameter.
+
+    A statement that is built once leaves them out, and is run with `among=listed(values)`.
+    """
+    parameter = bindparam("among") if values is None else listed(values)
+    return column.in_(select(func.json_each(parameter).table_valued("value").c.value))
+
+
+def listed(values: Values) -> str:
+    return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
 
 
 def batches(items: Any, size: int) -> Iterator[Any]:
@@ -305,6 +316,11 @@ def revision_of(connection: Connection, path: Path) -> str | None:
     if path.stat().st_size > 1:  # on macOS with FAT or exFAT, SQLite starts a file with an "S"
         raise DatabaseError(_FOREIGN.format(path=path))
     return None
+
+
+@lru_cache(8)  # building a statement takes longer than running it
+def _joined(query: Select) -> Select:
+    return select(func.group_concat(*query.subquery().c))
 
 
 def _code(error: Exception) -> int:

@@ -5,12 +5,16 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import delete, func, select
+from sqlalchemy import bindparam, delete, func, select
 
-from imgsom.store.database import Store, among, batches, checksum
+from imgsom.store.database import Store, among, batches, checksum, listed
 from imgsom.store.schema import blocks, contents
 
 BLOCK_ROWS = 1024
+_KEPT_WHOLE = 2 * BLOCK_ROWS  # so few rows are read once, and not at each query
+
+_CHECKSUMS = select(blocks.c.number, blocks.c.checksum).filter_by(kind=bindparam("kind"))
+_BLOCKS = _CHECKSUMS.add_columns(blocks.c.data).where(among(blocks.c.number))
 
 
 class Packed(NamedTuple):
@@ -34,8 +38,8 @@ def as_mask(store: Store, ids: np.ndarray) -> np.ndarray:
 
 def checksums(store: Store, array: Packed) -> Mapping[int, int]:
     """By block number. Whatever is made from some blocks is good while their checksums stay."""
-    query = select(blocks.c.number, blocks.c.checksum).where(blocks.c.kind == array.kind)
-    return store.cached(("checksums", array.kind), lambda: dict(store.tuples(query)))
+    kind = array.kind
+    return store.cached(("checksums", kind), lambda: dict(store.tuples(_CHECKSUMS, kind=kind)))
 
 
 def read(store: Store, array: Packed) -> np.ndarray:
@@ -48,7 +52,7 @@ def read(store: Store, array: Packed) -> np.ndarray:
 def rows(store: Store, array: Packed, ids: np.ndarray) -> np.ndarray:
     """The rows of some contents, without reading the blocks that hold none of them."""
     with store.reading():
-        if store.has_kept(array, _version(store, array)):
+        if store.has_kept(array, _version(store, array)) or length(store) <= _KEPT_WHOLE:
             return read(store, array)[ids]
         numbers, positions = _locate(ids)
         return read_blocks(store, array, numbers)[positions]
@@ -57,11 +61,10 @@ def rows(store: Store, array: Packed, ids: np.ndarray) -> np.ndarray:
 def read_blocks(store: Store, array: Packed, numbers: np.ndarray) -> np.ndarray:
     """Some blocks end to end."""
     result = np.zeros(len(numbers) * BLOCK_ROWS, array.dtype)
-    query = select(blocks.c.number, blocks.c.checksum, blocks.c.data)
-    query = query.where(blocks.c.kind == array.kind, among(blocks.c.number, numbers))
+    which = {"kind": array.kind, "among": listed(numbers)}
     places = {number: place * BLOCK_ROWS for place, number in enumerate(numbers.tolist())}
     with store.reading() as connection:
-        for number, expected, data in connection.execute(query):
+        for number, expected, data in connection.execute(_BLOCKS, which):
             if checksum(data) != expected:
                 raise store.damaged(f"the packed array {array.kind!r}")
             start, whole = places.pop(number), data.ljust(BLOCK_ROWS * array.dtype.itemsize, b"\0")

@@ -1,6 +1,5 @@
 """The files that a `Selection` chooses, with all that a result shows of each."""
 
-import json
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -21,7 +20,7 @@ from sqlalchemy import (
 
 from imgsom.records import Selection
 from imgsom.store import packed, roots, schema
-from imgsom.store.database import Store, among
+from imgsom.store.database import Store, among, listed
 from imgsom.store.files import counts, inside
 from imgsom.store.schema import contents, files, placements
 from imgsom.text import folded
@@ -91,7 +90,7 @@ def of_contents(store: Store, ids: np.ndarray, selection: Selection) -> list[lis
         test = file_test(store, selection, by_content=True)
         found = _fetch(store, _PICTURES.where(among(files.c.content_id, ids), test))
     else:
-        found = _fetch(store, _OF_CONTENTS, ids=json.dumps(list(groups)))
+        found = _fetch(store, _OF_CONTENTS, among=listed(groups))
         if len(found) != counts(store)[list(groups)].sum():
             raise store.damaged("its list of files")
     for picture in sorted(found):
@@ -168,7 +167,4 @@ _PICTURES = select(
 ).select_from(
     files.outerjoin(contents).outerjoin(placements, placements.c.content_id == files.c.content_id)
 )
-_OF_CONTENTS = _PICTURES.where(
-    ~files.c.link,
-    files.c.content_id.in_(select(func.json_each(bindparam("ids")).table_valued("value").c.value)),
-)
+_OF_CONTENTS = _PICTURES.where(~files.c.link, among(files.c.content_id))

@@ -4,14 +4,26 @@ import json
 import os
 from collections.abc import Collection
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, LargeBinary, case, cast, delete, func, insert, literal, select
+from sqlalchemy import (
+    ColumnElement,
+    LargeBinary,
+    Select,
+    case,
+    cast,
+    delete,
+    func,
+    insert,
+    literal,
+    select,
+)
 from sqlalchemy import literal_column as raw
 
-from imgsom.store.database import Store, among
+from imgsom.store.database import Store, among, listed
 from imgsom.store.schema import contents, examples, files, picture_labels, roots
 
 NAMELESS = 0  # the label of a lesson that says: these pictures have none of the names
@@ -69,13 +81,13 @@ _LEADING_FIRST = _KIND, raw("picture_labels.rowid").desc()  # type: ignore[var-a
 
 def about(store: Store, pictures: np.ndarray | None = None) -> Statements:
     """Of some contents or all, in ascending order. Each one's leading fact is its first."""
-    c = picture_labels.c
-    facts = select(_as_integer(picture_labels, _KIND)).order_by(c.content_id, *_LEADING_FIRST)
-    lessons = select(_as_integer(examples, int(Kind.LESSON)))
-    if pictures is not None:
-        facts = facts.where(among(c.content_id, pictures))
-        lessons = lessons.where(among(examples.c.content_id, pictures))
-    said = _from_integers(np.concatenate([store.integers(facts), store.integers(lessons)]))
+    if pictures is None:
+        found = [store.integers(query) for query in _about(some=False)]
+    elif len(pictures):
+        found = [store.integers(query, among=listed(pictures)) for query in _about(some=True)]
+    else:
+        found = [pictures]
+    said = _from_integers(np.concatenate(found))
     return said.take(np.argsort(said.pictures, kind="stable"))
 
 
@@ -172,6 +184,16 @@ def hand_down(store: Store, old: int, heirs: Collection[int], keep: bool) -> Non
 def pictures_spoken_of(store: Store) -> np.ndarray:
     tables = picture_labels, examples
     return np.union1d(*(store.integers(select(table.c.content_id)) for table in tables))
+
+
+@cache
+def _about(some: bool) -> list[Select]:
+    c = picture_labels.c
+    facts = select(_as_integer(picture_labels, _KIND)).order_by(c.content_id, *_LEADING_FIRST)
+    lessons = select(_as_integer(examples, int(Kind.LESSON)))
+    if some:
+        return [facts.where(among(c.content_id)), lessons.where(among(examples.c.content_id))]
+    return [facts, lessons]
 
 
 def _label(table: Any) -> ColumnElement[int]:
