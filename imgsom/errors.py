@@ -30,11 +30,11 @@ class IndexChangedError(DatabaseError):
 class PictureError(ImgsomError):
     """A file cannot be read as a picture."""
 
-    def __init__(self, name: str, reason: str, *, passing: bool = False) -> None:
+    def __init__(self, name: str, reason: str, *, transient: bool = False) -> None:
         super().__init__(f"Cannot read {name}: {reason}")
         self.reason = reason
-        # A passing failure lies outside the file's bytes, so the next run tries again.
-        self.passing = passing
+        # A transient failure lies outside the file's bytes, so the next run tries again.
+        self.transient = transient
 
 
 class FolderError(ImgsomError):

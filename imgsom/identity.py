@@ -80,7 +80,7 @@ def open_steady(path: AnyPath) -> Iterator[tuple[BufferedReader, os.stat_result]
     """Open a regular file for reading, and raise `PictureError` if it changes meanwhile."""
     try:
         if is_placeholder(named := os.stat(path)):
-            raise PictureError(os.fsdecode(path), IN_THE_CLOUD, passing=True)
+            raise PictureError(os.fsdecode(path), IN_THE_CLOUD, transient=True)
         with open(path, "rb", opener=_without_waiting) as file:
             before = os.fstat(file.fileno())
             if not stat.S_ISREG(before.st_mode):
@@ -95,7 +95,7 @@ def open_steady(path: AnyPath) -> Iterator[tuple[BufferedReader, os.stat_result]
                 raise
             _check_unchanged(path, file, before)
     except OSError as error:
-        raise PictureError(os.fsdecode(path), reason_for(error), passing=True) from error
+        raise PictureError(os.fsdecode(path), reason_for(error), transient=True) from error
 
 
 def reason_for(error: OSError) -> str:
@@ -104,7 +104,7 @@ def reason_for(error: OSError) -> str:
 
 def _check_unchanged(path: AnyPath, file: BufferedReader, before: os.stat_result) -> None:
     if stamp_of(os.fstat(file.fileno())) != stamp_of(before):
-        raise PictureError(os.fsdecode(path), "it changed while it was read", passing=True)
+        raise PictureError(os.fsdecode(path), "it changed while it was read", transient=True)
 
 
 def _without_waiting(path: str, flags: int) -> int:

@@ -113,7 +113,7 @@ def _reading(source: Source, name: str) -> Iterator[tuple[str, Reader]]:
 
 def _open_regular_file(path: str | os.PathLike[str], name: str) -> BinaryIO:
     if is_placeholder(status := os.stat(path)):
-        raise PictureError(name, IN_THE_CLOUD, passing=True)
+        raise PictureError(name, IN_THE_CLOUD, transient=True)
     # Opening a named pipe would wait for a writer.
     if not stat.S_ISREG(status.st_mode):
         raise Unreadable("not a regular file")
@@ -169,7 +169,7 @@ def _explain(error: Exception, name: str, callers_error: BaseException | None) -
         if isinstance(cause, Unreadable):
             return PictureError(name, str(cause))
         if reason := _outside_cause(cause):
-            return PictureError(name, reason, passing=True)
+            return PictureError(name, reason, transient=True)
         cause = cause.__cause__ or cause.__context__
     if isinstance(error, Image.DecompressionBombError):
         return PictureError(name, "too large for its format's decoder")

@@ -118,7 +118,7 @@ def _read(path: bytes, job: Job) -> tuple[Reading, Decoded | None]:
             else:
                 hash = hash_stream(file)
     except PictureError as error:
-        if error.passing or status is None:
+        if error.transient or status is None:
             return Reading(problem=error.reason, unreachable=status is None), None
         return Reading(stamp_of(status), inode_of(status), problem=error.reason), None
     return Reading(stamp_of(status), inode_of(status), hash, content), decoded

@@ -33,7 +33,7 @@ class Thumbnails:
 
     def get(self, path: Path, side: int) -> bytes:
         if (stamp := stamp_of(path)) is None:
-            raise PictureError(str(path), "it is offline or gone", passing=True)
+            raise PictureError(str(path), "it is offline or gone", transient=True)
         if not (jpeg := self.kept(stamp, side)):
             jpeg = as_jpeg(path, side)
             with suppress(OSError), self._lock:

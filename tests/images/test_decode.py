@@ -209,7 +209,7 @@ def test_half_a_file_is_refused_for_good(format):
     data = saved(PHOTO, format)
     error = failure(data[: len(data) // 2], name="half")
     assert str(error).startswith("Cannot read half: damaged")
-    assert not error.passing
+    assert not error.transient
 
 
 def test_what_is_no_picture_is_refused_for_good(tmp_path):
@@ -253,7 +253,7 @@ def test_a_broken_install_is_not_held_against_a_file(format, module):
         try:
             decode(sys.stdin.buffer.read())
         except PictureError as error:
-            print(error.passing, error.reason)
+            print(error.transient, error.reason)
     """
     data = saved(PHOTO, format, **({"compression": "tiff_lzw"} if format == "TIFF" else {}))
     result = subprocess.run([sys.executable, "-c", script], input=data, capture_output=True)
