@@ -112,9 +112,12 @@ def test_the_migrations_arrive_at_the_schema_of_a_new_index(released, photos, tm
     assert rows(path, parts) == rows(tmp_path / "new.db", parts)
 
 
-def test_the_next_index_decodes_nothing_and_leaves_the_map(online, released, photos, decoded):
+def test_the_next_index_adds_what_is_new_and_leaves_the_map(online, released, photos, decoded):
     report = online.index()
-    assert (report.added, report.changed, report.unchanged, decoded) == (0, 0, 37, [])
+    assert (report.added, report.changed, report.unchanged) == (0, 0, 37)
+    online.index()
+    assert len(decoded) == len(set(decoded))
+    assert len(online.search(diverse=True, k=5)) == 5
     assert {m.path.name: list(m.neuron) for m in online.search()} == released[1]["neurons"]
     assert online.similar(photos / "cat-1.jpg", by="subject" if online.info().model else "look")
 
