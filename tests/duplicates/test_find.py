@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from benchmarks.copies_edits import EDITS, HARD_EDITS, crop
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame, screenshot
 from imgsom import Library
+from imgsom.duplicates.finding import search
 from imgsom.duplicates.verifying import judge
 from imgsom.errors import ImgsomError
 
@@ -46,7 +47,8 @@ def test_every_edit_is_found_and_named(empty_library, folder, save, photo):
     assert spare == {"JPEG quality 25", "shrunk to 45%"}
 
 
-def test_two_edits_combined_are_found_among_other_pictures(find, save, photo):
+def test_two_edits_combined_are_found_among_other_pictures(monkeypatch, find, save, photo):
+    monkeypatch.setattr(search, "MAPPED_FOR_GOOD", 0)
     noise = np.random.default_rng(0).integers(0, 256, (90, 12, 12), np.uint8)
     for number, pixels in enumerate(noise):
         save(Image.fromarray(pixels).resize((64, 64)), f"{number}.png")

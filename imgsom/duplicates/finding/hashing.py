@@ -2,8 +2,8 @@
 
 A hash has two bits for each of a window's 8 x 8 lowest cosine terms: its sign, and whether it is
 strong. The table files a hash under the signs of its lowest terms. A query also looks into the
-buckets that it would fall in if its weakest terms had the other sign (Lv and others, 2007).
-A picture asks over a thousand times, which at faiss's microseconds a query would take hours.
+buckets that it would fall in if its weakest terms had the other sign.
+A picture asks over a thousand times, so a query must cost far less than one in an index of faiss.
 """
 
 from typing import NamedTuple
@@ -22,9 +22,9 @@ BUCKET_SIZE = 48  # on average, until the key is as long as it can be
 DOUBTS = 6  # the weakest terms of a key, whose signs a query may flip
 PROBES = 14
 LONGEST_SCAN = 512  # of one bucket, so that n copies of one picture do not cost n * n
-SHAPE_SLACK = 0.2
+SHAPE_SLACK = 0.2  # between the logarithms of two windows' width over height
 LANES = 64  # hashes compared in one go, whether or not the bucket ends before
-WRONG_SIGNS = 40  # the most that a likeness of 0 would leave room for; one of 1 leaves none
+WRONG_SIGNS = 40  # times (1 - likeness): a hash with more is passed over unscored
 
 _DOWN, _ACROSS = np.divmod(np.arange(TERMS), FREQUENCIES)
 _FREQUENCY = np.hypot(_DOWN, _ACROSS)
@@ -40,7 +40,7 @@ _FLIPS = np.ascontiguousarray(-_PROBES.T).astype(np.uint32)
 
 
 class Hits(NamedTuple):
-    """For each hit: the query's row and window, and the filed picture's row and window."""
+    """For each hit: the picture that searched and its window, and the one found and its window."""
 
     query: np.ndarray
     query_window: np.ndarray

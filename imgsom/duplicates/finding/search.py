@@ -1,6 +1,8 @@
 """Proposing pairs by their hashes and screening them by their thumbnails, from the index alone."""
 
+import mmap
 import tempfile
+import weakref
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from functools import partial
@@ -16,6 +18,7 @@ from imgsom.records import Progress
 
 BATCH = 256  # pictures a task
 OVERHEAD = 150  # a picture costs a sweep as much as this many windows more
+MAPPED_FOR_GOOD = 250_000  # thumbnails; more are mapped for each use, to stay out of memory
 HASHED_AT_ONCE = 32_768  # windows
 
 # The pixels a side, the steps of `refine`, and how far the correlation may still fall short.
@@ -90,17 +93,25 @@ class Thumbnails:
         self, sizes: np.ndarray, fingerprints: Iterable[tuple[np.ndarray, np.ndarray]]
     ) -> None:
         """Take each picture's width and height, and batches of (picture numbers, fingerprints)."""
-        with tempfile.TemporaryFile() as file:
-            shape = max(len(sizes), 1), THUMBNAIL_SIDE, THUMBNAIL_SIDE
-            self._gray = np.asarray(np.memmap(file, np.uint8, "w+", shape=shape))
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._file.truncate(max(len(sizes), 1) * THUMBNAIL_SIDE**2)
+        self._lasting_map = self._map() if len(sizes) <= MAPPED_FOR_GOOD else None
         self._sizes = sizes
         self._boxes = np.tile(np.array([0, 0, 1, 1], np.float32), (len(sizes), 1))
         for numbers, batch in fingerprints:
-            self._gray[numbers], self._boxes[numbers] = unpack(batch)
+            self._mapped()[numbers], self._boxes[numbers] = unpack(batch)
+
+    def _mapped(self) -> np.ndarray:
+        return self._map() if self._lasting_map is None else self._lasting_map
+
+    def _map(self) -> np.ndarray:
+        pixels = np.frombuffer(mmap.mmap(self._file.fileno(), 0), np.uint8)
+        return pixels.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
 
     def hashes(self, windows: Windows, key_bits: int, numbers: np.ndarray) -> np.ndarray:
         size = max(1, HASHED_AT_ONCE // len(windows))
-        grays, middles = _split(self._gray[numbers], size), _split(self._middles(numbers), size)
+        grays, middles = _split(self._mapped()[numbers], size), _split(self._middles(numbers), size)
         return np.concatenate(list(map(partial(windows.hashes, key_bits=key_bits), grays, middles)))
 
     def tallness(self, numbers: np.ndarray) -> np.ndarray:
@@ -115,15 +126,16 @@ class Thumbnails:
         parts, wholes = hits.filed, hits.query
         views = sweep.filed.transforms(hits.filed_window, self._middles(parts))
         windows = sweep.queries.transforms(hits.query_window, self._middles(wholes))
+        grays = self._mapped()[np.stack([parts, wholes])]
         for side, steps, shortfall in ALIGNMENT_LEVELS:
-            grays = self._gray[parts], self._gray[wholes]
-            moved, scores = _align(*grays, views, windows, side, steps if sweep.may_move else 1)
+            moved, scores = _align(grays, views, windows, side, steps if sweep.may_move else 1)
             windows = moved if sweep.may_move else windows
             kept = scores >= sweep.least_correlation - shortfall
             parts, views, wholes, windows = parts[kept], views[kept], wholes[kept], windows[kept]
+            grays = grays[:, kept]
         links, in_shape = self._links(parts, wholes, scores[kept], windows @ np.linalg.inv(views))
         links["score"] -= UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
-        links["score"] -= UNEQUAL_COST * _inequality(self._gray[parts], self._gray[wholes])
+        links["score"] -= UNEQUAL_COST * _inequality(*grays)
         links["nested"] |= sweep.may_jut_out
         return links[in_shape]
 
@@ -159,8 +171,7 @@ def best_first(links: np.ndarray) -> np.ndarray:
 
 
 def _align(
-    parts: np.ndarray,
-    wholes: np.ndarray,
+    grays: np.ndarray,
     views: np.ndarray,
     windows: np.ndarray,
     side: int,
@@ -178,9 +189,9 @@ def _align(
         texture(
             down @ warp_each(gray, (transforms @ inner)[:, None], THUMBNAIL_SIDE)[:, 0] @ across
         )
-        for gray, transforms in ((parts, views), (wholes, windows))
+        for gray, transforms in zip(grays, (views, windows), strict=True)
     )
-    moves, scores = refine(first, second, np.tile(np.eye(3), (len(parts), 1, 1)), steps)
+    moves, scores = refine(first, second, np.tile(np.eye(3), (len(views), 1, 1)), steps)
     return windows @ inner @ moves @ np.linalg.inv(inner), scores
 
 
