@@ -1,5 +1,6 @@
 """`imgsom whatis` and `imgsom label`."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -182,6 +183,8 @@ def _list(library: Library, format: str) -> None:
     data = [{key: value for key, value in row.items() if value not in (None, ())} for row in rows]
     for item, row in zip(data, rows, strict=True):
         row["examples"] = " ".join(row["examples"])
+        # Bytes that are not text would spoil the whole sheet. The hash still finds the picture.
+        row["path"] = row["path"] and Path(os.fsencode(row["path"]).decode(errors="replace"))
         if item.keys().isdisjoint(["neuron", "path", "color"]):
             item["neuron"], row["neuron"] = None, NO_NEURON
     columns = ["label", "source", "neuron", "path", "color"] if format == "table" else _LIST_COLUMNS

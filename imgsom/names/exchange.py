@@ -149,6 +149,7 @@ class _Import:
         """In one transaction, but for the facts of a sheet that would hold the index too long."""
         store, facts = self._store, np.frombuffer(self._facts, np.int64).reshape(-1, 3)
         facts = facts[np.sort(np.unique(facts @ [2**30, 2**5, 1], return_index=True)[1])]
+        facts = facts[np.argsort(facts[:, 0], kind="stable")]  # so that each turn writes few pages
         spelled, touched = [name for _, name in self._names.values()], set[int]()
 
         def add(some: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """Fitting the predictor to examples, as plain arrays."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,8 @@ MOST_REGIONS = 128
 
 SHRINKAGE = 0.25  # of the scatter within names, toward the same in every direction
 RELABELINGS = 4
+RELABELING_WORK = 3_000_000  # examples times names, in all rounds: it keeps saving a name quick
+AVERAGED = 128  # pictures, at least, behind the mean of a name that has as many
 # A lesson or cluster gets a node of its own if its name's mean wins no more of it than this.
 LEAST_WON = 0.5
 LEAST_KEPT = 0.6  # of a name's examples, when lessons are relabeled
@@ -101,16 +104,16 @@ def fit(
     vectors, is_lesson = examples.vectors, examples.kinds == Kind.LESSON
 
     groups = _groups(examples, names)
-    group_means, group_names = _means(vectors, groups), _of_groups(names, groups)
-    discriminant, winners = _denoised(vectors, names, groups, is_lesson, contest)
+    group_means, group_names = means_of(vectors, groups), _of_groups(names, groups)
+    several = np.bincount(group_names)[group_names] > 1
+    discriminant, winners = _denoised(examples, names, groups, several[groups], contest)
     overruled = _share(winners == names, groups) <= LEAST_WON
     corrections = (winners != names) & (examples.kinds == Kind.GIVEN)
     extra = discriminant.nodes(np.concatenate([group_means[overruled], vectors[corrections]]))
     weights, biases = map(np.concatenate, zip(discriminant.nodes(), extra, strict=True))
     nodes, node_starts = _by_name(len(labels), group_names[overruled], names[corrections])
 
-    several = np.bincount(group_names)[group_names] > 1
-    anchors = unit(np.concatenate([_means(vectors, names), group_means[several]]))
+    anchors = unit(np.concatenate([means_of(vectors, names), group_means[several]]))
     order, anchor_starts = _by_name(len(labels), group_names[several])
     times = np.bincount(
         names, np.where(is_lesson, 1 / np.bincount(groups)[groups], examples.counts > 0)
@@ -134,7 +137,7 @@ def fit(
 def survey(sample: np.ndarray, norms: np.ndarray | None = None) -> Background:
     """From a sample of a library's vectors, and their `norms` as in `Predictor.guess`."""
     count, fence = min(len(sample) // PICTURES_PER_REGION, MOST_REGIONS), np.inf
-    regions = unit(_means(sample, _cluster(sample, count))) if count else sample[:0]
+    regions = unit(means_of(sample, _cluster(sample, count))) if count else sample[:0]
     if count and norms is not None and (known := norms[:, 1] > 0).any():
         inside, whole = norms[known].T
         explained = inside * (sample[known] @ regions.T).max(axis=1).clip(0)
@@ -143,16 +146,19 @@ def survey(sample: np.ndarray, norms: np.ndarray | None = None) -> Background:
     return Background(regions, np.array(fence))
 
 
-def fit_discriminant(vectors: np.ndarray, names: np.ndarray) -> Discriminant:
-    """`names` count from 0, and leave none out."""
-    means, dimensions = _means(vectors, names), vectors.shape[1]
+def fit_discriminant(
+    vectors: np.ndarray, names: np.ndarray, counts: np.ndarray | None = None
+) -> Discriminant:
+    """`names` count from 0, and leave none out. `counts` are as in `Examples`."""
+    means, dimensions = means_of(vectors, names), vectors.shape[1]
     within, freedom = vectors - means[names], len(vectors) - len(means)
     even = np.eye(dimensions, dtype=np.float32) / dimensions
     scatter = within.T @ within + _PRIOR_PICTURES * _USUAL_SPREAD * even
     scatter /= freedom + _PRIOR_PICTURES
     shrinkage = max(SHRINKAGE, _FULL_SCATTER / (_FULL_SCATTER + freedom))
     precision = np.linalg.inv((1 - shrinkage) * scatter + shrinkage * scatter.trace() * even)
-    return Discriminant(means, np.bincount(names), precision / np.vdot(precision, scatter))
+    averaged = np.maximum(np.bincount(names), np.bincount(names, counts).clip(max=AVERAGED))
+    return Discriminant(means, averaged, precision / np.vdot(precision, scatter))
 
 
 def _with_meanings(examples: Examples, meanings: Mapping[int, np.ndarray]) -> Examples:
@@ -218,22 +224,24 @@ def _groups(examples: Examples, names: np.ndarray) -> np.ndarray:
 
 
 def _denoised(
-    vectors: np.ndarray,
+    examples: Examples,
     names: np.ndarray,
     groups: np.ndarray,
-    is_lesson: np.ndarray,
+    mixed: np.ndarray,
     contest: np.ndarray,
 ) -> tuple[Discriminant, np.ndarray]:
     """The discriminant, and the name that it gives each example.
 
     A neuron holds strays, so the pictures of a lesson may pass to a rival that they look like.
+    Only given facts, and the `mixed` examples, whose name has several groups, are questioned.
     """
-    barred = np.where(contest, 0, -np.inf).astype(np.float32)[names]
-    believed = names
-    for _ in range(RELABELINGS + 1):
-        discriminant = fit_discriminant(vectors, believed)
-        winners = (discriminant.scores(vectors) + barred).argmax(axis=1)
-        strays = is_lesson & (winners != names)
+    asked = np.flatnonzero(mixed | (examples.kinds == Kind.GIVEN))
+    barred = np.where(contest, np.float32(0), -np.inf)[names[asked]]
+    believed, winners = names, names.copy()
+    for _ in range(1 + min(RELABELING_WORK // max(barred.size, 1), RELABELINGS)):
+        discriminant = fit_discriminant(examples.vectors, believed, examples.counts)
+        winners[asked] = (discriminant.scores(examples.vectors[asked]) + barred).argmax(axis=1)
+        strays = (examples.kinds == Kind.LESSON) & (winners != names)
         strays &= (_share(~strays, groups) > LEAST_WON)[groups]
         strays &= (_share(~strays, names) >= LEAST_KEPT)[names]
         believed, before = np.where(strays, winners, names), believed
@@ -247,14 +255,15 @@ def _cluster(vectors: np.ndarray, count: int) -> np.ndarray:
     centers = vectors[np.linspace(0, len(vectors), count, endpoint=False).astype(int)]
     for _ in range(_LLOYD_STEPS):
         groups = np.unique((vectors @ centers.T).argmax(axis=1), return_inverse=True)[1]
-        centers = unit(_means(vectors, groups))
+        centers = unit(means_of(vectors, groups))
     return groups
 
 
-def _means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    ends = np.bincount(groups).cumsum()[:-1]
-    parts = np.split(vectors[np.argsort(groups, kind="stable")], ends)
-    return np.stack([part.sum(axis=0) / len(part) for part in parts])
+def means_of(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`groups` count from 0, and leave none out."""
+    sizes, rows = np.bincount(groups), vectors[np.argsort(groups, kind="stable")]
+    sums = [rows[start:end].sum(axis=0) for start, end in pairwise([0, *sizes.cumsum().tolist()])]
+    return np.array(sums) / sizes[:, None].astype(np.float32)
 
 
 def _share(flags: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -25,6 +25,7 @@ SURE_MARGIN = 0.3
 SURE_LEAD_ON_NAMES, SURE_LEAD_ON_REGIONS = 0.1, 0.2
 SECOND_REACH = 0.35  # the least cosine for a second guess, which need not be the best at anything
 # A name on single pictures is a special case, not an alternative, of one this many times as common.
+# Less will do for a name that has only a few.
 SPECIAL_CASE = 5
 
 _FIRST_RIVALS = 16
@@ -116,11 +117,10 @@ class Predictor:
 
         It is far cheaper than `guess`: a row drops out at the first rival that beats the name.
         """
-        name = self._place(label)
-        if name is None:
+        if label not in self.labels:
             return np.empty(0, int)
-        anchors = self.anchors[slice(*self.anchor_starts[name : name + 2])]
-        rows = np.flatnonzero((anchors @ vectors.T).max(axis=0) >= self.reach[name])
+        name, (anchors, reach) = self.labels.searchsorted(label), self.anchors_of(label)
+        rows = np.flatnonzero((anchors @ vectors.T).max(axis=0) >= reach)
         vectors, nodes = vectors[rows], slice(*self.node_starts[name : name + 2])
         own = (self.weights[nodes] @ vectors.T + self.biases[nodes, None]).max(axis=0)
         rivals = np.flatnonzero(self.rivals[name])
@@ -133,13 +133,10 @@ class Predictor:
             rows, vectors, own = rows[left], vectors[left], own[left]
         return rows
 
-    def center(self, label: int) -> np.ndarray | None:
-        """A name's mean direction, if it was learned."""
-        name = self._place(label)
-        return None if name is None else self.anchors[self.anchor_starts[name]]
-
-    def _place(self, label: int) -> int | None:
-        return next(iter(np.flatnonzero(self.labels == label).tolist()), None)
+    def anchors_of(self, label: int) -> tuple[np.ndarray, float]:
+        """A name's anchors, of which the first is its mean direction, and its reach."""
+        name = int(self.labels.searchsorted(label))
+        return self.anchors[slice(*self.anchor_starts[name : name + 2])], self.reach[name]
 
     def _explaining(self, norms: np.ndarray | None) -> np.ndarray | float:
         """The cosine at which an anchor explains enough of each picture."""
@@ -173,7 +170,8 @@ class Predictor:
 
 def rivalry(kinds: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Which names are alternatives to each other: those that were taught in the same way."""
-    special = (kinds == Kind.GIVEN)[:, None] & (SPECIAL_CASE * sizes[:, None] < sizes)
+    most = np.minimum(sizes + 1, SPECIAL_CASE) * sizes
+    special = (kinds == Kind.GIVEN)[:, None] & (most[:, None] < sizes)
     return (kinds[:, None] & kinds > 0) & ~special & ~special.T & ~np.eye(len(kinds), dtype=bool)
 
 

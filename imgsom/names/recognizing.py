@@ -10,18 +10,22 @@ from functools import cache, partial
 import numpy as np
 
 from imgsom import mapping
+from imgsom.descriptors import Shares
+from imgsom.features.blocks import lengths
 from imgsom.names import training
 from imgsom.names.predictor import Guesses, Predictor
 from imgsom.records import Answer, Name
 from imgsom.search.examples import Example
 from imgsom.search.index import SearchIndex
+from imgsom.search.spaces import encode
 from imgsom.store import files, labels, maps, packed, statements
 from imgsom.store.database import Store, batches
 from imgsom.store.statements import FACTS, Kind, Statements
 
 GUESS = 0  # beside the kinds of facts
 _GUESSED_AT_ONCE = 2048
-_BLOCKS_AT_ONCE = 8  # their vectors stay in the processor's cache
+_BLOCKS_AT_ONCE = 24
+_ROUGHNESS = 1.2  # rounding and clipping make a code shorter than the others by far less
 
 
 @dataclass(frozen=True)
@@ -126,14 +130,17 @@ def typicality(store: Store, label: int) -> np.ndarray:
         predictor = training.predictor(index)
         scores = np.full(packed.length(store), -np.inf, np.float32)
         facts = packed.as_mask(store, statements.facts_of(store, [label]).pictures)
-        if predictor is None or (center := predictor.center(label)) is None:
+        if predictor is None or label not in predictor.labels:
             return np.where(facts, np.float32(0), scores)
         taught = facts | packed.as_mask(store, statements.lessons(store, [label]).pictures)
+        (anchors, reach), shares = predictor.anchors_of(label), training.shares_of(index)
         candidates, codes = [], []
-        for ids, parts, vectors in scan(index, files.live(store)):
-            chosen = taught[ids]
+        for ids, parts in scan(index, files.live(store)):
+            near = np.flatnonzero(taught[ids] | (_rough_cosines(shares, parts, anchors) >= reach))
+            ids, parts = ids[near], [part[near] for part in parts]
+            vectors, chosen = index.side_by_side(shares, parts), taught[ids]
             chosen[predictor.candidates(label, vectors)] = True
-            scores[ids[chosen]] = vectors[chosen] @ center
+            scores[ids[chosen]] = vectors[chosen] @ anchors[0]
             chosen &= ~facts[ids]
             candidates.append(ids[chosen])
             codes.append([part[chosen] for part in parts])
@@ -146,16 +153,26 @@ def typicality(store: Store, label: int) -> np.ndarray:
     return store.cached(("typicality", label), find)
 
 
-def scan(
-    index: SearchIndex, wanted: np.ndarray
-) -> Iterator[tuple[np.ndarray, list[np.ndarray], np.ndarray]]:
-    """Ids, codes and vectors of the blocks that hold a wanted content, a few at a time."""
-    shares = training.shares_of(index)
+def scan(index: SearchIndex, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
+    """The ids and codes of the blocks that hold a wanted content, some at a time."""
+    arrays = [index.spaces[name].arrays[0] for name in training.shares_of(index)]
     numbers = np.flatnonzero(wanted.reshape(-1, packed.BLOCK_ROWS).any(axis=1))
     for some in batches(numbers, _BLOCKS_AT_ONCE):
-        arrays = (index.spaces[name].arrays[0] for name in shares)
-        codes = [packed.read_blocks(index.store, array, some) for array in arrays]
-        yield packed.ids_of(some), codes, index.side_by_side(shares, codes)
+        yield packed.ids_of(some), [packed.read_blocks(index.store, a, some) for a in arrays]
+
+
+def _rough_cosines(shares: Shares, codes: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:
+    """To the nearest anchor, and rather too high. It takes all codes to have the same length."""
+    widths = [part.shape[1] for part in codes]
+    scales = [
+        share**0.5 / lengths(encode(np.ones(width)).astype(np.float32))
+        for share, width in zip(shares.values(), widths, strict=True)
+    ]
+    scaled = anchors.T * np.repeat(scales, widths)[:, None].astype(np.float32)
+    joined = np.hstack(codes) if codes[1:] else codes[0]
+    # In pieces, so that the floats stay in the processor's cache.
+    cosines = [piece.astype(np.float32) @ scaled for piece in batches(joined, 512)]
+    return np.concatenate(cosines).T.max(axis=0) * _ROUGHNESS
 
 
 def _with_keywords(store: Store, known: Evidence, outside: Example) -> Evidence:

@@ -117,6 +117,8 @@ def revised(
     _update(root, _GUESSES, unlisted, earlier.keys() - guessed.keys())
     if etree.tostring(root) == before:
         return None
+    if old is None:
+        etree.indent(root, " ", level=1)
     declared = bool(old and old.lstrip(b"\xef\xbb\xbf \r\n\t").startswith(b"<?xml"))
     packet = etree.tostring(root.getroottree(), encoding="UTF-8", xml_declaration=declared)
     return Revision(packet + b"\n", added, [earlier[key] for key in sorted(stale)])

@@ -14,6 +14,7 @@ from imgsom.store.statements import NAMELESS
 # Kernel ridge regression gives a second opinion on the doubtful: it follows a name's outline
 # where the discriminant knows only its middle.
 RIDGE, RIDGE_WEIGHT, RIDGE_EXAMPLES = 0.5, 2, 2048
+RIDGE_NAMES = 128  # with more, each would have too few examples for it
 DOUBTFUL = -0.25
 FEWEST_EXAMPLES = 3  # by which a name can be judged
 
@@ -42,8 +43,9 @@ def find(store: Store) -> Suspects:
     facts = facts.take(np.argsort(facts.pictures))
     named = np.zeros(len(suspects.doubts), bool)
     named[facts.pictures] = True
-    for ids, _, vectors in recognizing.scan(index, named):
-        ids, vectors = ids[named[ids]], vectors[named[ids]]
+    for every, codes in recognizing.scan(index, named):
+        ids, shares = every[named[every]], training.shares_of(index)
+        vectors = index.side_by_side(shares, (part[named[every]] for part in codes))
         some = facts.take(np.arange(*facts.pictures.searchsorted([ids[0], ids[-1] + 1])))
         rows, own = ids.searchsorted(some.pictures), judge.labels.searchsorted(some.labels)
         has = np.zeros((len(ids), len(judge.labels)), bool)
@@ -62,8 +64,9 @@ class _Judge:
     def __init__(self, examples: Examples) -> None:
         self.labels, self._names = np.unique(examples.labels, return_inverse=True)
         self._pictures = examples.pictures
-        self._discriminant = fit_discriminant(examples.vectors, self._names)
-        drawn = np.argsort(training.ranks(self._names), kind="stable")[:RIDGE_EXAMPLES]
+        self._discriminant = fit_discriminant(examples.vectors, self._names, examples.counts)
+        count = RIDGE_EXAMPLES if len(self.labels) <= RIDGE_NAMES else 0
+        drawn = np.argsort(training.ranks(self._names), kind="stable")[:count]
         drawn = drawn[np.unique(examples.pictures[drawn], return_index=True)[1]]
         self._drawn, self._basis = examples.pictures[drawn], examples.vectors[drawn]
         targets = np.eye(len(self.labels), dtype=np.float32)[self._names[drawn]]

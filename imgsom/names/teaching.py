@@ -17,7 +17,7 @@ from imgsom.records import Answer
 from imgsom.search import fitting
 from imgsom.search.examples import Example, look_up
 from imgsom.search.index import SearchIndex
-from imgsom.store import contents, files, labels, pictures, statements
+from imgsom.store import contents, files, labels, packed, pictures, statements
 from imgsom.store.database import Store, is_writable
 from imgsom.store.statements import FACTS, NAMELESS, Kind
 
@@ -44,7 +44,7 @@ def changing(store: Store) -> Iterator[set[int]]:
             names = labels.names(store)
             meanings.learn(store, [names[id] for id in changed if id in names][:_MEANT_AT_ONCE])
             training.learn(index, changed)
-            neurons.tally(store)
+            neurons.tally(store, changed)
         else:
             training.forget(index)
         on_empty_neurons = set(labels.of_neurons(store).tolist())
@@ -160,8 +160,10 @@ def state(store: Store, asked: Sequence[Example], label: int, kind: Kind) -> np.
     """Say one thing of some pictures, as part of `changing`. It returns their content ids."""
     ids = np.array([_keep(store, one) for one in asked], int)
     statements.add(store, ids, label, kind)
-    for one, id, is_indexed in zip(asked, ids.tolist(), files.live(store)[ids], strict=True):
-        if one.path and not is_indexed:
+    for one, id, count in zip(
+        asked, ids.tolist(), packed.rows(store, files.COUNTS, ids), strict=True
+    ):
+        if one.path and not count:
             statements.note_path(store, id, one.path)
     return ids
 

@@ -10,21 +10,20 @@ from dataclasses import fields
 import numpy as np
 
 from imgsom.descriptors import Shares
-from imgsom.features.blocks import unit
 from imgsom.names import meanings
-from imgsom.names.learning import Background, Examples, fit, survey
+from imgsom.names.learning import AVERAGED, Background, Examples, fit, means_of, survey
 from imgsom.names.predictor import Predictor
 from imgsom.search.index import SearchIndex
 from imgsom.store import files, labels, packed, statements
 from imgsom.store.statements import Kind
 
-MOST_EXAMPLES = 8192  # in all, so that learning takes the same short time in any library
-FEWEST_A_NAME, MOST_A_NAME = 8, 1024
+MOST_EXAMPLES = 4096  # in all, so that learning takes the same short time in any library
+FEWEST_A_NAME, MOST_A_NAME = 6, 1024
 MOST_NAMES = 2000  # beyond that, the rarest keywords are facts alone, and never guessed
 BACKGROUND_SAMPLE = 2048
 FEW_EXAMPLES = 32  # beside more, a name's meaning counts for nothing
 
-_FORMAT = 2  # raise it when a stored predictor would be fitted differently
+_FORMAT = 3  # raise it when a stored predictor would be fitted differently
 _PREDICTOR, _EXAMPLES, _BACKGROUND = _PARTS = "predictor", "examples", "background"
 
 
@@ -66,7 +65,7 @@ def learn(index: SearchIndex, changed: Collection[int] | None = None) -> None:
     if fitted:
         parts = {
             _PREDICTOR: [getattr(fitted, field.name) for field in fields(fitted)],
-            _EXAMPLES: taught._replace(vectors=taught.vectors.astype(np.float16)),
+            _EXAMPLES: taught,
             _BACKGROUND: _background(index),
         }
     labels.drop_learned(index.store, set(_PARTS) - parts.keys())
@@ -84,15 +83,15 @@ def examples(index: SearchIndex, changed: Collection[int] | None = None) -> Exam
     fresh = _all_examples(index, changed if stored else None)
     kept = Examples(*stored) if stored else fresh.take(np.empty(0, int))
     kept = kept.take(~np.isin(kept.labels, list(changed or ())))
-    name_count = len(np.union1d(kept.labels, fresh.labels))
+    name_count = int(np.count_nonzero(np.bincount(np.append(kept.labels, fresh.labels))))
     quota = int(np.clip(MOST_EXAMPLES // max(name_count, 1), FEWEST_A_NAME, MOST_A_NAME))
-    fresh = _most_wanted(_trimmed(fresh, quota))
-    vectors = index.vectors(shares_of(index), fresh.pictures).astype(np.float16)
-    parts = [fresh._replace(vectors=vectors), *([_trimmed(kept, quota)] if stored else [])]
+    fresh = _most_wanted(_trimmed(fresh, max(quota, AVERAGED)))
+    vectors = index.vectors(shares_of(index), fresh.pictures)
+    # A model may not have seen all of them yet.
+    fresh = fresh._replace(vectors=vectors).take(np.flatnonzero(vectors.any(axis=1)))
+    parts = [_trimmed(part, quota) for part in ([fresh, kept] if stored else [fresh])]
     joined = Examples(*map(np.concatenate, zip(*parts, strict=True)))
-    joined = _most_wanted(joined.take(np.argsort(joined.labels, kind="stable")))
-    usable = joined.take(np.flatnonzero(joined.vectors.any(axis=1)))  # the model may lag behind
-    return usable._replace(vectors=unit(usable.vectors))
+    return _most_wanted(joined.take(np.argsort(joined.labels, kind="stable")))
 
 
 def scattered(ids: np.ndarray) -> np.ndarray:
@@ -118,20 +117,32 @@ def _all_examples(index: SearchIndex, changed: Collection[int] | None) -> Exampl
     order = order[np.argsort(groups[order], kind="stable")]
     turns = ranks(groups[order])
     order = order[np.argsort((names[order] << 32) + turns, kind="stable")]
-    counts, vectors = np.ones(len(order)), np.empty((len(order), 0))
+    counts, vectors = np.ones(len(order)), np.empty((len(order), 0), np.float32)
     return Examples(pictures, names, kinds, numbers, counts, vectors).take(order)
 
 
 def _trimmed(rows: Examples, quota: int) -> Examples:
-    """The first of each name. They then stand for the others of their kind too."""
-    kept = ranks(rows.labels) < quota
-    sorts = np.unique(rows.labels << 5 | rows.kinds, return_inverse=True)[1]
-    totals, left = np.bincount(sorts, rows.counts), np.bincount(sorts, kept)
-    return rows.take(kept)._replace(counts=totals[sorts[kept]] / left[sorts[kept]])
+    """The first of each name. They then stand for the others of their lesson or source too.
+
+    They are also moved to the mean of those, which a few alone would miss by too much.
+    """
+    if (kept := ranks(rows.labels) < quota).all():
+        return rows
+    groups = np.unique((rows.labels << 32) + (rows.lessons << 5) + rows.kinds, return_inverse=True)[
+        1
+    ]
+    left, places = np.unique(groups[kept], return_inverse=True)
+    few = rows.take(kept)
+    counts = np.bincount(groups, rows.counts)[left] / np.bincount(places)
+    shifts = means_of(rows.vectors, groups)[left] - means_of(few.vectors, places)
+    is_moved = few.kinds[:, None] != Kind.GIVEN  # a correction must stay where it is
+    return few._replace(counts=counts[places], vectors=few.vectors + is_moved * shifts[places])
 
 
 def _most_wanted(rows: Examples) -> Examples:
     names, places = np.unique(rows.labels, return_inverse=True)
+    if len(names) <= MOST_NAMES:
+        return rows
     is_typed = np.bincount(places, rows.kinds != Kind.KEYWORD) > 0
     order = np.lexsort((-np.bincount(places, rows.counts), ~is_typed))
     return rows.take(np.isin(rows.labels, names[order[:MOST_NAMES]]))
@@ -140,8 +151,9 @@ def _most_wanted(rows: Examples) -> Examples:
 def _fitted(index: SearchIndex, taught: Examples) -> Predictor | None:
     if not len(taught.labels):
         return None
-    names, (ids, counts) = labels.names(index.store), np.unique(taught.labels, return_counts=True)
-    few = {names[id]: id for id in ids[counts <= FEW_EXAMPLES].tolist() if id in names}
+    names, (ids, places) = labels.names(index.store), np.unique(taught.labels, return_inverse=True)
+    is_few = np.bincount(places, taught.counts) <= FEW_EXAMPLES
+    few = {names[id]: id for id in ids[is_few].tolist() if id in names}
     hints = meanings.directions(index, shares_of(index), few)
     return fit(taught, _background(index), {few[name]: hint for name, hint in hints.items()})
 

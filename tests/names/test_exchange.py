@@ -99,6 +99,19 @@ def test_a_list_applies_to_a_new_index_though_a_picture_is_gone(library, photos,
         assert own_labels(fresh) == {"renamed.jpg": "cat"}
 
 
+def test_a_file_name_that_is_not_text_spoils_no_list(library, photos, imgsom, tmp_path):
+    try:
+        odd = (photos / "cat-1.jpg").rename(photos / "odd\udcff\x1b.jpg")
+    except (OSError, UnicodeError):
+        pytest.skip("this file system takes only text")
+    library.index()
+    library.label_picture(odd, "café")
+    sheet = save_list(imgsom, tmp_path / "labels.csv")
+    library.remove_label("café")
+    library.import_labels(sheet)
+    assert names_of(library, odd) == ["café given"]
+
+
 def test_a_row_whose_path_was_edited_names_the_picture_at_that_path(
     library, photos, imgsom, tmp_path
 ):

@@ -52,6 +52,14 @@ def test_a_further_name_leaves_a_picture_in_the_one_that_it_had(named, crops):
     assert "Chelsea" not in named.names()
 
 
+def test_a_rare_name_is_no_rival_of_a_common_one(empty_library, crops):
+    *cats, last = sorted(crops.glob("cat-*"))[:4]
+    empty_library.index(crops)
+    empty_library.label_picture(cats, "cat")
+    empty_library.label_picture(last, "Chelsea")
+    assert names_of(empty_library, last) == ["Chelsea given", "cat guess"]
+
+
 def test_a_correction_replaces_the_guess(named, crops):
     named.label_picture(picture := crops / "grass-0x7.jpg", "gravel")
     assert names_of(named, picture) == ["gravel given"]
