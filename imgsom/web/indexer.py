@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -58,7 +59,9 @@ class Indexer:
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
                 start_new_session=True,  # Ctrl-C is for the server, which then stops the job
             )
-            self._follower = threading.Thread(target=self._follow, args=[self._process])
+            self._follower = threading.Thread(
+                target=self._follow, args=[self._process], daemon=True
+            )
             self._follower.start()
 
     def check_folders(self) -> None:
@@ -72,7 +75,9 @@ class Indexer:
             process, self._process = self._process, None
             if process:
                 process.terminate()
-                self._follower.join()
+                self._follower.join(_PATIENCE_SECONDS)
+                process.kill()
+                self._follower.join(_PATIENCE_SECONDS)
 
     def _follow(self, process: subprocess.Popen) -> None:
         with process:
@@ -90,12 +95,13 @@ def _work(database: str, model: str, *folders: str) -> None:
     """The other process. It tells the fields of `Job` that change, a JSON object a line."""
 
     def tell(**fields: object) -> None:
-        print(json.dumps(fields), flush=True)
+        os.write(sys.stdout.fileno(), f"{json.dumps(fields)}\n".encode())
 
     def end_with_server() -> None:
         os.read(sys.stdin.fileno(), 1)
-        os._exit(1)
+        signal.raise_signal(signal.SIGTERM)
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # to tidy up as after Ctrl-C
     threading.Thread(target=end_with_server, daemon=True).start()
     with suppress(AttributeError):  # Windows has no such call
         os.nice(_NICENESS)
@@ -115,4 +121,5 @@ def _work(database: str, model: str, *folders: str) -> None:
 
 
 if __name__ == "__main__":
-    _work(*sys.argv[1:])
+    with suppress(KeyboardInterrupt, BrokenPipeError):
+        _work(*sys.argv[1:])

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Query, Response
 
 from imgsom.records import Neuron
 from imgsom.text import folded
-from imgsom.web.protocol import MOST_EXAMPLES, MOST_RESULTS, Id, Shared, Zoom, reply
+from imgsom.web.protocol import MOST_EXAMPLES, MOST_RESULTS, Id, OutdatedError, Shared, Zoom, reply
 
 TYPICAL = 3
 
@@ -44,6 +44,8 @@ def name_neuron(
     seen: Annotated[list[Id], Body(min_length=1, max_length=MOST_EXAMPLES)],
 ) -> Response:
     """`seen` is the pictures that the user took the neuron by. An empty name takes its name off."""
+    if not library.pictures(seen):
+        raise OutdatedError("Those pictures have left the library, so nothing was named.")
     library.label(Neuron.parse(neuron), name or None, seen)
     return reply({})
 
@@ -57,6 +59,8 @@ def name_pictures(
 ) -> Response:
     """With both, a correction. The new name comes first, so that one that is refused loses none."""
     paths = [match.path for match in library.pictures(ids)]
+    if not paths:
+        raise OutdatedError("Those pictures have left the library, so no name was changed.")
     if add is not None:
         library.label_picture(paths, add)
     if remove is not None and (add is None or folded(add) != folded(remove)):

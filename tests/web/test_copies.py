@@ -125,6 +125,13 @@ def test_copies_are_reviewed_moved_and_put_back_by_keyboard(page, visit, library
     page.keyboard.press("Escape")
     expect(page.get_by_label("Compare gray.jpg")).to_be_focused()
 
+    scrolled = page.evaluate("scrollY")
+    page.locator(".total").click()
+    expect(page.locator(".library")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Compare gray.jpg")).to_be_in_viewport()
+    assert page.evaluate("scrollY") == scrolled > 0
+
     press("cat-1 copy.jpg", " ", "p")
     expect(page.locator(".plan li")).to_contain_text(["gray.jpg", "cat-1 copy 2.jpg"])
     expect(page.locator(".plan")).to_contain_text("1 of them holds something")

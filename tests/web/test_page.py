@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 
 from imgsom.records import Name
 from imgsom.web.server import opened_in_browser
+from tests.search.test_words import toys  # noqa: F401
+from tests.support import save_crops
 
 MARKUP = "<img src=x onerror=alert(1)>"
 BRING = """([way, name, bytes]) => {
@@ -86,7 +88,7 @@ def test_steering_starts_at_the_top_and_keeps_the_measure(
     page.keyboard.press("End")
     last = page.locator(".tile", has=page.get_by_title(by_layout[-1].path.name, exact=True))
     last.hover()
-    last.get_by_label("Less like this").dblclick(delay=60)
+    last.get_by_label("Steer away from this").dblclick(delay=60)
     expect_results(library.similar(cat, 60, by="layout", unlike=by_layout[-1].path))
     assert (page.locator(".example").count(), page.evaluate("scrollY")) == (2, 0)
     page.go_back()
@@ -116,7 +118,9 @@ def test_the_viewer_steps_through_a_long_list_and_closes_onto_its_place(
         page.keyboard.press("ArrowRight")
         assert coming.is_visible()
         expect(page.locator(".viewer h1")).to_have_text(name)
-    page.get_by_label("Grid and lines").scroll_into_view_if_needed()
+    page.keyboard.press("n")
+    page.keyboard.press("Escape")
+    expect(page.locator(".viewer:focus")).to_be_visible()
     page.keyboard.press("Escape")
     expect(wanted).to_be_focused()
     assert page.evaluate("scrollY") == scrolled
@@ -179,6 +183,41 @@ def test_a_guess_looks_different_and_takes_one_key(page, visit, library):
     for key in ["ArrowRight", "x"]:
         page.keyboard.press(key)
     expect(page.locator(".tile .guess")).to_have_count(cell.count - 2)
+
+
+def test_words_say_what_is_weak_or_estimated_and_the_map_suggests(
+    page,
+    visit,
+    library,
+    tmp_path,
+    toys,
+    expect_results,  # noqa: F811
+):
+    library.index(save_crops(tmp_path / "crops", 60), model="slow", exact=40)
+    library.train((2, 3))
+    visit("map")
+    expect(page.locator(".cell .guess")).to_have_count(6)
+    for key in ["ArrowRight", "y"]:
+        page.keyboard.press(key)
+    expect(page.locator(".cell .fact")).to_have_count(1)
+    page.get_by_text("Accept 5 suggestions").click()
+    expect(page.locator(".toast")).to_contain_text("Accepted 5")
+    assert all(library.question(neuron).label for neuron in library.questions())
+    page.keyboard.press("u")
+    expect(page.locator(".cell .fact")).to_have_count(1)
+
+    page.keyboard.type("/rocket\n")
+    expect_results(found := library.search("rocket", k=60))
+    assert {match.weak for match in found} == {True, False}
+    expect(page.locator(".grid h2")).to_have_text("Weaker matches")
+    expect(page.locator(".remark")).to_contain_text(f"yet to see {library.info().estimated} of")
+    page.keyboard.type("/no such thing\n")
+    expect(page.get_by_text("Nothing fits “no such thing” well")).to_be_visible()
+    page.keyboard.type("/cat-3.jpg\n")
+    expect(page.locator(".tile a").first).to_have_attribute("title", "cat-3.jpg")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.type("m/rocket\n")
+    expect_results(library.similar(library.search(name="cat-3.jpg")[0].path, 60, text="rocket"))
 
 
 def test_neurons_are_named_and_no_typed_name_is_lost(page, visit, library):

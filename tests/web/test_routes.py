@@ -138,6 +138,14 @@ def test_a_name_does_not_land_on_a_neuron_that_training_changed(client, library)
     assert library.picture(cell.typical[0].id).label == "cats"
 
 
+def test_an_emptied_neuron_is_not_named(client, library):
+    cell = next(cell for cell in library.map() if cell.count)
+    library.forget(*(match.path for match in library.search(neuron=cell.neuron)))
+    body = {"name": "cats", "seen": [match.id for match in cell.typical]}
+    assert client.put(f"neurons/{cell.neuron}/name", json=body).status_code == 409
+    assert library.names() == []
+
+
 def test_pictures_are_located_on_inner_maps(library, crowd):
     outer = max(library.map(), key=lambda cell: cell.count)
     for inner in (cell for cell in library.map(zoom=[outer.neuron]) if cell.count):

@@ -8,6 +8,7 @@ import { act, isBehind, redraw, start, state } from "./core/state.js";
 import { acceptDrops, dropSign } from "./parts/drops.js";
 import { filterRow } from "./parts/filters.js";
 import { indexingBanner, jobProgress } from "./parts/indexing.js";
+import { namesOnOffer } from "./parts/names.js";
 import { searchBox } from "./parts/search-box.js";
 import { banner, notice, toast, undoLast } from "./parts/widgets.js";
 import { copiesView } from "./views/copies.js";
@@ -36,7 +37,7 @@ function page() {
   const title = data && view.title(data, params);
   document.title = title ? `${title} · imgsom` : "imgsom";
   return [
-    h("header", {}, top(), filterRow()),
+    h("header", { classes: { working: isBehind() || state.acts > 0 } }, top(), filterRow()),
     troubles(),
     indexingBanner(),
     h(
@@ -46,7 +47,7 @@ function page() {
     ),
     toast(),
     dropSign(),
-    h("datalist", { id: "names" }, state.info?.names.map((value) => h("option", { value }))),
+    namesOnOffer(),
   ];
 }
 
@@ -65,7 +66,11 @@ function top() {
     searchBox(),
     h(
       "a.total",
-      { href: link("library"), title: "Folders, models and keys", "aria-current": current("library") },
+      {
+        href: link("library"),
+        title: "Folders, models and keys",
+        "aria-current": current("library"),
+      },
       count === undefined ? "Library" : plural(count, "picture"),
     ),
   );

@@ -30,11 +30,14 @@ export function patch(parent, children) {
 
 function patchChildren(parent, children, created) {
   const unused = Map.groupBy(parent.childNodes, (node) => drawn.get(node)?.key ?? node.nodeName);
-  const nodes = children.flat(Infinity).filter(isGiven).map((wanted) => {
-    if (!wanted.tag) return patchText(unused.get("#text")?.shift(), String(wanted));
-    const element = unused.get(wanted.key)?.shift();
-    return patchElement(element ?? create(wanted, created), wanted, created);
-  });
+  const nodes = children
+    .flat(Infinity)
+    .filter(isGiven)
+    .map((wanted) => {
+      if (!wanted.tag) return patchText(unused.get("#text")?.shift(), String(wanted));
+      const element = unused.get(wanted.key)?.shift();
+      return patchElement(element ?? create(wanted, created), wanted, created);
+    });
   [...unused.values()].flat().forEach(remove);
   // Moving an element takes its focus and closes a dialog, so others move around that one.
   const fixed = nodes.find((node) => node.contains(document.activeElement));
@@ -69,6 +72,7 @@ function patchText(node, text) {
 
 function patchElement(element, wanted, created) {
   const before = drawn.get(element) ?? NOTHING;
+  if (before === wanted) return element;
   drawn.set(element, wanted);
   patchChildren(element, wanted.children, created);
   for (const [name, value] of changes(before.style, wanted.style)) {
@@ -77,7 +81,8 @@ function patchElement(element, wanted, created) {
   for (const [name, value] of changes(before.attributes, wanted.attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), handle);
     else if (name === "value" && element.localName === "input") setText(element, value ?? "");
-    else if (isGiven(value) || value === "") element.setAttribute(name, value === true ? "" : value);
+    else if (isGiven(value) || value === "")
+      element.setAttribute(name, value === true ? "" : value);
     else element.removeAttribute(name);
   }
   if ("checked" in wanted.attributes) element.checked = wanted.attributes.checked;

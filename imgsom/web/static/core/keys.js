@@ -5,7 +5,11 @@ const ROW_COST = 10; // so that the next row wins over a better-aligned picture 
 /** Keys are named as in "a", "Escape", "Ctrl+a" or "Shift+ArrowUp". Ctrl stands for ⌘ too. */
 export function keyName({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   const isCharacter = key?.length === 1;
-  const held = [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && !isCharacter && "Shift"];
+  const held = [
+    (ctrlKey || metaKey) && "Ctrl",
+    altKey && "Alt",
+    shiftKey && !isCharacter && "Shift",
+  ];
   return [...held.filter(Boolean), isCharacter ? key.toLowerCase() : key].join("+");
 }
 
@@ -16,6 +20,7 @@ export function onKeys(actions) {
     const isTyping = event.target.matches("input:not([type=checkbox], [type=radio])");
     const isForField = event.target !== event.currentTarget && isTyping;
     if (!action || event.defaultPrevented || event.isComposing || isForField) return;
+    if (event.repeat && event.key.length === 1) return event.preventDefault(); // one act a press
     const result = action(event);
     if (result !== false) event.preventDefault();
     return result;

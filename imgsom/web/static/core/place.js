@@ -1,6 +1,8 @@
 // The person's place: which element marked data-place is at the top, and which has the focus.
 // It outlasts new results, a resized window, a reload, and going back.
 
+const DRAWING_STEP = 80; // pixels
+
 let anchor = null; // { key, offset from the window's top, top in the document }
 let wanted = {}; // the place to go to once the view that it belongs to is drawn
 let scrolledTo;
@@ -18,10 +20,14 @@ export const placesInUse = () => [anchor?.key, focusedPlace(), wanted?.anchor?.k
 
 /** `draw` brings what has scrolled into view. */
 export function watchScrolling(draw) {
+  let drawnAt = 0;
   addEventListener("scroll", () => {
     if (scrollY === scrolledTo) return;
     anchor = scrolledTo = null;
-    draw();
+    if (Math.abs(scrollY - drawnAt) > DRAWING_STEP) {
+      drawnAt = scrollY;
+      draw();
+    }
     anchor = topmost();
   });
 }

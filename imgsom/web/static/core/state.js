@@ -6,7 +6,7 @@
 // A view has `load(params, memory, signal)`, which gives its data; `draw(data, params)`; and
 // `passive`, the parameters that need no loading. While its data `isPartial`, it is loaded again.
 
-import { address, followAddress, link } from "./address.js";
+import { address, followAddress, link, remember } from "./address.js";
 import { get } from "./api.js";
 import { afterEachEvent, patch } from "./dom.js";
 import { holdPlace, keepingFocus, watchScrolling } from "./place.js";
@@ -20,15 +20,15 @@ export const state = {
   trouble: null, // why the server cannot be asked
   shown: null, // { view, params, data or error, and the question, extent and version answered }
   toast: null,
+  acts: 0, // how many changes are under way
   era: 0, // rises when the server is back, so that all that failed is tried again
 };
 
-const lookedUp = new Map();
-let views, page, loading, frame, timer;
+let views, page, loading, frame, timer, infoFor;
 
 const viewAt = ({ view }) => views.get(view) ?? views.get("map");
 
-const version = () => `${state.era} ${state.status?.version}`;
+export const version = () => `${state.era} ${state.status?.version}`;
 
 function question() {
   const passive = Object.fromEntries(viewAt(address).passive.map((name) => [name, null]));
@@ -80,31 +80,25 @@ export function tell(text, undo = undefined) {
   redraw();
 }
 
+/** Have more of the view loaded than the `shown` extent, unless that is under way. */
+export function grow(shown, extent) {
+  const isAsked = (address.memory.extent ?? shown) !== shown;
+  if (extent > shown && !isAsked && !isBehind()) remember({ extent });
+}
+
 /** Wait for a request that changes something, and then until the page shows the change. */
 export async function act(request) {
+  state.acts++;
+  redraw();
   try {
     return await request;
   } finally {
     if (state.shown) state.shown.version = null;
     loading?.abort();
     await poll();
+    state.acts--;
+    redraw();
   }
-}
-
-/** A small answer beside the view's own: undefined at first, and kept true while it is drawn. */
-export function lookUp(path, stamp = version()) {
-  const entry = lookedUp.get(path) ?? {};
-  lookedUp.delete(path);
-  lookedUp.set(path, entry);
-  if (lookedUp.size > 100) lookedUp.delete(lookedUp.keys().next().value);
-  if (entry.asked !== `${state.era} ${stamp}`) {
-    const asked = (entry.asked = `${state.era} ${stamp}`);
-    const keep = (answer) => asked === entry.asked && Object.assign(entry, answer);
-    get(path)
-      .then((value) => keep({ value, error: null }), (error) => keep({ value: undefined, error }))
-      .finally(redraw);
-  }
-  return entry;
 }
 
 async function poll() {
@@ -142,10 +136,12 @@ async function sync() {
 async function load(wanted, signal) {
   const [view, { params, memory }] = [viewAt(address), address];
   const isRenewal = !isBehind();
-  const info = loadInfo(wanted.version);
   try {
-    const data = await view.load(params, memory, signal);
-    if (isRenewal) await info; // so that the counts change together with the pictures
+    const data = await view.load(params, memory, signal).finally(() => {
+      // Renewed counts come together with their pictures, but a new view waits for none.
+      const info = loadInfo(wanted.version);
+      return isRenewal && info;
+    });
     if (!signal.aborted) state.shown = { ...wanted, view, params, data };
   } catch (error) {
     if (error.name === "AbortError") return;
@@ -159,8 +155,6 @@ async function isCutOff() {
   await get("status").catch((error) => (state.trouble = error));
   return Boolean(state.trouble);
 }
-
-let infoFor;
 
 async function loadInfo(wanted) {
   if (infoFor === wanted) return;

@@ -11,7 +11,8 @@ const MOST_COLORS = 5;
 const [LEAST_SHARE, FIRST_SHARE, NEXT_SHARE, KEY_STEP] = [1, 50, 25, 5];
 
 const total = (wishes) => wishes.reduce((sum, { share }) => sum + share, 0);
-const hexOf = (color) => state.info?.colors[color] ?? (/^#[0-9a-f]{6}$/i.test(color) ? color : null);
+const hexOf = (color) =>
+  state.info?.colors[color] ?? (/^#[0-9a-f]{6}$/i.test(color) ? color : null);
 const written = (wishes) => ({ color: wishes.map(({ color, share }) => `${color}:${share}%`) });
 const dot = ({ color }) => h("i.dot", { style: { background: hexOf(color) } });
 
@@ -49,14 +50,23 @@ function swatches(wishes) {
     return h("button.swatch", { ...label, style: { background }, onclick: () => add(name) });
   });
   const label = { title: "Another color", "aria-label": "Add another color" };
-  const picker = h("input", { ...label, type: "color", onchange: ({ target }) => add(target.value) });
+  const picker = h("input", {
+    ...label,
+    type: "color",
+    onchange: ({ target }) => add(target.value),
+  });
   const attributes = { disabled: wishes.length >= MOST_COLORS };
   return h("fieldset.swatches", attributes, buttons, h("span.swatch.any", {}, picker));
 }
 
 function caption(wish, index) {
-  const oninput = ({ target }) => amend(written(current().with(index, { ...wish, color: target.value })));
-  const picker = { type: "color", value: hexOf(wish.color), "aria-label": `Change color ${index + 1}` };
+  const oninput = ({ target }) =>
+    amend(written(current().with(index, { ...wish, color: target.value })));
+  const picker = {
+    type: "color",
+    value: hexOf(wish.color),
+    "aria-label": `Change color ${index + 1}`,
+  };
   const remove = () => change(written(current().toSpliced(index, 1)));
   return h(
     "span.caption",

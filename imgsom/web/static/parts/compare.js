@@ -6,7 +6,7 @@ import { bytes, dimensions, number } from "../core/format.js";
 import { onKeys } from "../core/keys.js";
 import { copyControls, copyKeys, verdict } from "./decisions.js";
 import { lensKeys, newLens, pane } from "./pane.js";
-import { faint, iconButton, keyButton, layer, spacer } from "./widgets.js";
+import { keyButton, layer, stepBar } from "./widgets.js";
 
 let [lens, lastIndex] = [newLens(), 0];
 
@@ -33,20 +33,19 @@ export function comparison(groups, need) {
   const { copy, group } = pairs[index];
   if (group === groups.at(-1)) need();
 
-  const step = (by) => () => pairs[index + by] && amend({ compare: pairs[index + by].copy.id });
-  const stepper = (name, label, by) =>
-    iconButton(name, label, step(by), { "aria-disabled": String(!pairs[index + by]), classes: { repeats: true } });
-  const keys = { ArrowLeft: step(-1), ArrowRight: step(1), ...lensKeys(lens), ...copyKeys(copy, group) };
+  const stepTo = (at) => pairs[at] && (() => amend({ compare: pairs[at].copy.id }));
   const onclose = () => closeLayer("compare");
-  const bar = h(
-    "div.bar",
-    {},
-    iconButton("close", "Close", onclose),
-    spacer(),
-    stepper("back", "Previous", -1),
-    faint(`Group ${number(groups.indexOf(group) + 1)}`),
-    stepper("next", "Next", 1),
-    spacer(),
+  const ways = { onclose, previous: stepTo(index - 1), next: stepTo(index + 1) };
+  const keys = {
+    ArrowLeft: ways.previous,
+    ArrowRight: ways.next,
+    ...lensKeys(lens),
+    ...copyKeys(copy, group),
+  };
+  const others = othersOf(group);
+  const bar = stepBar(
+    ways,
+    `Group ${number(groups.indexOf(group) + 1)}, ${others.indexOf(copy) + 1} of ${others.length}`,
     keyButton("Full size", "Z", keys.z, { "aria-pressed": String(lens.isOn) }),
   );
   const side = Math.max(...[copy, group.keep].flatMap(({ width, height }) => [width, height]));

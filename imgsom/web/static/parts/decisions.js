@@ -6,7 +6,12 @@ import { fileName, folderOf } from "../core/format.js";
 import { act, tell } from "../core/state.js";
 import { faint, keyButton } from "./widgets.js";
 
-const KINDS = { identical: "Identical", edited: "Edited", series: "In a series", unchecked: "Not checked" };
+const KINDS = {
+  identical: "Identical",
+  edited: "Edited",
+  series: "In a series",
+  unchecked: "Not checked",
+};
 
 /** Whether a copy is to go, where the user has changed that. They last as long as this tab. */
 export const choices = JSON.parse(sessionStorage.getItem("choices")) ?? {};
@@ -20,7 +25,8 @@ const canGo = (copy) => copy.spare || copy.movable;
 export const goes = (copy, group) => canGo(copy) && (choices[keyOf(copy, group)] ?? copy.spare);
 
 function choose(copy, group, wanted) {
-  if (!canGo(copy)) return tell(`${fileName(copy)} cannot be moved. It has ${copy.holds.join(", ")}.`);
+  if (!canGo(copy))
+    return tell(`${fileName(copy)} cannot be moved. It has ${copy.holds.join(", ")}.`);
   if (wanted === copy.spare) delete choices[keyOf(copy, group)];
   else choices[keyOf(copy, group)] = wanted;
   sessionStorage.setItem("choices", JSON.stringify(choices));
@@ -48,9 +54,11 @@ async function decide(kind, copy, { keep }, said) {
 export function copyKeys(copy, group) {
   const [name, keeper] = [fileName(copy), fileName(group.keep)];
   return {
-    " ": ({ target }) => !target.matches("button, input") && choose(copy, group, !goes(copy, group)),
+    " ": ({ target }) =>
+      !target.matches("button, input") && choose(copy, group, !goes(copy, group)),
     k: () => decide("keep", copy, group, `${name} is the keeper from now on.`),
-    f: () => decide("prefer", copy, group, `Keepers are chosen in ${folderOf(copy.path)} from now on.`),
+    f: () =>
+      decide("prefer", copy, group, `Keepers are chosen in ${folderOf(copy.path)} from now on.`),
     // Files with the same bytes are copies whatever anyone says. One of them can be spared.
     x: () =>
       copy.hash === group.keep.hash
@@ -69,7 +77,12 @@ export function copyControls(copy, group, hasRoom = false) {
   if (pending.has(copy.id)) return h("p.faint", {}, `Decided: ${pending.get(copy.id)}`);
   const keys = copyKeys(copy, group);
   const onchange = ({ target }) => choose(copy, group, target.checked);
-  const box = h("input", { type: "checkbox", checked: goes(copy, group), disabled: !canGo(copy), onchange });
+  const box = h("input", {
+    type: "checkbox",
+    checked: goes(copy, group),
+    disabled: !canGo(copy),
+    onchange,
+  });
   const isElsewhere = hasRoom && folderOf(copy.path) !== folderOf(group.keep.path);
   return h(
     "div.controls",
@@ -84,9 +97,13 @@ export function copyControls(copy, group, hasRoom = false) {
 /** How a file stands to its group: why it is the keeper, or what it holds. */
 export function verdict(file, group) {
   if (file === group.keep) return h("p", {}, h("b.badge.keep", {}, "Keep"), faint(group.why));
-  const cover = file.covered_by && file.covered_by !== group.keep.path && fileName({ path: file.covered_by });
+  const cover =
+    file.covered_by && file.covered_by !== group.keep.path && fileName({ path: file.covered_by });
   const holds = file.spare
     ? h("p.good", {}, "Spare", cover && `, as a copy of ${cover}`)
     : h("p.warning", {}, `Holds ${file.holds.join(", ")}`);
-  return [h("p", {}, h("b.badge", {}, KINDS[file.kind]), faint(file.differences.join(", "))), holds];
+  return [
+    h("p", {}, h("b.badge", {}, KINDS[file.kind]), faint(file.differences.join(", "))),
+    holds,
+  ];
 }

@@ -65,7 +65,9 @@ function chip(name, { fields, text }, params) {
   const onclick = () => (opened = isOpen ? {} : { name });
   const clear = () => change(Object.fromEntries(keys.map((key) => [key, null])));
   const title = isSet && keys.flatMap((key) => params[key] ?? []).join(" ");
-  const words = isSet ? [faint(name), h("span", {}, text?.(params) ?? params[keys[0]])] : [icon("plus"), name];
+  const words = isSet
+    ? [faint(name), h("span", {}, text?.(params) ?? params[keys[0]])]
+    : [icon("plus"), name];
   return h(
     "span.chip",
     { key: name, classes: { set: isSet } },

@@ -7,6 +7,7 @@ import { newShapes, ratioOf } from "./photo.js";
 const [NARROWEST, WIDEST] = [0.5, 3];
 const [LOWEST_ROW, HIGHEST_ROW, ROW_SHARE] = [110, 240, 0.125];
 const [GAP, HEADING] = [6, 56];
+const SIDES = ["left", "top", "width", "height"];
 const SPARE = 320; // pixels above and below, so that the keyboard has somewhere to go
 
 let last = { inputs: [] };
@@ -29,10 +30,10 @@ export function grid(pictures, tile, { heading, total = pictures.length, need } 
   const [from, to] = [above - SPARE, above + innerHeight + SPARE];
   const inUse = new Set(placesInUse());
   const tiles = [];
-  boxes.forEach(({ left, top, width, height, place }, index) => {
-    if ((top + height < from || top > to) && !inUse.has(place)) return;
-    const style = { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` };
-    tiles.push(tile(pictures[index], { key: place, "data-place": place, style }));
+  boxes.forEach((box, index) => {
+    if ((box.top + box.height < from || box.top > to) && !inUse.has(box.place)) return;
+    const style = Object.fromEntries(SIDES.map((side) => [side, `${box[side]}px`]));
+    tiles.push(tile(pictures[index], { key: box.place, "data-place": box.place, style }));
   });
   const each = height / pictures.length;
   if (to + innerHeight > height) need?.(Math.ceil((to + innerHeight) / each));

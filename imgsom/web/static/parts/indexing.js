@@ -5,13 +5,14 @@ import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, number, progress } from "../core/format.js";
 import { act, state } from "../core/state.js";
-import { banner, iconButton } from "./widgets.js";
+import { banner, faint, iconButton } from "./widgets.js";
 
 let dismissed = sessionStorage.getItem("dismissed");
 
 export const startIndexing = (model) => act(send("POST", "index", { model }));
 
-export const jobProgress = ({ done, total }) => h("progress", total ? { value: done, max: total } : {});
+export const jobProgress = ({ done, total }) =>
+  h("progress", total ? { value: done, max: total } : {});
 
 export function outcome({ counts }) {
   const parts = Object.entries(counts).filter(([, count]) => count);
@@ -25,9 +26,17 @@ export function modelButton(model, text = `Add ${model.name}`) {
   return h("button", { onclick, disabled }, `${text} (${bytes(model.bytes)} download)`);
 }
 
+export function goOnButton() {
+  const onclick = () => startIndexing();
+  return !state.status.job.running && h("button", { onclick }, "Go on indexing");
+}
+
 export function wordsButton() {
-  const model = state.info.models.find((one) => one.reads_words);
-  return model && modelButton(model, "Add search by words");
+  const [{ job }, model] = [state.status, state.info.models.find((one) => one.reads_words)];
+  const isChosen = model.name === state.info.model || (job.running && model.name === job.model);
+  return isChosen
+    ? goOnButton() || faint("It is on its way.")
+    : modelButton(model, "Add search by words");
 }
 
 /** The work in hand; after it, for a library that began here, what a model would add. */

@@ -5,13 +5,14 @@ import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { onKeys } from "../core/keys.js";
-import { act, redraw, tell } from "../core/state.js";
+import { act, redraw, state, tell } from "../core/state.js";
 import { faint, iconButton } from "./widgets.js";
 
 const MOST_LISTED = 8;
 const SOURCES = { given: "given", keyword: "keyword", folder: "from its folder", guess: "a guess" };
 
 let editing = null; // { key, text, save }
+let offer = null;
 
 const isGuess = ({ source }) => source === "guess";
 const hasFact = (picture, name) => picture.labels.some((one) => one.name === name && !isGuess(one));
@@ -24,6 +25,16 @@ export function nameText(name, guessed) {
 
 export function leadingName({ labels: [first] }) {
   return first && nameText(first.name, isGuess(first));
+}
+
+/** There may be thousands, so they are described once for each list. */
+export function namesOnOffer() {
+  const names = state.info?.names;
+  if (offer?.names !== names) {
+    const options = names?.map((value) => h("option", { value }));
+    offer = { names, list: h("datalist", { id: "names" }, options) };
+  }
+  return offer?.list;
 }
 
 /** `save(name)` is of the moment that the editing starts. `onend` follows, saved or not. */
@@ -76,7 +87,8 @@ function patchNames(pictures, change) {
 }
 
 /** Offer to do `change` to those of the pictures that need it. */
-const undoing = (pictures, change) => pictures.length > 0 && (() => act(patchNames(pictures, change)));
+const undoing = (pictures, change) =>
+  pictures.length > 0 && (() => act(patchNames(pictures, change)));
 
 export async function addName(pictures, name) {
   if (!name) return;
@@ -90,7 +102,10 @@ const isSame = (one, other) => one.toLowerCase() === other.toLowerCase();
 
 async function takeOff(pictures, name) {
   const { count } = await act(patchNames(pictures, { remove: name }));
-  const undo = undoing(pictures.filter((picture) => hasFact(picture, name)), { add: name });
+  const undo = undoing(
+    pictures.filter((picture) => hasFact(picture, name)),
+    { add: name },
+  );
   tell(`Took “${name}” off ${plural(count, "picture")}.`, undo);
 }
 

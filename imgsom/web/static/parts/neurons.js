@@ -32,7 +32,10 @@ export async function loadCells(at, signal) {
   const [cells, mine] = [await get("map", { at }, signal), named];
   if (mine && !at.length) {
     const [now] = await get("locate", { at: String(mine.neuron), seen: ids(mine.typical) }, signal);
-    Object.assign(mine, cells.find((cell) => String(cell.neuron) === now));
+    Object.assign(
+      mine,
+      cells.find((cell) => String(cell.neuron) === now),
+    );
   }
   return cells;
 }
@@ -53,23 +56,29 @@ export async function accept(cells) {
   const nameAll = async (nameOf) => {
     for (const cell of cells) await nameNeuron(cell.neuron, nameOf(cell), cell.typical);
   };
-  await act(nameAll((cell) => cell.suggestion));
-  const what = cells.length > 1 ? plural(cells.length, "suggestion") : `“${cells[0].suggestion}”`;
-  tell(`Accepted ${what}.`, () => act(nameAll(() => "")));
+  // A neuron that is cleared while others still spread a name to it is marked as nameless.
+  // The second round, with all cleared, takes those marks off.
+  const undo = () => act(nameAll(() => "").then(() => nameAll(() => "")));
+  await act(nameAll(nameOn));
+  const what = cells.length > 1 ? plural(cells.length, "suggestion") : `“${nameOn(cells[0])}”`;
+  tell(`Accepted ${what}.`, undo);
 }
 
-export const isSuggested = (cell) => Boolean(cell.count && !cell.label && cell.suggestion);
+const nameOn = (cell) => cell.label ?? cell.suggestion;
+
+/** Whether its name is the model's word, or has come from its pictures, and not from the user. */
+export const isSuggested = (cell) => Boolean(cell.count && !cell.named && nameOn(cell));
 
 export function editNeuron(cell) {
   const mine = (named = { ...cell });
   const save = (name) => act(nameNeuron(mine.neuron, name, mine.typical));
-  edit("neuron", cell.label ?? cell.suggestion, save, () => named === mine && (named = null));
+  edit("neuron", nameOn(cell), save, () => named === mine && (named = null));
 }
 
 /** A cell's name or suggestion, which a click lets the user change. */
 export function neuronName(cell, unnamed, attributes = {}) {
-  const shown = cell.label ?? cell.suggestion;
-  const words = shown ? nameText(shown, !cell.label) : h("span.unnamed", {}, unnamed);
+  const shown = nameOn(cell);
+  const words = shown ? nameText(shown, !cell.named) : h("span.unnamed", {}, unnamed);
   const button = h("button.name", { onclick: () => editNeuron(cell), ...attributes }, words);
   const yes = () => accept([cell]);
   const confirm = isSuggested(cell) && iconButton("check", `Accept “${shown}”`, yes, attributes);
@@ -94,7 +103,8 @@ export function neuronBar({ at, seen }, cell, view, ...extras) {
     faint(plural(cell.count, "picture")),
     spacer(),
     extras,
-    at.length <= DEEPEST_MAP && cell.count > 0 &&
+    at.length <= DEEPEST_MAP &&
+      cell.count > 0 &&
       h("div.choices", {}, choice("pictures", "All pictures"), choice("map", "As a map")),
   );
 }

@@ -17,7 +17,9 @@ export const ratioOf = ({ stamp, width, height }) => newShapes.get(stamp) ?? wid
 
 export function absence({ path }) {
   const folders = state.info?.folders ?? [];
-  return folders.some((one) => !one.online && isInside(path, one.path)) ? "offline" : "deleted or moved";
+  return folders.some((one) => !one.online && isInside(path, one.path))
+    ? "offline"
+    : "deleted or moved";
 }
 
 export function photo(picture, size = "medium", attributes = {}) {
@@ -47,5 +49,9 @@ export function photo(picture, size = "medium", attributes = {}) {
 }
 
 export function colorStrip(colors) {
-  return h("span.strip", {}, colors.map((background) => h("i", { style: { background } })));
+  return h(
+    "span.strip",
+    {},
+    colors.map((background) => h("i", { style: { background } })),
+  );
 }

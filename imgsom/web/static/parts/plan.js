@@ -98,7 +98,11 @@ function planSummary({ count, bytes: size, folder, held, not_spare: notSpare }) 
   return [
     h("p", {}, what, stay, " Nothing is deleted."),
     notSpare > 0 &&
-      h("p.warning", {}, `${plural(notSpare, "of them holds", "of them hold")} something that the keeper lacks.`),
+      h(
+        "p.warning",
+        {},
+        `${plural(notSpare, "of them holds", "of them hold")} something that the keeper lacks.`,
+      ),
   ];
 }
 
@@ -117,7 +121,9 @@ const rest = (count, listed) =>
   count > listed?.length && h("li.faint", {}, `and ${number(count - listed.length)} more`);
 
 function reportBody({ text, report: { skipped, skipped_count: count } }, onclose) {
-  const lines = skipped.map(({ path, reason }) => h("li", {}, h("p", {}, path), h("p.warning", {}, reason)));
+  const lines = skipped.map(({ path, reason }) =>
+    h("li", {}, h("p", {}, path), h("p.warning", {}, reason)),
+  );
   return [
     h("h2", {}, text),
     h("p", {}, `${plural(count, "file was", "files were")} left alone.`),

@@ -18,7 +18,9 @@ export function searchBox() {
 
   function search(text) {
     const examples = steers || !text ? {} : { like: [], unlike: [], outside: [] };
-    const dropped = text ? { at: [], seen: [], by: params.by === "subject" ? "subject" : null } : {};
+    const dropped = text
+      ? { at: [], seen: [], by: params.by === "subject" ? "subject" : null }
+      : {};
     go("pictures", { ...params, ...examples, ...dropped, open: null, text: text || null });
   }
 
@@ -33,9 +35,16 @@ export function searchBox() {
   }
 
   const what = readsWords ? "words, names" : "names, file names";
-  const placeholder = steers ? "Steer with words, such as “at night”" : `Search ${what} or a pasted picture`;
+  const placeholder = steers
+    ? "Steer with words, such as “at night”"
+    : `Search ${what} or a pasted picture`;
   const onkeydown = onKeys({ ArrowDown: enterResults, Escape: enterResults });
-  const field = { type: "search", "aria-label": "Search", autocomplete: "off", enterkeyhint: "search" };
+  const field = {
+    type: "search",
+    "aria-label": "Search",
+    autocomplete: "off",
+    enterkeyhint: "search",
+  };
   return h(
     "form.box",
     { role: "search", onsubmit },

@@ -36,7 +36,10 @@ export function extendTo(pictures, { id }, start = id) {
   if (at(chosen.start) < 0) chosen.start = start;
   const [from, to] = [at(chosen.start), at(id)].toSorted((a, b) => a - b);
   range.forEach((one) => ids.delete(one));
-  chosen.range = pictures.slice(from, to + 1).map((one) => one.id).filter((one) => !ids.has(one));
+  chosen.range = pictures
+    .slice(from, to + 1)
+    .map((one) => one.id)
+    .filter((one) => !ids.has(one));
   chosen.range.forEach((one) => ids.add(one));
 }
 
@@ -82,15 +85,15 @@ export function actionButtons(pictures, key) {
   ];
 }
 
-/** With nothing selected, they act on the picture that has the focus. */
-export function selectionKeys(pictures, selectAll) {
+/** With nothing selected, they act on the picture in focus. `more(targets)` gives further keys. */
+export function selectionKeys(pictures, selectAll, more = undefined) {
   const inFocus = () => {
     const place = focusedPlace();
     return pictures.find((picture) => placeOf(picture) === place);
   };
   const [focused, some] = [inFocus(), selected(pictures)];
   const targets = some.length ? some : focused && [focused];
-  const actions = targets ? actionKeys(targets, "selection") : {};
+  const actions = targets ? { ...actionKeys(targets, "selection"), ...more?.(targets) } : {};
 
   function extend(event) {
     if (!focused) return false;
@@ -109,7 +112,8 @@ export function selectionKeys(pictures, selectAll) {
   };
 }
 
-export function selectionBar(pictures, selectAll) {
+/** `more(selected)` gives further buttons. */
+export function selectionBar(pictures, selectAll, more = undefined) {
   const some = selected(pictures);
   if (!some.length) return null;
   const bar = h(
@@ -118,6 +122,7 @@ export function selectionBar(pictures, selectAll) {
     iconButton("close", "Select none", () => selectOnly([])),
     h("b", { role: "status" }, `${number(some.length)} selected`),
     h("button.quiet", { onclick: selectAll }, "Select all"),
+    more?.(some),
     spacer(),
     actionButtons(some, "selection"),
   );

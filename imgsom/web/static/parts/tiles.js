@@ -2,7 +2,7 @@
 
 import { address, link, openLayer } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { fileName, number } from "../core/format.js";
+import { fileName, number, plural } from "../core/format.js";
 import { grid } from "./grid.js";
 import { leadingName } from "./names.js";
 import { photo } from "./photo.js";
@@ -21,27 +21,34 @@ export function tiles(pictures, { buttons, ...options } = {}) {
       event.preventDefault();
       event.currentTarget.focus({ preventScroll: true });
       const isByKey = event.detail === 0;
-      if (event.shiftKey || event.ctrlKey || event.metaKey || (isSelecting && !isByKey)) select(event);
+      if (event.shiftKey || event.ctrlKey || event.metaKey || (isSelecting && !isByKey))
+        select(event);
       else openLayer({ open: picture.id });
     }
 
     const href = link(address.view, { ...address.params, open: picture.id });
-    const state = { "aria-pressed": String(isSelected(picture)), tabindex: -1, classes: { pick: true } };
+    const opener = { href, title: name, "aria-label": name, "data-stop": true, onclick };
+    const picker = { "aria-pressed": String(isSelected(picture)), classes: { pick: true } };
     return h(
       "figure.tile",
-      { ...attributes, classes: { selected: isSelected(picture), weak: picture.weak } },
-      h("a", { href, title: name, "aria-label": name, "data-stop": true, onclick }, photo(picture)),
-      iconButton("check", `Select ${name}`, select, state),
+      { ...attributes, classes: { selected: isSelected(picture) } },
+      h("a", opener, photo(picture), labels(picture)),
+      iconButton("check", `Select ${name}`, select, { ...picker, tabindex: -1 }),
       buttons && h("div.marks", {}, buttons(picture)),
-      h(
-        "figcaption",
-        {},
-        leadingName(picture),
-        picture.copies > 0 && h("span.label", {}, `+${number(picture.copies)} identical`),
-        picture.estimated && h("span.label", {}, "estimate"),
-      ),
     );
   }
 
   return h("div.tiles", { classes: { selecting: isSelecting } }, grid(pictures, tile, options));
+}
+
+function labels(picture) {
+  const mark = (text, title) => h("span.label.mark", { title }, text);
+  const { copies, estimated } = picture;
+  return h(
+    "span.labels",
+    {},
+    leadingName(picture),
+    copies > 0 && mark(`+${number(copies)}`, `And ${plural(copies, "identical file")}`),
+    estimated && mark("≈", "An estimate: the model has not seen this picture yet"),
+  );
 }

@@ -4,12 +4,12 @@ import { address, amend, closeLayer, link } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { bytes, dimensions, fileName, folderOf, number } from "../core/format.js";
 import { onKeys } from "../core/keys.js";
-import { lookUp } from "../core/state.js";
+import { lookUp } from "../core/look-up.js";
 import { nameList } from "./names.js";
 import { lensKeys, newLens, pane } from "./pane.js";
 import { absence, newShapes } from "./photo.js";
 import { actionButtons, actionKeys, flip, isSelected } from "./selection.js";
-import { faint, iconButton, layer, notice, spacer, toggle } from "./widgets.js";
+import { faint, layer, notice, stepBar, toggle } from "./widgets.js";
 
 const GRID = 6;
 const [SEARCHED_COLORS, LISTED_TWINS, AHEAD] = [5, 5, 10];
@@ -24,40 +24,41 @@ export function viewer(pictures, { more, need } = {}) {
     return null;
   }
   const index = pictures.findIndex((picture) => picture.id === id);
-  const { value: details, error } = lookUp(`pictures/${id}`);
+  const { value: details, error } = lookUp("details", `pictures/${id}`);
   // One that has left the list, as by losing a name, stays open between its old neighbors.
   const [before, after] = index >= 0 ? [index - 1, index + 1] : [last.index - 1, last.index];
   const picture = details?.picture ?? pictures[index] ?? (last.picture?.id === id && last.picture);
   last = { picture, index: index >= 0 ? index : last.index };
   if (index + AHEAD > pictures.length) need?.(index + AHEAD);
 
-  const step = (to) => () => pictures[to] && amend({ open: pictures[to].id });
-  const stepper = (name, label, to) =>
-    iconButton(name, label, step(to), { "aria-disabled": String(!pictures[to]), classes: { repeats: true } });
+  const stepTo = (at) => pictures[at] && (() => amend({ open: pictures[at].id }));
+  const ways = { onclose: () => closeLayer("open"), previous: stepTo(before), next: stepTo(after) };
   const keys = {
-    ArrowLeft: step(before),
-    ArrowRight: step(after),
+    ArrowLeft: ways.previous,
+    ArrowRight: ways.next,
     ...lensKeys(lens),
     ...(picture && actionKeys([picture], `viewer ${id}`)),
     " ": ({ target }) => index >= 0 && target.matches("dialog") && flip(picture),
   };
-  const onclose = () => closeLayer("open");
-  const bar = h(
-    "div.bar",
-    {},
-    iconButton("close", "Close", onclose),
-    spacer(),
-    stepper("back", "Previous", before),
-    index >= 0 && faint(`${number(index + 1)} of ${number(pictures.length)}${more ? "+" : ""}`),
-    stepper("next", "Next", after),
-    spacer(),
+  const bar = stepBar(
+    ways,
+    index >= 0 && `${number(index + 1)} of ${number(pictures.length)}${more ? "+" : ""}`,
     index >= 0 && toggle("Selected", isSelected(picture), () => flip(picture)),
   );
   const neighbors = [pictures[after], pictures[after + 1], pictures[before]].filter(Boolean);
+  const onswipe = (way) => (way > 0 ? ways.next : ways.previous)?.();
   const body = picture
-    ? [pane(picture, lens, { neighbors, overlay: lines(picture) }), about(picture, details, error)]
+    ? [
+        pane(picture, lens, { neighbors, overlay: lines(picture), onswipe }),
+        about(picture, details, error),
+      ]
     : error && notice("This cannot be shown", error.message);
-  return layer("viewer", { label: "Picture", onclose, onkeydown: onKeys(keys) }, bar, body);
+  return layer(
+    "viewer",
+    { label: "Picture", onclose: ways.onclose, onkeydown: onKeys(keys) },
+    bar,
+    body,
+  );
 }
 
 function about(picture, details, error) {
@@ -105,7 +106,7 @@ function listed(paths) {
 }
 
 function palette({ id, stamp }) {
-  const { value: colors = [] } = lookUp(`pictures/${id}/palette`, stamp);
+  const { value: colors = [] } = lookUp("palette", `pictures/${id}/palette`, stamp);
   const swatch = ({ hex, name, share }) =>
     h("i", { title: `${name} ${hex}`, style: { background: hex, "flex-grow": share * 100 } });
   const main = colors.toSorted((a, b) => b.share - a.share).slice(0, SEARCHED_COLORS);
@@ -117,7 +118,7 @@ function palette({ id, stamp }) {
 
 function lines({ id, stamp }) {
   if (!showsLines || !stamp) return null;
-  const { value: found = [] } = lookUp(`pictures/${id}/lines`, stamp);
+  const { value: found = [] } = lookUp("lines", `pictures/${id}/lines`, stamp);
   const cuts = Array.from({ length: GRID - 1 }, (_, index) => (index + 1) / GRID);
   return h(
     "svg.lines",

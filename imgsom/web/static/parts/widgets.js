@@ -32,6 +32,18 @@ export function keyButton(text, key, onclick, attributes = {}) {
   return h("button", { type: "button", key: text, onclick, ...attributes }, text, hint);
 }
 
+/** The top of a layer that steps through a list. A way that is not given leads nowhere. */
+export function stepBar({ onclose, previous, next }, position, extra) {
+  const stepper = (name, label, step) =>
+    iconButton(name, label, step, { "aria-disabled": String(!step), classes: { repeats: true } });
+  const middle = [
+    stepper("back", "Previous", previous),
+    faint(position),
+    stepper("next", "Next", next),
+  ];
+  return h("div.bar", {}, iconButton("close", "Close", onclose), spacer(), middle, spacer(), extra);
+}
+
 export const faint = (...children) => h("span.faint", {}, children);
 
 export const spacer = () => h("span.spacer");

@@ -1,11 +1,11 @@
 // Groups of copies and series, to review and then to set aside.
 
-import { address, change, link, openLayer, remember } from "../core/address.js";
+import { address, change, link, openLayer } from "../core/address.js";
 import { get, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, fileName, lastPart, number, plural, progress } from "../core/format.js";
 import { focusedPlace } from "../core/place.js";
-import { act, isBehind, state } from "../core/state.js";
+import { act, grow, state } from "../core/state.js";
 import { comparison, fileFacts, othersOf } from "../parts/compare.js";
 import { copyControls, copyKeys, goes, pending, takeBack, verdict } from "../parts/decisions.js";
 import { jobProgress } from "../parts/indexing.js";
@@ -33,7 +33,7 @@ export const copiesView = {
 
   draw(found, params) {
     const { groups, stage } = found;
-    const need = () => extend(found);
+    const need = () => found.count > found.k && grow(found.k, found.k + FIRST_GROUPS);
     const last = document.querySelector(".group:last-child");
     if (last?.getBoundingClientRect().top < 2 * innerHeight) need();
     return h(
@@ -41,7 +41,9 @@ export const copiesView = {
       {},
       bar(found, params),
       decisionList(found.decisions),
-      groups && stage && banner("checking", `Checking again. ${stageText(stage)}`, jobProgress(stage)),
+      groups &&
+        stage &&
+        banner("checking", `Checking again. ${stageText(stage)}`, jobProgress(stage)),
       groups?.length > 0 ? h("div.groups", {}, groups.map(group)) : noGroups(found, params),
       comparison(groups ?? [], need),
       planDialog(),
@@ -58,20 +60,19 @@ export const copiesView = {
   },
 };
 
-function extend({ k, count }) {
-  const isAsked = (address.memory.extent ?? FIRST_GROUPS) !== k;
-  if (count > k && !isAsked && !isBehind()) remember({ extent: k + FIRST_GROUPS });
-}
-
 const stageText = ({ name, done, total }) => progress(name, done, total);
 
 function bar({ groups, count, spare, spare_bytes: size, stage, set_aside: setAside }, params) {
   const summary = `${plural(count, "group")} · ${plural(spare, "spare file")}, ${bytes(size)}`;
   const again = () => act(send("POST", "copies/refresh"));
   const folders = state.info?.folders ?? [];
-  const option = (value, text) => h("option", { value, selected: value === (params.within ?? "") }, text);
+  const option = (value, text) =>
+    h("option", { value, selected: value === (params.within ?? "") }, text);
   const onchange = ({ target }) => change({ within: target.value || null });
-  const options = [option("", "All folders"), folders.map(({ path }) => option(path, lastPart(path)))];
+  const options = [
+    option("", "All folders"),
+    folders.map(({ path }) => option(path, lastPart(path))),
+  ];
   return h(
     "div.bar",
     {},
@@ -81,9 +82,17 @@ function bar({ groups, count, spare, spare_bytes: size, stage, set_aside: setAsi
     folders.length > 1 && h("select", { "aria-label": "Folder", onchange }, options),
     toggle("Series too", Boolean(params.series), (wanted) => change({ series: wanted ? 1 : null })),
     h("button", { disabled: Boolean(stage), onclick: again }, "Search again"),
-    setAside > 0 && h("button", { key: "back", onclick: () => putBack(false) }, `Put back ${plural(setAside, "file")}`),
+    setAside > 0 &&
+      h(
+        "button",
+        { key: "back", onclick: () => putBack(false) },
+        `Put back ${plural(setAside, "file")}`,
+      ),
     groups?.length > 0 &&
-      keyButton("Set aside…", "P", () => openPlan(scopeOf(params)), { disabled: Boolean(stage), classes: { primary: true } }),
+      keyButton("Set aside…", "P", () => openPlan(scopeOf(params)), {
+        disabled: Boolean(stage),
+        classes: { primary: true },
+      }),
   );
 }
 
@@ -101,7 +110,8 @@ function decisionList(decisions) {
 }
 
 function noGroups({ groups, stage }, { series }) {
-  if (groups) return notice(series ? "No copies or series" : "No copies", "There is nothing to review.");
+  if (groups)
+    return notice(series ? "No copies or series" : "No copies", "There is nothing to review.");
   const note = faint("You can use the other views meanwhile.");
   return notice("Looking for copies", stageText(stage), jobProgress(stage), note);
 }
@@ -111,7 +121,12 @@ function group(one) {
   const unfold = () => shownCards.set(one.keep.hash, count + 8 * CARDS_AT_ONCE);
   const rest = others.slice(count);
   const going = rest.filter((copy) => goes(copy, one)).length;
-  const more = h("button.more", { onclick: unfold }, `${number(rest.length)} more`, faint(`${number(going)} to set aside`));
+  const more = h(
+    "button.more",
+    { onclick: unfold },
+    `${number(rest.length)} more`,
+    faint(`${number(going)} to set aside`),
+  );
   const cards = [one.keep, ...others.slice(0, count)].map((file) => card(file, one));
   return h("section.group", { key: one.keep.id }, cards, rest.length > 0 && more);
 }
@@ -132,6 +147,12 @@ function card(file, one) {
     "figure.card",
     { key: file.id, "data-place": placeOf(file), classes: { going: !isKeeper && goes(file, one) } },
     h("a", opener, photo(file, "medium", { loading: "lazy" })),
-    h("figcaption.facts", {}, verdict(file, one), fileFacts(file), !isKeeper && copyControls(file, one)),
+    h(
+      "figcaption.facts",
+      {},
+      verdict(file, one),
+      fileFacts(file),
+      !isKeeper && copyControls(file, one),
+    ),
   );
 }

@@ -30,7 +30,12 @@ export const libraryView = {
   draw() {
     const { info, status } = state;
     if (!info) return notice("No index yet", "Make one with: imgsom serve FOLDER");
-    return h("div.library", {}, h("div", {}, folders(info, status.job), models(info), skipped(info)), keys());
+    return h(
+      "div.library",
+      {},
+      h("div", {}, folders(info, status.job), models(info), skipped(info)),
+      keys(),
+    );
   },
 };
 
@@ -48,15 +53,24 @@ function folders({ folders: all, database, estimated }, job) {
       faint(plural(pictures, "picture"), !online && ", offline"),
     ),
   );
-  const more = h("p.faint", {}, "Add one with ", h("code", {}, "imgsom index FOLDER"), `. The index is ${database}.`);
+  const more = h(
+    "p.faint",
+    {},
+    "Add one with ",
+    h("code", {}, "imgsom index FOLDER"),
+    `. The index is ${database}.`,
+  );
   return section("Folders", [job.counts && faint(outcome(job)), spacer(), update], rows, more);
 }
 
-function models({ models: all, model: inUse, reads_words: readsWords, estimated }) {
+function models({ models: all, model: inUse, estimated }) {
+  const hasWords = all.some((model) => model.name === inUse && model.reads_words);
   const rows = all.map((model) => {
-    const does = model.reads_words ? "Search by words, the best matches, and suggested names." : "Matches and names by subject.";
+    const does = model.reads_words
+      ? "Search by words, the best matches, and suggested names."
+      : "Matches and names by subject.";
     const cost = `It takes ${duration(model.seconds)} for this library.`;
-    const isHeld = model.name === inUse || (readsWords && !model.reads_words);
+    const isHeld = model.name === inUse || (hasWords && !model.reads_words);
     const use = model.name === inUse ? "In use" : `Part of ${inUse}`;
     const left = model.name === inUse && estimated > 0 && `, with ${number(estimated)} to go`;
     return row(
@@ -79,7 +93,16 @@ function keys() {
   const groups = Object.entries(KEYS).map(([where, actions]) => [
     h("h3", {}, where),
     Object.entries(actions).map(([key, does]) =>
-      h("div.key", {}, h("span", {}, key.split(" ").map((one) => h("kbd", {}, one))), does),
+      h(
+        "div.key",
+        {},
+        h(
+          "span",
+          {},
+          key.split(" ").map((one) => h("kbd", {}, one)),
+        ),
+        does,
+      ),
     ),
   ]);
   return h("div.keys", {}, section("Keys", null, groups));

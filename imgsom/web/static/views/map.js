@@ -5,7 +5,15 @@ import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { focusedPlace } from "../core/place.js";
 import {
-  accept, cellAt, editNeuron, followPictures, ids, isSuggested, loadCells, neuronBar, neuronName,
+  accept,
+  cellAt,
+  editNeuron,
+  followPictures,
+  ids,
+  isSuggested,
+  loadCells,
+  neuronBar,
+  neuronName,
 } from "../parts/neurons.js";
 import { colorStrip, photo } from "../parts/photo.js";
 import { faint, spacer, toggle } from "../parts/widgets.js";

@@ -20,22 +20,39 @@ export const nameView = {
   title: () => "Name neurons",
 
   async load({ past, at: [given] }, _, signal) {
-    const [order, cells] = await Promise.all([get("questions", {}, signal), get("map", {}, signal)]);
-    const named = new Set(cells.filter((cell) => cell.label).map((cell) => String(cell.neuron)));
+    const [order, cells] = await Promise.all([
+      get("questions", {}, signal),
+      get("map", {}, signal),
+    ]);
+    const named = new Set(cells.filter((cell) => cell.named).map((cell) => String(cell.neuron)));
     const left = order.filter((neuron) => !named.has(neuron) && !past.includes(neuron));
     const key = String([past, "/", given]);
-    const [neuron] = asked.key === key ? await get("locate", asked.where, signal) : [given ?? left[0]];
+    const [neuron] =
+      asked.key === key ? await get("locate", asked.where, signal) : [given ?? left[0]];
     const question = neuron && (await get(`questions/${neuron}`, {}, signal));
     if (question?.count) asked = { key, where: { at: neuron, seen: ids(question.pictures) } };
-    return { question, left: new Set([...left, neuron]).size, named: named.size, all: order.length };
+    return {
+      question,
+      left: new Set([...left, neuron]).size,
+      named: named.size,
+      all: order.length,
+    };
   },
 
   draw({ question, left, named, all }, { past }) {
     const before = { past: past.slice(0, -1), at: past.at(-1) };
-    const back = h("button", { type: "button", disabled: !past.length, onclick: () => go("name", before) }, "Back");
+    const back = h(
+      "button",
+      { type: "button", disabled: !past.length, onclick: () => go("name", before) },
+      "Back",
+    );
     if (!question) {
       const map = h("a.button", { href: link("map"), autofocus: true }, "To the map");
-      return notice("That was the last one", `Named: ${named} of ${all}.`, h("div.bar", {}, back, map));
+      return notice(
+        "That was the last one",
+        `Named: ${named} of ${all}.`,
+        h("div.bar", {}, back, map),
+      );
     }
     const { neuron, count, pictures } = question;
     const bar = h(
@@ -58,7 +75,8 @@ export const nameView = {
     );
   },
 
-  keys: ({ question }) => question && selectionKeys(question.pictures, () => selectOnly(question.pictures)),
+  keys: ({ question }) =>
+    question && selectionKeys(question.pictures, () => selectOnly(question.pictures)),
 };
 
 function answerForm({ neuron, pictures, label, suggestion }, past, back, before) {
@@ -86,7 +104,12 @@ function answerForm({ neuron, pictures, label, suggestion }, past, back, before)
     ArrowRight: ({ target }) => !target.value && Boolean(suggestion) && (target.value = suggestion),
     ArrowLeft: ({ target }) => !target.value && past.length > 0 && go("name", before),
   });
-  const field = { list: "names", autocomplete: "off", autofocus: true, "aria-label": "What are these?" };
+  const field = {
+    list: "names",
+    autocomplete: "off",
+    autofocus: true,
+    "aria-label": "What are these?",
+  };
   const placeholder = suggestion ? `${suggestion}?` : "What are these?";
   const key = (name, does) => h("span.faint.hint", {}, h("kbd", {}, name), does);
   return h(
@@ -94,6 +117,13 @@ function answerForm({ neuron, pictures, label, suggestion }, past, back, before)
     { onsubmit },
     h("input", { ...field, key: String(past), value: label, placeholder, onkeydown }),
     h("button.primary", {}, "Save"),
+    suggestion &&
+      !label &&
+      h(
+        "button",
+        { type: "button", key: "yes", onclick: () => answer(suggestion) },
+        `Yes, ${suggestion}`,
+      ),
     h("button", { type: "button", onclick: () => answer(label ?? "") }, "Skip"),
     back,
     key("Enter", "saves, or skips if empty"),

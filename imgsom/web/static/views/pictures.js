@@ -1,11 +1,11 @@
 // The results of a search: by words, by examples, by filters, or by all of them.
 
-import { address, change, link, openLayer, remember } from "../core/address.js";
+import { address, change, openLayer, remember } from "../core/address.js";
 import { get, imageUrl } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
-import { act, isBehind, state, tell } from "../core/state.js";
-import { wordsButton } from "../parts/indexing.js";
+import { act, grow, isBehind, state, tell } from "../core/state.js";
+import { goOnButton, wordsButton } from "../parts/indexing.js";
 import { cellAt, followPictures, neuronBar } from "../parts/neurons.js";
 import { photo } from "../parts/photo.js";
 import { moreLike, selectionBar, selectionKeys, selectOnly } from "../parts/selection.js";
@@ -17,9 +17,12 @@ const [FIRST_PAGE, GROWTH] = [60, 3];
 const PLAIN = ["look", "layout", "color"];
 const BY_SUBJECT = ["blend", "subject"];
 const FILTERS = ["within", "label", "after", "before", "name", "camera", "flaw", "color"];
+const WITHOUT_WORDS =
+  "This searched only names and file names. Words for what a picture shows need a model.";
 
 const isSet = (params, names) => names.some((name) => params[name]?.length);
-const isRanked = (params) => isSet(params, ["like", "outside"]) || (params.text && state.info?.reads_words);
+const isRanked = (params) =>
+  isSet(params, ["like", "outside"]) || (params.text && state.info?.reads_words);
 const mostResults = () => state.info?.limits.results ?? FIRST_PAGE;
 
 export const picturesView = {
@@ -43,32 +46,35 @@ export const picturesView = {
     const total = isWhole ? Math.min(cell.count, mostResults()) : undefined;
     const index = matches.findLastIndex((match) => !match.weak) + 1;
     const heading = index && index < matches.length ? { index, text: "Weaker matches" } : undefined;
-    const buttons = (picture) => (examples.length ? steering(picture, params) : likeButton(picture));
+    const buttons = (picture) =>
+      examples.length ? steering([picture], { tabindex: -1 }) : likeButton(picture);
     return h(
       "div.pictures",
       {},
       cell && neuronBar(params, cell, "pictures"),
       examples.length > 0 ? exampleBar(examples, params) : !cell && summary(found, params),
       remarks(found, params),
-      selectionBar(matches, () => selectAll(found, params)),
+      selectionBar(matches, () => selectAll(found, params), examples.length ? steering : undefined),
       matches.length ? tiles(matches, { buttons, heading, total, need }) : nothing(found, params),
-      found.more && found.k >= mostResults() &&
+      found.more &&
+        found.k >= mostResults() &&
         h("p.end.faint", {}, `The first ${number(found.k)}. Add a filter to see others.`),
       viewer(matches, { more: found.more, need }),
     );
   },
 
   keys(found, params) {
-    const steer = (name) => () => document.activeElement.closest(".tile")?.querySelector(name)?.click();
-    const steers = found.examples.length > 0 && { "+": steer(".like"), "-": steer(".unlike") };
-    return { ...selectionKeys(found.matches, () => selectAll(found, params)), ...steers };
+    const steers = (some) =>
+      found.examples.length > 0 && {
+        "+": () => steer("like", some),
+        "-": () => steer("unlike", some),
+      };
+    return selectionKeys(found.matches, () => selectAll(found, params), steers);
   },
 };
 
 function extend({ k, more }, count) {
-  const extent = Math.min(Math.max(count, k * GROWTH), mostResults());
-  const isAsked = (address.memory.extent ?? FIRST_PAGE) !== k;
-  if (more && extent > k && !isAsked && !isBehind()) remember({ extent });
+  if (more) grow(k, Math.min(Math.max(count, k * GROWTH), mostResults()));
 }
 
 /** Of a ranking, which goes through the whole library, only the good matches that have come up. */
@@ -87,25 +93,27 @@ async function selectAll(found, params) {
 function summary({ matches, more }, params) {
   const title = params.text ? `“${params.text}”` : (params.label ?? "Pictures");
   const count = !more && !isRanked(params) && plural(matches.length, "picture");
-  const order = (isRanked(params) || params.color.length) ? "best first" : params.flaw && "worst first";
+  const order =
+    isRanked(params) || params.color.length ? "best first" : params.flaw && "worst first";
   const words = matches.length > 0 && [count, order].filter(Boolean).join(", ");
   return h("div.bar", {}, h("h1", { title }, title), faint(words));
 }
 
 function remarks({ matches, examples, notes }, { text }) {
-  const { reads_words: readsWords, estimated, pictures, model } = state.info ?? {};
-  const lacks = "This searched only names and file names. Words for what a picture shows need a model.";
-  const isComing = state.status?.job.running && (model === "siglip" || state.status.job.model === "siglip");
+  const { reads_words: readsWords, estimated, pictures } = state.info ?? {};
+  const remark = (...parts) => banner("remark", ...parts);
   const gone = examples.filter(({ name }) => name === null).length;
+  const isAllWeak = matches.length > 0 && matches.every(({ weak }) => weak);
+  const isEstimate = readsWords && estimated > 0 && (text || matches.some((one) => one.estimated));
+  const unseen = isEstimate && `${number(estimated)} of ${plural(pictures, "picture")}`;
   return [
-    text && readsWords === false && banner("remark", lacks, isComing ? faint("It is on its way.") : wordsButton()),
-    matches.length > 0 && matches.every(({ weak }) => weak) && banner("remark", `Nothing fits “${text}” well. These are the nearest.`),
-    estimated > 0 && (text || matches.some((match) => match.estimated)) &&
-      banner("remark", `Still estimates: the model has yet to see ${number(estimated)} of ${plural(pictures, "picture")}.`,
-        !state.status.job.running && h("a", { href: link("library") }, "Go on indexing")),
-    gone > 0 && matches.length > 0 &&
-      banner("remark", `Left out, since it is gone: ${plural(gone, "example")}.`),
-    notes.map((note) => banner("remark", note)),
+    text && readsWords === false && remark(WITHOUT_WORDS, wordsButton()),
+    isAllWeak && remark(`Nothing fits “${text}” well. These are the nearest.`),
+    unseen && remark(`≈ marks an estimate: the model has yet to see ${unseen}.`, goOnButton()),
+    gone > 0 &&
+      matches.length > 0 &&
+      remark(`Left out for being gone: ${plural(gone, "example")}.`),
+    notes.map((note) => remark(note)),
   ];
 }
 
@@ -113,7 +121,9 @@ function nothing({ examples, cell }, params) {
   const wanted = examples.filter(({ role }) => role !== "unlike");
   if (examples.length && wanted.every(({ name }) => name === null)) {
     const isOutside = wanted.some(({ role }) => role === "outside");
-    const why = isOutside ? "Pictures from outside are not kept, so bring that one again." : "Choose another.";
+    const why = isOutside
+      ? "Pictures from outside are not kept, so bring that one again."
+      : "Choose another.";
     return notice("The example is gone", why);
   }
   if (cell?.count === 0) return notice("No pictures", "This neuron is empty.");
@@ -126,7 +136,12 @@ function exampleBar(examples, params) {
   const measures = [...(state.info?.model ? BY_SUBJECT : []), ...(params.text ? [] : PLAIN)];
   const choice = (by) => {
     const checked = by === (params.by ?? measures[0]);
-    const input = h("input", { type: "radio", name: "by", checked, onchange: () => change({ by }) });
+    const input = h("input", {
+      type: "radio",
+      name: "by",
+      checked,
+      onchange: () => change({ by }),
+    });
     return h("label", { key: by }, input, by);
   };
   return h(
@@ -135,7 +150,7 @@ function exampleBar(examples, params) {
     examples.map((one) => example(one, params)),
     examples.length === 1 && caption(examples[0]),
     spacer(),
-    faint("Similar by"),
+    h("span.faint.hint", {}, "Similar by"),
     h("div.choices", { role: "radiogroup", "aria-label": "Similar by" }, measures.map(choice)),
   );
 }
@@ -147,11 +162,18 @@ function caption({ name, role }) {
 
 function example({ role, key, name, picture }, params) {
   const rest = { ...params, [role]: params[role].filter((other) => other !== String(key)) };
-  const remove = () => change(isSet(rest, ["like", "outside"]) ? rest : { ...rest, unlike: [], by: null });
+  const remove = () =>
+    change(isSet(rest, ["like", "outside"]) ? rest : { ...rest, unlike: [], by: null });
   const image =
-    name === null ? h("span.photo.missing", {}, h("span", {}, "gone"))
-    : picture ? h("button", { "aria-label": `Open ${name}`, onclick: () => openLayer({ open: key }) }, photo(picture))
-    : h("img.photo", { src: imageUrl(`outside/${key}`), alt: name });
+    name === null
+      ? h("span.photo.missing", {}, h("span", {}, "gone"))
+      : picture
+        ? h(
+            "button",
+            { "aria-label": `Open ${name}`, onclick: () => openLayer({ open: key }) },
+            photo(picture),
+          )
+        : h("img.photo", { src: imageUrl(`outside/${key}`), alt: name });
   return h(
     "div.example",
     { key: `${role} ${key}`, title: name, classes: { [role]: true } },
@@ -161,12 +183,20 @@ function example({ role, key, name, picture }, params) {
   );
 }
 
-function steering({ id }, params) {
-  const mark = (role, sign, words) => {
-    const onclick = () => isBehind() || change({ [role]: [...params[role], id] });
-    return iconButton(sign, words, onclick, { tabindex: -1, classes: { [role]: true } });
-  };
-  return [mark("like", "plus", "More like this"), mark("unlike", "minus", "Less like this")];
+function steer(role, pictures) {
+  const ids = [...address.params[role], ...pictures.map(({ id }) => id)];
+  const most = state.info?.limits.examples;
+  if (ids.length > most) tell(`Choose at most ${most} pictures as examples.`);
+  else if (!isBehind()) change({ [role]: ids });
 }
 
-const likeButton = (picture) => iconButton("search", "Find its like", () => moreLike([picture]), { tabindex: -1 });
+function steering(pictures, attributes = {}) {
+  const what = pictures.length > 1 ? "these" : "this";
+  return [
+    iconButton("plus", `Steer toward ${what}`, () => steer("like", pictures), attributes),
+    iconButton("minus", `Steer away from ${what}`, () => steer("unlike", pictures), attributes),
+  ];
+}
+
+const likeButton = (picture) =>
+  iconButton("search", "Find its like", () => moreLike([picture]), { tabindex: -1 });
