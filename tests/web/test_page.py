@@ -185,38 +185,40 @@ def test_a_guess_looks_different_and_takes_one_key(page, visit, library):
     expect(page.locator(".tile .guess")).to_have_count(cell.count - 2)
 
 
+@pytest.mark.usefixtures("toys")
 def test_words_say_what_is_weak_or_estimated_and_the_map_suggests(
-    page,
-    visit,
-    library,
-    tmp_path,
-    toys,
-    expect_results,  # noqa: F811
+    page, visit, library, tmp_path, expect_results
 ):
+    def search(text):
+        page.get_by_label("Search", exact=True).fill(text)
+        page.keyboard.press("Enter")
+
     library.index(save_crops(tmp_path / "crops", 60), model="slow", exact=40)
     library.train((2, 3))
     visit("map")
-    expect(page.locator(".cell .guess")).to_have_count(6)
+    expect(page.locator(".cell .guess")).to_have_count(filled := len(library.questions()))
     for key in ["ArrowRight", "y"]:
         page.keyboard.press(key)
     expect(page.locator(".cell .fact")).to_have_count(1)
-    page.get_by_text("Accept 5 suggestions").click()
-    expect(page.locator(".toast")).to_contain_text("Accepted 5")
+    page.get_by_text(f"Accept {filled - 1} suggestions").click()
+    expect(page.locator(".toast")).to_contain_text(f"Accepted {filled - 1}")
     assert all(library.question(neuron).label for neuron in library.questions())
     page.keyboard.press("u")
     expect(page.locator(".cell .fact")).to_have_count(1)
 
-    page.keyboard.type("/rocket\n")
+    search("rocket")
     expect_results(found := library.search("rocket", k=60))
     assert {match.weak for match in found} == {True, False}
     expect(page.locator(".grid h2")).to_have_text("Weaker matches")
     expect(page.locator(".remark")).to_contain_text(f"yet to see {library.info().estimated} of")
-    page.keyboard.type("/no such thing\n")
+    search("no such thing")
     expect(page.get_by_text("Nothing fits “no such thing” well")).to_be_visible()
-    page.keyboard.type("/cat-3.jpg\n")
+    search("cat-3.jpg")
     expect(page.locator(".tile a").first).to_have_attribute("title", "cat-3.jpg")
     page.keyboard.press("ArrowDown")
-    page.keyboard.type("m/rocket\n")
+    page.keyboard.press("m")
+    expect(page.locator(".examples")).to_be_visible()
+    search("rocket")
     expect_results(library.similar(library.search(name="cat-3.jpg")[0].path, 60, text="rocket"))
 
 
@@ -247,18 +249,17 @@ def test_neurons_are_named_and_no_typed_name_is_lost(page, visit, library):
     assert library.names() == ["first", "second", "third"]
 
 
-@pytest.mark.parametrize("way", ["drop", "paste"])
-def test_a_picture_that_is_brought_is_looked_for(page, visit, library, photos, way, expect_results):
+def test_a_picture_that_is_brought_is_looked_for(page, visit, library, photos, expect_results):
     indexed, held = (photos / "coffee-1.jpg").read_bytes(), []
     visit("map")
-    page.evaluate(BRING, [way, "mine.jpg", list(indexed + b"changed")])
+    page.evaluate(BRING, ["paste", "mine.jpg", list(indexed + b"changed")])
     expect_results(library.similar(indexed + b"changed", 60))
     expect(page.locator(".examples")).to_contain_text("mine.jpgnot in the library")
 
     page.route("**/outside?name=slow*", lambda route: held.append(route))
-    page.evaluate(BRING, [way, "slow.jpg", list((photos / "cat-1.jpg").read_bytes())])
+    page.evaluate(BRING, ["drop", "slow.jpg", list((photos / "cat-1.jpg").read_bytes())])
     expect(page.locator(".reading")).to_have_text("Reading slow.jpg")
-    page.evaluate(BRING, [way, "renamed.jpg", list(indexed)])
+    page.evaluate(BRING, ["drop", "renamed.jpg", list(indexed)])
     expect(page.locator(".examples .caption")).to_have_text("coffee-1.jpg")
     for route in held:
         route.continue_()

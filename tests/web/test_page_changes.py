@@ -17,8 +17,8 @@ def test_the_map_and_an_open_list_follow_index_and_train(
     save_crops(photos, 100)
     assert run_process("index", "--db", library.path).returncode == 0
     expect(page.locator(".total")).to_have_text(f"{FIXTURE_COUNT + 100} pictures")
-    counts = page.locator(".cell > .faint").all_inner_texts()
-    assert list(map(int, counts)) == [cell.count for cell in library.map() if cell.count]
+    counts = [str(cell.count) for cell in library.map() if cell.count]
+    expect(page.locator(".cell > .faint")).to_have_text(counts)
     expect(page.locator(".editor:focus")).to_have_value("half typed")
     page.keyboard.press("Escape")
 
