@@ -186,6 +186,8 @@ class Cell:
     """The mean distance to the neurons around it: high at the borders between groups."""
     suggestion: str | None = None
     """What a model that reads words takes its pictures for."""
+    named: bool = False
+    """Whether the user gave the neuron its `label`. Otherwise that comes from its pictures."""
 
 
 @dataclass(frozen=True)

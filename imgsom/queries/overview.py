@@ -29,6 +29,7 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
         shown = mapping.view(store, zoom)
         lattice = Lattice(shown.size)
         names = [None] * lattice.size if zoom else neurons.shown(store)
+        taught = names if zoom else neurons.taught(store)
         members = [shown.members_at(index).ids for index in range(lattice.size)]
         pictures = iter(matches.of_contents(store, np.concatenate([m[:typical] for m in members])))
         sampled = [ids[:_COLOR_SAMPLE] for ids in members]
@@ -45,6 +46,7 @@ def cells(store: Store, typical: int, zoom: Sequence[tuple[int, int]]) -> list[C
             colors=_main_colors(palettes_by_cell[index].ravel()),
             gap=_gap(shown.weights[index], shown.weights[lattice.adjacency[index]]),
             suggestion=suggestions[index],
+            named=names[index] is not None and names[index] == taught[index],
         )
         for index, ids in enumerate(members)
     ]

@@ -37,6 +37,7 @@ TRY_AGAIN = Stamp(-1, 0, 0)
 COUNTS = packed.Packed("files", np.dtype("<u4"))
 
 _PATHS_AT_ONCE = 500
+_BY_ROOT = select(files.c.root_id, func.count()).group_by(files.c.root_id)
 _COLUMNS = (
     "root_id",
     "path",
@@ -172,7 +173,11 @@ def count(store: Store, folder: AnyPath) -> int:
     with store.reading():
         prefix = as_prefix(folder)
         others = sum(file.path.startswith(prefix) for file in without_picture(store))
-        return store.value(select(func.count(files.c.id)).where(inside(store, folder))) - others
+        if any(root.prefix != prefix for root in roots.enclosing(roots.by_prefix(store), prefix)):
+            return store.value(select(func.count(files.c.id)).where(inside(store, folder))) - others
+        by_root = store.cached("files by root", lambda: store.pairs(_BY_ROOT))
+        whole = (root.id for root in roots.read(store) if root.prefix.startswith(prefix))
+        return sum(by_root.get(id, 0) for id in whole) - others
 
 
 def skipped(store: Store) -> list[Skipped]:
