@@ -148,6 +148,12 @@ def test_the_slightest_edit_is_a_look_of_its_own(kind, holds):
     assert "a look of its own" in holds(saved(SLIGHT_EDITS[kind](PHOTO, Random(0)), quality=90)[0])
 
 
+def test_a_coarser_export_of_the_same_source_is_spare(holds):
+    sky = np.linspace((90, 140, 220), (200, 215, 235), 96)[:, None].repeat(PHOTO.width, axis=1)
+    source = Image.fromarray(np.vstack([sky.astype(np.uint8), PIXELS]))
+    assert holds(saved(source, quality=60)[0], saved(source, quality=88)[0]) == []
+
+
 def test_one_pixel_tells_two_lossless_files_apart(holds):
     image = PHOTO.copy()
     image.putpixel((9, 9), tuple(level ^ 1 for level in image.getpixel((9, 9))))

@@ -31,6 +31,8 @@ NOISE_BY_SIZE = 1.5  # noise falls with about this power of a file's size
 RESAMPLING = 0.12  # between two resampling filters, as a share of the squared gradient
 
 IMITATED = 0.8  # the share of cells that come out exact if we resize and code just as was done
+EDGE_NOISE = 0.001  # what the keeper's own coding leaves along edges, by the squared gradient
+PLAIN = 6.0  # the squared gradient below which rounding errors do not cancel out
 TONE = 0.75  # levels by which the whole may be off on average
 TONE_BINS, AREA = 8, 6  # ranges of levels; cells a side
 QUALITIES = range(10, 100, 5)  # those that people choose
@@ -70,6 +72,8 @@ class Leeway(NamedTuple):
     """The error below which no cell stands out."""
     tone: float = TONE
     """The levels by which an area or a range of tones may be off."""
+    rounding: float = 0.0
+    """The further levels by which a plain area may be off, if both files were made from a third."""
 
     def for_resizing(self) -> "Leeway":
         return self._replace(gradient=RESAMPLING, floor=max(self.floor, 2 * ROUNDING))
@@ -131,6 +135,7 @@ def _fits(
         expected = copy.encode(saved)
     cells = measure(source, shown, expected)
     leeway = leeway.for_resizing() if is_resized else leeway
+    leeway = leeway._replace(rounding=keeper.rounding + copy.rounding)
     return _is_noise(cells._replace(noise=share * cells.noise), leeway)
 
 
@@ -143,22 +148,28 @@ def _is_noise(cells: Cells, leeway: Leeway) -> bool:
     busy = room >= room.mean()
     in_use = np.clip(np.median(excess[busy] / room[busy]), 0, 1)
     typical = _widened(leeway.sure * cells.noise + in_use * room)
-    most = leeway.peak * typical
     if np.mean(excess[busy] == 0) > IMITATED:  # so the noise of each single cell is known
-        most = np.minimum(most, 1.25 * cells.noise + typical / 4)
-    if (cells.error > most + leeway.floor).any():
-        return False
-    return _has_same_means(cells, leeway, typical) and _has_same_tone(cells, leeway.tone, typical)
+        most, rounding = 1.25 * cells.noise + typical / 4, np.zeros_like(typical)
+    else:
+        rounding = leeway.rounding * (cells.gradient < PLAIN)
+        most = leeway.peak * (typical + EDGE_NOISE * cells.gradient) + rounding**2
+    return (
+        bool((cells.error <= most + leeway.floor).all())
+        and _has_same_means(cells, leeway, typical, rounding)
+        and _has_same_tone(cells, leeway.tone + rounding, typical)
+    )
 
 
-def _has_same_means(cells: Cells, leeway: Leeway, typical: np.ndarray) -> bool:
+def _has_same_means(
+    cells: Cells, leeway: Leeway, typical: np.ndarray, rounding: np.ndarray
+) -> bool:
     """Codecs and filters blur a cell but keep its mean. Retouching seldom does."""
     moved, coded = (np.square(shift) @ _MEAN for shift in (cells.shift, cells.expected_shift))
     usual = typical / (2 * CELL) + coded.mean() + _widened(coded) / 2 + ROUNDING / 3
-    return bool((moved <= leeway.mean_peak * usual + leeway.floor).all())
+    return bool((moved <= leeway.mean_peak * usual + leeway.floor + rounding**2).all())
 
 
-def _has_same_tone(cells: Cells, tolerance: float, typical: np.ndarray) -> bool:
+def _has_same_tone(cells: Cells, tolerance: np.ndarray, typical: np.ndarray) -> bool:
     """Noise cancels out over many cells. A curve, a tint, a shadow or a faint mark does not."""
     off, coded = (abs(shift.mean(axis=(0, 1)) @ _MEAN) for shift in cells[3:5])
     if off > TONE + coded:
@@ -173,10 +184,10 @@ def _has_same_tone(cells: Cells, tolerance: float, typical: np.ndarray) -> bool:
         color = level - cells.level[..., (channel + 1) % 3].ravel()
         tones, tints = level * (TONE_BINS / 256), (color + 256) * (TONE_BINS / 256)
         for bins in (areas, tones.astype(int), tints.astype(int)):
-            count = np.bincount(bins)
+            allowed = np.bincount(bins, tolerance.ravel())
             off, coded = abs(np.bincount(bins, shift)), abs(np.bincount(bins, expected))
             chance = np.sqrt(np.bincount(bins, typical.ravel()))
-            if (off > tolerance * count + 1.5 * coded + chance).any():
+            if (off > allowed + 1.5 * coded + chance).any():
                 return False
     return True
 

@@ -10,6 +10,7 @@ from imgsom.duplicates.deciding.inventory import take_inventory
 from imgsom.images.decode import Picture, decode
 
 USUAL_QUALITY = 75
+BLUE_BY_CHROMA = 1.772
 FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
 
 _TO_STORED = {
@@ -57,13 +58,22 @@ class Version:
 
     def encode(self, image: Image.Image) -> Image.Image:
         """What this file's coding makes of a picture. Not for codecs that we do not imitate."""
+        return through_jpeg(image, **self._jpeg_settings())[0] if self.coding == "jpeg" else image
+
+    @property
+    def rounding(self) -> float:
+        """The levels by which JPEG may have shifted a plain area: half a step of a block's mean."""
         if self.coding != "jpeg":
-            return image
-        self._settings = self._settings or _jpeg_settings(self.path)
-        return through_jpeg(image, **self._settings)[0]
+            return 0.0
+        gray, *color = (table[0] for table in self._jpeg_settings()["qtables"])
+        return (gray + BLUE_BY_CHROMA * max(color, default=0)) / 16
+
+    def _jpeg_settings(self) -> dict[str, Any]:
+        self._settings = self._settings or _read_jpeg_settings(self.path)
+        return self._settings
 
 
-def _jpeg_settings(path: Path) -> dict[str, Any]:
+def _read_jpeg_settings(path: Path) -> dict[str, Any]:
     with JpegImagePlugin.JpegImageFile(path) as header:
         tables = [header.quantization[layer[3]] for layer in header.layer]
         subsampling = max(0, JpegImagePlugin.get_sampling(header))
