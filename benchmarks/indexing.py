@@ -41,6 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_library_options(parser)
     parser.add_argument("--model", action="store_true", help="also time --model mobilenet")
+    parser.add_argument("--count", type=int, default=20_000, help="of web-size pictures")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     programs = {
@@ -54,8 +55,8 @@ def main() -> None:
         programs["decoding and bare inference"] = [*PEER, "inference"]
     camera = camera_library(arguments.camera, arguments.work, 300)
     compare("300 camera JPEGs", [camera], programs, arguments.repeats)
-    web = web_library(arguments.web, arguments.work, 5000)
-    compare("5,000 web-size JPEGs", web, programs, arguments.repeats)
+    web = web_library(arguments.web, arguments.work, arguments.count)
+    compare(f"{arguments.count:,} web-size JPEGs", web, programs, arguments.repeats)
     first_run(web[0])
 
 

@@ -8,8 +8,11 @@ descriptions whose files do not exist. DIR needs about 15 GB, and keeps the inde
 
 import argparse
 import shutil
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -132,6 +135,36 @@ def upkeep(database: Path, new: Path) -> dict[str, str]:
     }
 
 
+def blocking(database: Path, query: Path) -> dict[str, str]:
+    """The longest that another writer waits during each command, which runs on a copy."""
+    copy = shutil.copy(database, database.with_name("blocking.db"))
+    largest = max(Library(database).info().folders, key=lambda folder: folder.pictures).path
+    commands = {
+        "train --size 10x10": ["train", "--size", "10x10"],
+        "label --neuron": ["label", "--neuron", "3,3", "middle"],
+        "label --from-folders": ["label", "--from-folders", query.parents[1]],
+        "search, everything": ["search", "--format", "paths"],
+        "search --label": ["search", "--label", "middle", "--format", "paths"],
+        "search --diverse": ["search", "--diverse"],
+        "features -o": ["features", "-o", database.with_name("blocking.npz")],
+        "palette": ["palette"],
+        "duplicates --in": ["duplicates", "--in", query.parent],
+        "forget, the largest folder": ["forget", largest],
+        "index, after that": ["index", query.parent],
+    }
+    results = {}
+    with ThreadPoolExecutor(1) as pool, closing(sqlite3.connect(copy, timeout=600)) as other:
+        for name, arguments in commands.items():
+            running, waits = pool.submit(run, *IMGSOM, *arguments, "--db", copy), []
+            while not wait([running], timeout=0.05).done:
+                waits.append(timed(other.execute, "BEGIN EXCLUSIVE")[0])
+                other.rollback()
+            results[name] = f"{max(waits):.1f} s of {shown(running.result())}"
+    for leftover in database.parent.glob("blocking.*"):
+        leftover.unlink()
+    return results
+
+
 def in_process(database: Path, query: Path) -> dict[str, str]:
     def milliseconds(call: Callable[[], object]) -> str:
         return f"{1000 * seconds_of(call, 15):.1f}"
@@ -143,10 +176,13 @@ def in_process(database: Path, query: Path) -> dict[str, str]:
             client.get(f"http://{address.netloc}/api/{path}&{address.fragment}").raise_for_status()
 
         calls = {
-            "similar": (partial(library.similar, query), f"similar?like={id}&k=10"),
+            "similar": (partial(library.similar, query), f"search?like={id}&k=10"),
             "whatis": (partial(library.whatis, query), f"pictures/{id}?"),
             "search(color)": (partial(library.search, color="teal"), "search?color=teal&k=20"),
-            "search(neuron)": (partial(library.search, neuron=(3, 3), k=60), "search?neuron=3,3"),
+            "search(neuron)": (
+                partial(library.search, neuron=(3, 3), k=60),
+                "search?neuron=3,3&k=60",
+            ),
             "map": (library.map, "map?"),
             "info": (library.info, "info?"),
         }
@@ -193,7 +229,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add_library_options(parser, camera=False)
     parser.add_argument("--sizes", nargs="+", type=int, default=[1000, 10_000, 100_000, 1_000_000])
-    parts = ["index", "cli", "upkeep", "library", "faiss"]
+    parts = ["index", "cli", "upkeep", "blocking", "library", "faiss"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     work, sizes = arguments.work.resolve(), arguments.sizes
@@ -208,6 +244,7 @@ def main() -> None:
     measures = {
         "cli": ("Whole process", partial(command_line, query=queries[0], outside=spare / "0.jpg")),
         "upkeep": ("Upkeep, whole process", partial(upkeep, new=new)),
+        "blocking": ("Another writer's longest wait", partial(blocking, query=queries[0])),
         "library": ("Library / web API, ms", partial(in_process, query=queries[0])),
         "faiss": ("Exact search", partial(beside_faiss, queries=queries[:200])),
     }

@@ -23,7 +23,7 @@ from imgsom.models import ModelSpec, fetch_model, resolve_model
 from imgsom.names import following, keywords, meanings
 from imgsom.queries.words import count_estimated
 from imgsom.records import IndexReport, Progress, Skipped, Training
-from imgsom.store import contents, files, labels, maps, roots
+from imgsom.store import contents, files, maps, roots
 from imgsom.store.database import Store, batches
 from imgsom.text import plural
 
@@ -95,7 +95,7 @@ def index(
             meanings.prepare_suggestions(store, progress)
     if had_map and run.training:
         carried = f" {plural(run.training.names_carried, 'name')} carried over."
-        note = carried if labels.names(store) else ""
+        note = carried if run.training.names_carried else ""
         log.info("Much is new in the index, so the map was trained again.%s", note)
     if run.writer.counts["moved"]:
         roots.remove_unused(store, [r.id for r in roots.read(store) if not os.path.lexists(r.path)])
