@@ -70,7 +70,7 @@ class Question(NamedTuple):
     second: int
     transform: np.ndarray  # roughly where the first lies in the second
     is_edited: bool = False
-    is_retoned: bool = False
+    is_filtered: bool = False  # retoned or blurred
 
 
 def compare_files(
@@ -89,7 +89,10 @@ def compare_files(
 
 
 def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | None) -> Comparison:
-    if (ahead := lead(first, second, turn)) == Lead.NONE:
+    ahead = lead(first, second, turn)
+    if turn is not None:
+        return _with_own_looks(first, second, ahead)
+    if ahead == Lead.NONE:
         return _among_equals(first, second) or _with_own_looks(first, second, ahead)
     leader, other = (first, second) if ahead > 0 else (second, first)
     if not is_rendition(other, leader):
@@ -196,8 +199,8 @@ class Comparer:
         size, other = ((one.best.width, one.best.height) for one in (first, second))
         is_whole = key in _TURNS and max(map(abs, off)) <= IN_FRAME
         is_whole &= has_same_shape(size if key[0] else size[::-1], other)
-        # Of a retoned pair of two sizes, the pixels still tell whether the larger has more detail.
-        is_edited = pair.is_edited or (pair.is_retoned and sorted(size) == sorted(other))
+        # Resizing blurs too, and at two sizes only the pixels tell which has more detail.
+        is_edited = pair.is_edited or (pair.is_filtered and sorted(size) == sorted(other))
         # How a RAW was developed is a look, even where it is the look of the RAW's own preview.
         return _TURNS.get(key), is_whole and not (is_edited or first.is_raw or second.is_raw)
 

@@ -102,12 +102,10 @@ def questions(first: int, others: Iterable[int], cluster: Cluster) -> Iterator[Q
     for number in others:
         if number != first:
             other = cluster[number]
-            # Shrinking and enlarging blur, so only the files can tell whether that is an edit.
             flaws = (own.flaws.keys() | other.flaws.keys()) - {"blurred"}
             is_edited = any(own.flaws[flaw] != other.flaws[flaw] for flaw in flaws)
-            yield Question(
-                first, number, other.transform @ to_root, is_edited, own.tone != other.tone
-            )
+            is_filtered = own.tone != other.tone or own.flaws["blurred"] != other.flaws["blurred"]
+            yield Question(first, number, other.transform @ to_root, is_edited, is_filtered)
 
 
 class Keepers:
