@@ -1,9 +1,10 @@
 """Retrieval quality on folders with a groundtruth.csv (path,group).
 
-    python -m benchmarks.retrieval FOLDER... [--model mobilenet] [--ablation]
+    python -m benchmarks.retrieval FOLDER... [--models mobilenet siglip] [--ablation]
 
 Every picture is a query in turn, through `Library.similar`. mAP is over the full ranking, and
-P@10 is the share of the first ten that are in the query's group.
+P@10 is the share of the first ten that are in the query's group: of the first nine, if the group
+has only nine others, and so on.
 """
 
 import argparse
@@ -26,7 +27,9 @@ def quality(hits: list[np.ndarray]) -> tuple[float, float]:
     """`hits` says, for each query and rank, whether the result was in the query's group."""
     hits = [row for row in hits if row.any()]
     precisions = [(np.arange(1, row.sum() + 1) / (np.flatnonzero(row) + 1)).mean() for row in hits]
-    return float(np.mean(precisions)), float(np.mean([row[:10].mean() for row in hits]))
+    return float(np.mean(precisions)), float(
+        np.mean([row[: min(10, row.sum())].mean() for row in hits])
+    )
 
 
 def of_library(library: Library, truth: dict[Path, str], by: str) -> tuple[float, float]:
@@ -49,14 +52,15 @@ def of_phash(truth: dict[Path, str]) -> tuple[float, float]:
     return of_matrix(signs @ signs.T, truth)
 
 
-def compare(truth: dict[Path, str], folder: Path, model: str | None) -> dict[str, tuple]:
+def compare(truth: dict[Path, str], folder: Path, models: list[str]) -> dict[str, tuple]:
     with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "index.db")) as library:
         library.index(folder)
         names = ["look", "color", "layout", "generation5"]
         results = {by: of_library(library, truth, by) for by in names}
-        if model:
+        for model in models:
             library.index(model=model)
-            results |= {by: of_library(library, truth, by) for by in ("subject", "blend")}
+            for by in ("subject", "blend"):
+                results[f"{by}, {model}"] = of_library(library, truth, by)
     return results | {"pHash": of_phash(truth)}
 
 
@@ -80,11 +84,11 @@ def ablate(truth: dict[Path, str]) -> dict[str, tuple]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--model")
+    parser.add_argument("--models", nargs="+", default=[])
     parser.add_argument("--ablation", action="store_true")
     arguments = parser.parse_args()
     results = [
-        ablate(truth) if arguments.ablation else compare(truth, folder, arguments.model)
+        ablate(truth) if arguments.ablation else compare(truth, folder, arguments.models)
         for folder in arguments.folders
         for truth in [ground_truth(folder)]
     ]
