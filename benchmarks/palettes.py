@@ -1,6 +1,6 @@
 """Palettes beside libimagequant's and scikit-learn k-means': quality, speed, and small accents.
 
-    python -m benchmarks.palettes FOLDER... [--photos N] [--only quality|accents|speed]
+    python -m benchmarks.palettes FOLDER... [--photos N] [--only quality|accents|mfd|speed]
 
 Every method gives whole RGB levels and is scored the same way, with each pixel in its nearest
 palette color. That flatters libimagequant, whose own mapping uses another distance. Times are for
@@ -12,6 +12,7 @@ import colorsys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -23,6 +24,7 @@ from imgsom.images.decode import Picture, decode
 from imgsom.images.formats import READABLE_EXTENSIONS
 from imgsom.palettes.quantize import picture_palette
 from imgsom.palettes.stored import stored_palette
+from imgsom.som import rules
 from imgsom.som.nearest import nearest
 
 PATCH_SHARE = 0.002
@@ -105,11 +107,11 @@ def accents(paths: list[Path]) -> None:
     methods, random = {"imgsom, stored": stored, **METHODS}, np.random.default_rng(0)
     scores = {name: [] for name in methods}
     for path in paths:
-        picture, patch = with_patch(decode(path), random)
+        picture, accent = with_patch(decode(path), random)
         small = decode(picture.square(INDEX_SIDE))
         for name, method in methods.items():
             colors = method(picture, 4)
-            kept = np.linalg.norm(to_oklab(colors) - to_oklab(patch), axis=1).min() <= KEPT_WITHIN
+            kept = np.linalg.norm(to_oklab(colors) - to_oklab(accent), axis=1).min() <= KEPT_WITHIN
             scores[name].append((kept, psnr(errors(picture, colors))))
         for name, method in (("imgsom, stored", stored), ("k-means", kmeans)):
             scores[name][-1] += (psnr(errors(small, method(small, 4))),)
@@ -120,6 +122,25 @@ def accents(paths: list[Path]) -> None:
     ]
     title = f"16 colors, {len(paths)} photos, each with a vivid patch of {PATCH_SHARE:.1%}"
     print_table(title, ["Method", "Patch kept", "PSNR", "PSNR at 128×128"], rows)
+
+
+def mfd(paths: list[Path]) -> None:
+    """What the map's training adds to the stored palette, as it is and with other settings."""
+    pictures = [decode(decode(path).square(INDEX_SIDE)) for path in paths]
+
+    def scores() -> list[str]:
+        found = [errors(picture, stored(picture, 4)) for picture in pictures]
+        means = np.mean([(psnr(each), np.percentile(each, 99.9)) for each in found], axis=0)
+        return [f"{mean:.2f}" for mean in means]
+
+    rows = [["As it is", *scores()]]
+    with patch.object(rules, "mfd", lambda *_: None):
+        rows.append(["With no training", *scores()])
+    for name, value in {"EPSILON": 0.9, "K": 1000.0, "RADIUS": (3.0, 0.0)}.items():
+        with patch(f"imgsom.palettes.stored.{name}", value):
+            rows.append([f"{name} = {value}", *scores()])
+    header = ["The stored palette", "PSNR", "Error at the 99.9th percentile"]
+    print_table(f"16 colors, mean of {len(paths)} photos", header, rows)
 
 
 def seconds_each(work: Callable[[object], object], inputs: list) -> float:
@@ -144,7 +165,7 @@ def speed(paths: list[Path]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (quality, accents, speed)}
+    parts = {part.__name__: part for part in (quality, accents, mfd, speed)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--photos", type=int, help="use only this many")
