@@ -225,13 +225,13 @@ def test_a_named_pipe_does_not_hang(tmp_path):
     assert failure(tmp_path / "x.jpg").reason == "not a regular file"
 
 
-def test_a_failure_outside_the_file_is_passing(tmp_path):
+def test_a_failure_outside_the_file_is_transient(tmp_path):
     class FailingDisk(io.BytesIO):
         def read(self, size=-1):
             raise OSError(errno.EIO, "")
 
-    assert failure(tmp_path / "gone.jpg").passing
-    assert failure(FailingDisk(b"bytes")).passing
+    assert failure(tmp_path / "gone.jpg").transient
+    assert failure(FailingDisk(b"bytes")).transient
 
 
 @pytest.mark.parametrize(
@@ -264,7 +264,7 @@ def test_an_error_that_the_caller_is_handling_does_not_excuse_a_file():
     try:
         raise MemoryError
     except MemoryError:
-        assert not failure(saved(PHOTO, "PNG")[:500]).passing
+        assert not failure(saved(PHOTO, "PNG")[:500]).transient
 
 
 def test_a_lossless_jpeg_is_read_whole():

@@ -36,7 +36,7 @@ def claiming(width, height, format, **options):
 def test_a_picture_past_the_limit_is_refused_from_its_header(format):
     with pytest.raises(PictureError, match="the limit is 250 MP") as caught:
         decode(claiming(60000, 60000, format), 128)
-    assert not caught.value.passing
+    assert not caught.value.transient
 
 
 def test_a_picture_that_needs_too_much_memory_is_refused_from_its_header():
@@ -47,7 +47,7 @@ def test_a_picture_that_needs_too_much_memory_is_refused_from_its_header():
 def test_a_picture_longer_than_any_decoder_expects_is_refused_from_its_header():
     with pytest.raises(PictureError, match="1,000,000 pixels a side") as caught:
         decode(claiming(80_000_000, 1, "PNG"), 128)
-    assert not caught.value.passing
+    assert not caught.value.transient
 
 
 @pytest.mark.parametrize("size", [(1_000_000, 1), (1, 1_000_000)])
@@ -81,7 +81,7 @@ def test_a_lack_of_memory_is_not_held_against_a_file(tmp_path):
             try:
                 decode(path, 128)
             except PictureError as error:
-                print(error.passing, error.reason)
+                print(error.transient, error.reason)
     """
     command = [sys.executable, "-c", script, *tmp_path.iterdir()]
     assert subprocess.check_output(command, text=True) == "True out of memory\n" * 2
