@@ -1,11 +1,12 @@
 """What the routes share: request parameters, and results and errors as responses."""
 
 import json
+import re
 from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from starlette.responses import Response
 
 from imgsom.duplicates.records import PictureFile
@@ -45,10 +46,15 @@ async def _zoom(at: Annotated[tuple[str, ...], Query()] = ()) -> list[Neuron]:
     return [Neuron.parse(text) for text in at]
 
 
+def _with_odd_bytes(path: str) -> str:
+    """The page gets a name's bytes that are not text spelled out, and sends them back so."""
+    return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), path)
+
+
 Shared = Annotated[Library, shared("library")]
 Zoom = Annotated[list[Neuron], Depends(_zoom)]
 Id = Annotated[int, Field(ge=0, lt=2**63)]
-PathText = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+PathText = Annotated[str, Field(pattern=r"^[^\x00]*$"), AfterValidator(_with_odd_bytes)]
 Count = Annotated[int, Field(ge=1, le=MOST_RESULTS)]
 
 

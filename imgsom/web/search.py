@@ -68,7 +68,8 @@ class Example:
 
 @router.get("/search")
 def search(library: Shared, drops: Drops, wanted: Annotated[Search, Query()]) -> Response:
-    examples = _examples(library, drops, wanted)
+    examples, k = _examples(library, drops, wanted), wanted.k
+    wanted.k += 1  # to tell whether there are more
     with _notes_of_the_library() as notes:
         if examples:
             matches = _similar(library, drops, examples, wanted)
@@ -76,7 +77,7 @@ def search(library: Shared, drops: Drops, wanted: Annotated[Search, Query()]) ->
             matches = _by_text(library, wanted.text, wanted)
         else:
             matches = list(library.search(k=wanted.k, **wanted.ranking(), **wanted.filters()))
-    found = {"matches": matches[: wanted.k], "more": len(matches) >= wanted.k}
+    found = {"matches": matches[:k], "more": len(matches) > k}
     return reply(found | {"examples": examples, "notes": notes})
 
 

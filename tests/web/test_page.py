@@ -134,6 +134,23 @@ def test_the_viewer_steps_through_a_long_list_and_closes_onto_its_place(
         expect(page.get_by_title(top, exact=True)).to_be_in_viewport()
 
 
+def test_the_end_of_a_crowded_neuron_is_one_jump_away(page, visit, library, crowd):
+    library.train((1, 1))
+    last = page.get_by_title(library.search(neuron=(0, 0))[-1].path.name, exact=True)
+    visit("map")
+    page.locator(".typical").click()
+    expect(page.locator(".cell")).to_have_count(49)
+    page.get_by_text("All pictures").click()
+    page.wait_for_selector(".tile")
+    page.evaluate("scrollTo(0, 1e6)")
+    page.wait_for_function("() => history.state.memory.extent > 400 && history.state.place.anchor")
+    page.evaluate("scrollTo(0, 1e6)")  # the height was an estimate
+    expect(last).to_be_in_viewport()
+    page.wait_for_timeout(300)
+    page.reload()
+    expect(last).to_be_attached()
+
+
 def test_many_are_selected_named_and_copied(page, visit, library, photos, expect_results):
     cats = [f"cat-{number}.jpg" for number in range(1, 5)]
     visit("pictures?name=cat")

@@ -119,11 +119,14 @@ def test_bad_requests_get_a_sentence(client):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not text")
 def test_a_file_name_of_any_bytes_is_served(client, library, photos):
-    (photos / "cat-1.jpg").rename(photos / os.fsdecode(b"\xff\x1b.jpg"))
+    (folder := photos / os.fsdecode(b"f\xeate")).mkdir()
+    (photos / "cat-1.jpg").rename(folder / os.fsdecode(b"\xff\x1b.jpg"))
     library.index()
     matches = client.get("search").json()["matches"]
     (odd,) = (match for match in matches if "\\udcff\\x1b" in match["path"])
     assert client.get(f"pictures/{odd['id']}/jpeg/small").status_code == 200
+    within = {"within": os.path.dirname(odd["path"])}
+    assert client.get("search", params=within).json()["matches"] == [odd]
 
 
 def test_a_name_does_not_land_on_a_neuron_that_training_changed(client, library):

@@ -19,8 +19,8 @@ export function followAddress(callback) {
   history.scrollRestoration = "manual";
   addEventListener("popstate", read);
   addEventListener("pagehide", write);
-  addEventListener("scroll", writeSoon);
-  addEventListener("focusin", writeSoon);
+  addEventListener("scroll", keepPlace);
+  addEventListener("focusin", keepPlace);
   addEventListener("click", followLink);
   read();
 }
@@ -42,13 +42,13 @@ export const change = (params) => go(address.view, { ...address.params, ...param
 /** The same, for a change too small to be a step of its own. */
 export function amend(params) {
   address = { ...address, ...parse(link(address.view, { ...address.params, ...params })) };
-  writeSoon();
+  keepPlace();
   onchange(false);
 }
 
 export function remember(memory) {
   address = { ...address, memory: { ...address.memory, ...memory } };
-  writeSoon();
+  keepPlace();
   onchange(false);
 }
 
@@ -100,7 +100,8 @@ function write() {
   history.replaceState(state, "", link(address.view, address.params));
 }
 
-function writeSoon() {
+/** Put the address and the place into the history, once they have come to rest. */
+export function keepPlace() {
   clearTimeout(timer);
   timer = setTimeout(write, REST_MILLISECONDS);
 }

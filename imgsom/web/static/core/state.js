@@ -6,7 +6,7 @@
 // A view has `load(params, memory, signal)`, which gives its data; `draw(data, params)`; and
 // `passive`, the parameters that need no loading. While its data `isPartial`, it is loaded again.
 
-import { address, followAddress, link, remember } from "./address.js";
+import { address, followAddress, keepPlace, link, remember } from "./address.js";
 import { get } from "./api.js";
 import { afterEachEvent, patch } from "./dom.js";
 import { holdPlace, keepingFocus, watchScrolling } from "./place.js";
@@ -111,9 +111,12 @@ async function poll() {
   } catch (error) {
     state.trouble = error;
   }
-  clearTimeout(timer);
-  if (!document.hidden) timer = setTimeout(poll, POLL_MILLISECONDS);
+  const began = performance.now();
   await sync();
+  // A list that takes long to renew must not keep the server busy all the time.
+  const pause = Math.max(POLL_MILLISECONDS, performance.now() - began);
+  clearTimeout(timer);
+  if (!document.hidden) timer = setTimeout(poll, pause);
 }
 
 /** One load at a time: a drag or a busy index never piles them up, and the last is never lost. */
@@ -127,6 +130,7 @@ async function sync() {
   loading.done = load(wanted, loading.signal).finally(() => (loading = null));
   await loading.done;
   redraw();
+  keepPlace();
   if (state.shown?.data?.isPartial && !state.trouble) {
     state.shown.version = null;
     sync();

@@ -33,6 +33,8 @@ export function grid(pictures, tile, { heading, total = pictures.length, need } 
   boxes.forEach((box, index) => {
     if ((box.top + box.height < from || box.top > to) && !inUse.has(box.place)) return;
     const style = Object.fromEntries(SIDES.map((side) => [side, `${box[side]}px`]));
+    const ratio = ratioOf(pictures[index]);
+    style["--fit"] = ratio < NARROWEST || ratio > WIDEST ? "contain" : null;
     tiles.push(tile(pictures[index], { key: box.place, "data-place": box.place, style }));
   });
   const each = height / pictures.length;

@@ -3,6 +3,7 @@
 import { address, link, openLayer } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { fileName, number, plural } from "../core/format.js";
+import { onKeys } from "../core/keys.js";
 import { grid } from "./grid.js";
 import { leadingName } from "./names.js";
 import { photo } from "./photo.js";
@@ -16,18 +17,18 @@ export function tiles(pictures, { buttons, ...options } = {}) {
   function tile(picture, attributes) {
     const name = fileName(picture);
     const select = (event) => (event.shiftKey ? extendTo(pictures, picture) : flip(picture));
+    const open = () => openLayer({ open: picture.id });
 
     function onclick(event) {
       event.preventDefault();
       event.currentTarget.focus({ preventScroll: true });
-      const isByKey = event.detail === 0;
-      if (event.shiftKey || event.ctrlKey || event.metaKey || (isSelecting && !isByKey))
-        select(event);
-      else openLayer({ open: picture.id });
+      if (event.shiftKey || event.ctrlKey || event.metaKey || isSelecting) select(event);
+      else open();
     }
 
     const href = link(address.view, { ...address.params, open: picture.id });
-    const opener = { href, title: name, "aria-label": name, "data-stop": true, onclick };
+    const onkeydown = onKeys({ Enter: open });
+    const opener = { href, title: name, "aria-label": name, "data-stop": true, onclick, onkeydown };
     const picker = { "aria-pressed": String(isSelected(picture)), classes: { pick: true } };
     return h(
       "figure.tile",

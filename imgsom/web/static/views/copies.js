@@ -18,7 +18,8 @@ const DECIDED = { keep: "Keep", prefer: "Prefer", "not copies": "Not copies" };
 
 const shownCards = new Map(); // by keeper, for the groups that were unfolded
 
-const placeOf = ({ id }) => `file ${id}`;
+// A file can be the keeper of its copies, and also a shot in a series.
+const placeOf = ({ id }, { copies }) => `${copies[0]?.kind === "series" ? "shot" : "copy"} ${id}`;
 const scopeOf = ({ series, within }) => ({ series, within });
 
 export const copiesView = {
@@ -53,7 +54,7 @@ export const copiesView = {
   keys({ groups, stage }, params) {
     const plan = () => groups?.length > 0 && !stage && openPlan(scopeOf(params));
     for (const one of groups ?? []) {
-      const copy = othersOf(one).find((file) => placeOf(file) === focusedPlace());
+      const copy = othersOf(one).find((file) => placeOf(file, one) === focusedPlace());
       if (copy) return { p: plan, ...copyKeys(copy, one) };
     }
     return { p: plan };
@@ -145,7 +146,11 @@ function card(file, one) {
   const opener = { href, "aria-label": `Compare ${fileName(file)}`, "data-stop": true, onclick };
   return h(
     "figure.card",
-    { key: file.id, "data-place": placeOf(file), classes: { going: !isKeeper && goes(file, one) } },
+    {
+      key: file.id,
+      "data-place": placeOf(file, one),
+      classes: { going: !isKeeper && goes(file, one) },
+    },
     h("a", opener, photo(file, "medium", { loading: "lazy" })),
     h(
       "figcaption.facts",
