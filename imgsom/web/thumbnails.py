@@ -7,13 +7,16 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from PIL import Image
+
 from imgsom import __version__
 from imgsom.errors import PictureError
 from imgsom.identity import hash_bytes
-from imgsom.images.decode import Source, thumbnail
+from imgsom.images.decode import Source, decode
 
 CAPACITY = 500_000_000
 QUALITY = 85
+_SCREEN_ROWS = 1200  # asking for no more lets a camera's JPEG decode at half its size
 _SLACK = 0.1  # trimming frees this much of the capacity, so that it is seldom needed
 
 
@@ -79,5 +82,7 @@ def as_jpeg(source: Source, side: int, exact: bool = False) -> bytes:
     """`exact` is for comparing files, where our own compression must not show."""
     buffer = io.BytesIO()
     options = {"quality": 100, "subsampling": 0} if exact else {"quality": QUALITY}
-    thumbnail(source, side).save(buffer, "JPEG", **options)
+    image = decode(source, side if exact else min(side, _SCREEN_ROWS)).image
+    image.thumbnail((side, side), Image.Resampling.LANCZOS)
+    image.save(buffer, "JPEG", **options)
     return buffer.getvalue()
