@@ -186,7 +186,7 @@ def _summary(groups: Sequence[CopyGroup]) -> str:
         spare = [copy for group in groups for copy in group.copies if copy.spare]
         said += [
             f"{plural(pictures, 'picture')} with {kinds['identical']:,} identical and "
-            f"{kinds['edited']:,} edited copies.",
+            f"{kinds['edited']:,} edited {'copy' if kinds['edited'] == 1 else 'copies'}.",
             f"{len(spare):,} spare ({decimal(sum(copy.bytes for copy in spare))})"
             + f", {count - len(spare):,} with something of their own" * (count > len(spare))
             + ".",
