@@ -167,6 +167,19 @@ def test_a_cleared_neuron_does_not_take_the_name_back_from_its_neighbors(named):
     assert len(named.search(label="cat")) == 10
 
 
+def test_the_shortcuts_for_a_large_library_change_no_answer(named, crops, monkeypatch):
+    monkeypatch.setattr("imgsom.names.neurons._LARGE", 0)
+    monkeypatch.setattr("imgsom.names.neurons.FEWEST_POLLED", 2)
+    monkeypatch.setattr("imgsom.names.training.MOST_EXAMPLES", 12)
+    cats = [cell.neuron for cell in named.map() if cell.label == "cat"]
+    named.label_picture(sorted(crops.glob("brick-*")), "brick")
+    assert share_right(named) == 1
+    for neuron in cats:
+        named.label(neuron, "pet")
+    assert [cell.neuron for cell in named.map() if cell.label == "pet"] == cats
+    assert (len(named.search(label="pet")), "cat" in named.names()) == (10, False)
+
+
 def test_naming_again_in_another_case_respells(named, crops):
     named.label(named.whatis(crops / "cat-0x3.jpg").neuron, "Cat")
     named.whatis(crops / "brick-0x1.jpg", teach="Brick")
