@@ -129,11 +129,13 @@ class Library:
         options = mapping.Options(size, features, rule, seed)
         return upkeep.train(self._store, options, progress or quiet)
 
-    def forget(self, *paths: AnyPath, missing: bool = False) -> ForgetReport:
+    def forget(
+        self, *paths: AnyPath, missing: bool = False, progress: Progress | None = None
+    ) -> ForgetReport:
         """Drop files or folders from the index; with `missing`, only those that are gone."""
         from imgsom.indexing import upkeep
 
-        return upkeep.forget(self._store, [files.spelling(self._store, p) for p in paths], missing)
+        return upkeep.forget(self._store, self._spelled(paths), missing, progress or quiet)
 
     def info(self) -> Info:
         return overview.info(self._store)

@@ -105,8 +105,8 @@ def forget(
     \b
     imgsom forget ~/Pictures/old
     """
-    with Library(db) as library:
-        report = library.forget(*paths or (), missing=missing)
+    with Library(db) as library, progress_bar() as progress:
+        report = library.forget(*paths or (), missing=missing, progress=progress)
     if format == "table":
         dropped = f"{plural(report.files, 'file')} and {plural(report.folders, 'folder')}"
         output.print_line(f"Forgot {dropped}")

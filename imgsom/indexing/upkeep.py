@@ -99,7 +99,9 @@ def change_model(store: Store, model: ModelSpec | None, progress: Progress) -> N
     _tidy(store)
 
 
-def forget(store: Store, paths: Sequence[Path], only_missing: bool) -> ForgetReport:
+def forget(
+    store: Store, paths: Sequence[Path], only_missing: bool, progress: Progress
+) -> ForgetReport:
     """Drop files and folders. Their labels stay, for the day that they return."""
     if not paths and not only_missing:
         raise UsageError("Name the files or folders to forget, or use --missing.")
@@ -124,6 +126,7 @@ def forget(store: Store, paths: Sequence[Path], only_missing: bool) -> ForgetRep
         contents.remove(store, unused)
         keywords.drop_if_unused(store, named)
         fitting.pack(store, np.sort(unused))
+        progress("Forgetting", int(dead.searchsorted(candidates[-1], "right")), len(dead))
 
     with store.reading():
         every = contents.all_ids(store)
