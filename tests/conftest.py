@@ -1,11 +1,15 @@
 import logging
 import os
+import signal
 
 import pytest
 
 from imgsom import Library
 from imgsom.images import decode as decoding
 from tests.support import FIXTURES, Imgsom
+
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
