@@ -133,12 +133,17 @@ def likeness(oklab: np.ndarray, rgb: RGB, family: str | None = None) -> np.ndarr
 
 
 def color_name(rgb: ArrayLike) -> str:
-    """The word for a color."""
-    oklab = to_oklab(rgb)[:, None]
+    return color_names(np.reshape(rgb, (1, 3)))[0]
+
+
+def color_names(colors: np.ndarray) -> list[str]:
+    """The word for each of (n, 3) colors."""
+    oklab = to_oklab(colors).T
     names, places = _single_names()
     distances = [_distance_to_family(oklab, family) for family in FAMILIES.values()]
-    nearest = np.concatenate([*distances, _distance_between(oklab, places)]).argmin()
-    return [*FAMILIES, *names][nearest]
+    distances += list(_distance_between(oklab[:, None], places[:, :, None]))
+    words = [*FAMILIES, *names]
+    return [words[nearest] for nearest in np.argmin(distances, axis=0)]
 
 
 def family_named(name: str) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from imgsom import som
-from imgsom.color import color_name, to_hex
+from imgsom.color import color_names, to_hex
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.picture import Picture
 from imgsom.jit import summing_kernel
@@ -174,8 +174,9 @@ def _measure(
     owners, errors = match(cloud, _as_weights(codes))
     sizes = np.bincount(owners, cloud[3])
     pixels, rgb = float(sizes.sum()), _unpacked(codes)
+    names = color_names(rgb)
     swatches = tuple(
-        Swatch(to_hex(rgb[color]), float(sizes[color]) / pixels, color_name(rgb[color]))
+        Swatch(to_hex(rgb[color]), float(sizes[color]) / pixels, names[color])
         for color in np.argsort(-sizes, kind="stable")
         if sizes[color]
     )
