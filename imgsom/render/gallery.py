@@ -77,10 +77,13 @@ def data_uri(image: "Image.Image", quality: int = 82) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
+def shown_score(match: Match) -> str:
+    return "" if match.score is None else f"{'weak ' * match.weak}{match.score:.2f}"
+
+
 def _figure(match: Match, picture: "Image.Image") -> str:
-    score = None if match.score is None else f"{match.score:.2f}"
     caption = html.escape(
-        printable(" · ".join(filter(None, [match.path.name, match.label, score])))
+        printable(" · ".join(filter(None, [match.path.name, match.label, shown_score(match)])))
     )
     return (
         '<figure style="margin:0;width:160px;font-size:11px;overflow-wrap:anywhere">'

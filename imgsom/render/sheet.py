@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.decode import Source
 from imgsom.records import Match
+from imgsom.render.gallery import shown_score
 from imgsom.render.text import fitted, font
 from imgsom.render.tiles import FAINT_INK, INK, PAPER, tiles, tiles_of_height
 
@@ -45,7 +46,7 @@ def draw_matches(
 
 
 def _shown(match: Match) -> Shown:
-    return Shown(match.path, match.path.name, "" if match.score is None else f"{match.score:.2f}")
+    return Shown(match.path, match.path.name, shown_score(match))
 
 
 def draw_sheet(

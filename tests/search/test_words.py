@@ -136,6 +136,7 @@ def test_nothing_that_fits_is_said(toys, library, imgsom):
     library.index(model="slow")
     result = imgsom("search", "a", "unicorn", "-k", 2)
     assert (result.stdout.count("weak"), "Nothing fits" in result.stderr) == (2, True)
+    assert library.search("a unicorn", k=2)._repr_html_().count("weak 0.") == 2
 
 
 def test_going_back_to_the_quick_model_computes_nothing(toys, library, photos, decoded):
