@@ -263,8 +263,13 @@ def among(column: ColumnElement, values: Values | None = None) -> ColumnElement[
 
     A statement that is built once leaves them out, and is run with `among=listed(values)`.
     """
+    return column.in_(select(each(values)))
+
+
+def each(values: Values | None) -> ColumnElement:
+    """A column with a row for each of the values, which are given as to `among`."""
     parameter = bindparam("among") if values is None else listed(values)
-    return column.in_(select(func.json_each(parameter).table_valued("value").c.value))
+    return func.json_each(parameter).table_valued("value").c.value
 
 
 def listed(values: Values) -> str:

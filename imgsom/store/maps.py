@@ -1,18 +1,17 @@
 """What is fitted to the library: the search index's spaces, the map, and each content's place."""
 
-import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy import delete, insert, select, update
 
 from imgsom.errors import UsageError
 from imgsom.records import Neuron, Training
 from imgsom.store import files, packed, schema
-from imgsom.store.database import Store, among, checksum
+from imgsom.store.database import Store, among, checksum, each
 from imgsom.store.schema import contents, neurons, spaces
 
 PLACEMENT = np.dtype([("placed", "?"), ("neuron", "<u2"), ("distance", "<f4"), ("misfit", "<f4")])
@@ -134,8 +133,7 @@ def placements_of(store: Store, ids: np.ndarray) -> np.ndarray:
 def place(store: Store, ids: np.ndarray, records: np.ndarray) -> None:
     packed.write(store, PLACEMENTS, ids, records)
     # As one parameter, a million pairs go in five times as fast as row by row.
-    pairs = json.dumps((ids << 16 | records["neuron"]).tolist())
-    pair = func.json_each(pairs).table_valued("value").c.value
+    pair = each(ids << 16 | records["neuron"])
     known = select(contents.c.id, pair.bitwise_and(0xFFFF))
     known = known.where(contents.c.id == pair.bitwise_rshift(16))
     statement = insert(schema.placements).from_select(["content_id", "neuron_id"], known)

@@ -1,13 +1,12 @@
 """Arrays with a row for each content id, in checksummed blocks that queries read in bulk."""
 
-import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import bindparam, delete, func, select
 
-from imgsom.store.database import Store, among, batches, checksum, listed
+from imgsom.store.database import Store, among, batches, checksum, each, listed
 from imgsom.store.schema import blocks, contents
 
 BLOCK_ROWS = 1024
@@ -96,7 +95,7 @@ def gaps(store: Store, array: Packed) -> np.ndarray:
     """The numbers of the blocks that have contents and were never written."""
     with store.reading():
         absent = set(range(length(store) // BLOCK_ROWS)) - checksums(store, array).keys()
-        number = func.json_each(json.dumps(sorted(absent))).table_valued("value").c.value
+        number = each(sorted(absent))
         inside = contents.c.id.between(number * BLOCK_ROWS, (number + 1) * BLOCK_ROWS - 1)
         return store.integers(select(number).where(select(contents.c.id).where(inside).exists()))
 

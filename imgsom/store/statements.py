@@ -1,6 +1,5 @@
 """What people have said about pictures and names: facts, lessons and rejections."""
 
-import json
 import os
 from collections.abc import Collection
 from enum import IntEnum
@@ -23,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy import literal_column as raw
 
-from imgsom.store.database import Store, among, listed
+from imgsom.store.database import Store, among, each, listed
 from imgsom.store.schema import contents, examples, files, picture_labels, roots
 
 NAMELESS = 0  # the label of a lesson that says: these pictures have none of the names
@@ -112,8 +111,7 @@ def add(store: Store, pictures: np.ndarray, labels: Any, kind: Kind) -> None:
     Each notes a path, to tell the user which picture it was after the file has gone.
     """
     c = picture_labels.c
-    pairs = json.dumps((pictures << _LABEL_BITS | labels)[::-1].tolist())
-    pair = func.json_each(pairs).table_valued("value").c.value
+    pair = each((pictures << _LABEL_BITS | labels)[::-1])
     picture, label = pair.bitwise_rshift(_LABEL_BITS), pair.bitwise_and(2**_LABEL_BITS - 1)
     path = select(cast(roots.c.prefix.concat(files.c.path), LargeBinary)).join_from(files, roots)
     noted = path.where(files.c.content_id == contents.c.id).limit(1).scalar_subquery()
