@@ -17,7 +17,7 @@ import numpy as np
 from imgsom.errors import ModelError, UsageError
 from imgsom.models import originals
 from imgsom.models.mobilenet import MOBILENET
-from imgsom.models.model_cache import converted
+from imgsom.models.model_cache import converted, single_file
 from imgsom.models.siglip import SIGLIP
 from imgsom.models.spec import (
     BUILT_IN,
@@ -65,13 +65,15 @@ def resolve_model(
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
     progress: Progress | None = None,
+    remembered: ModelSpec | None = None,
 ) -> ModelSpec:
     """Find a model, and make sure that it runs.
 
     `text` is a key of `BUILT_IN`, which may be downloaded; a folder that holds such a model's
     published files; or an ONNX file. `mean` and `std` hold one number or three, on a scale of 0 to
     1, and `size` matters to a model that takes any size. For an ONNX file they are ImageNet's and
-    224 by default.
+    224 by default. A named model keeps those that it has in `remembered`, so that an index keeps
+    its vectors.
     """
     if size is not None and not 1 <= size <= LARGEST_SIZE:
         raise UsageError(f"A model's input size goes from 1 to {LARGEST_SIZE}, not {size}.")
@@ -80,10 +82,10 @@ def resolve_model(
         raise UsageError(f"A model's std must be above 0, not {min(std)}.")
     path = os.path.abspath(os.path.expanduser(text))
     if text.casefold() in BUILT_IN:
-        spec = _adjusted(BUILT_IN[text.casefold()], size, *colors)
+        spec = _adjusted(BUILT_IN[text.casefold()], remembered, size, *colors)
         fetch_model(spec, progress)
     elif os.path.isdir(path):
-        spec = _adjusted(originals.model_in(Path(path)), size, *colors)
+        spec = _adjusted(originals.model_in(Path(path)), remembered, size, *colors)
         spec = _take_folder(spec, Path(path), progress or _unreported)
     else:
         spec = _open_onnx(path, size, colors[0] or IMAGENET_MEAN, colors[1] or IMAGENET_STD)
@@ -99,7 +101,8 @@ def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
     if spec.forerunner:
         fetch_model(spec.forerunner, progress)
     model, report = _built_in(spec), progress or _unreported
-    converted(model, "", lambda: originals.from_hub(model, report), report)
+    if not single_file(spec):
+        converted(model, "", lambda: originals.from_hub(model, report), report)
 
 
 def load_encoder(spec: ModelSpec) -> "Encoder":
@@ -129,13 +132,25 @@ def embed_texts(spec: ModelSpec, texts: Sequence[str]) -> np.ndarray:
 
 
 def _adjusted(
-    model: BuiltIn, size: int | None, mean: tuple[float, ...], std: tuple[float, ...]
+    model: BuiltIn,
+    remembered: ModelSpec | None,
+    size: int | None,
+    mean: tuple[float, ...],
+    std: tuple[float, ...],
 ) -> ModelSpec:
-    usual = model.spec
+    usual = _as_remembered(model.spec, remembered)
     spec = replace(usual, size=size or usual.size, mean=mean or usual.mean, std=std or usual.std)
     if spec != usual and not model.takes_any_size:
         raise UsageError(f"The model {spec.name} has its own size, mean and std. Leave them out.")
     return spec
+
+
+def _as_remembered(spec: ModelSpec, remembered: ModelSpec | None) -> ModelSpec:
+    """The model and its forerunner, each with the input that it has in an index already."""
+    for known in (remembered, remembered and remembered.forerunner):
+        if known and known.name == spec.name:
+            spec = replace(spec, size=known.size, mean=known.mean, std=known.std)
+    return replace(spec, forerunner=spec.forerunner and _as_remembered(spec.forerunner, remembered))
 
 
 def _take_folder(spec: ModelSpec, folder: Path, progress: Progress) -> ModelSpec:
@@ -144,10 +159,10 @@ def _take_folder(spec: ModelSpec, folder: Path, progress: Progress) -> ModelSpec
     converted(model, "", lambda: originals.from_folder(model, folder), progress)
     if spec.forerunner:
         try:
-            _folder_at_hand(spec.forerunner, "")
+            _image_model(spec.forerunner)
         except ModelError:
-            logger.info("%s is not here, so %s works alone.", spec.forerunner_name, spec.name)
-            return replace(spec, forerunner_name=None)
+            logger.info("%s is not here, so %s works alone.", spec.forerunner.name, spec.name)
+            return replace(spec, forerunner=None)
     return spec
 
 
@@ -167,7 +182,7 @@ def _open_onnx(
 
 def _image_model(spec: ModelSpec) -> str:
     if spec.name in BUILT_IN:
-        return str(_folder_at_hand(spec, "image") / IMAGE_MODEL)
+        return str(single_file(spec) or _folder_at_hand(spec, "image") / IMAGE_MODEL)
     if _hash_onnx(spec.name, "Put it back.") != spec.sha256:
         raise _changed(spec)
     return spec.name

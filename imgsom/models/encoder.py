@@ -32,7 +32,7 @@ class Encoder:
     ) -> None:
         """Without `size`, the model's own is used."""
         self.name = name
-        self._session = self._start(path)
+        self._session = self._start(path, size or USUAL_SIZE)
         self._fit_input(size)
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = next((name for name in _SUMMARY_OUTPUTS if name in outputs), outputs[0])
@@ -78,9 +78,9 @@ class Encoder:
             return output.mean(axis=(0, 2, 3) if channels_first else (0, 1, 2))
         return output.reshape(-1, output.shape[-1]).mean(axis=0)
 
-    def _start(self, path: str) -> Any:
+    def _start(self, path: str, size: int) -> Any:
         try:
-            return start_session(path)
+            return start_session(path, height=size, width=size)
         except Exception as error:
             cause = " ".join(str(error).split()).rpartition("failed:")[2].strip(" .")
             raise self._misfit(f"ONNX Runtime cannot load it ({cause[:200]})") from error

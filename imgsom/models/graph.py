@@ -16,6 +16,8 @@ RUNTIME_DOMAIN = "com.microsoft"
 _OPSETS, _IR_VERSION = {"": 17, RUNTIME_DOMAIN: 1}, 8
 _LARGEST_INLINE = 1 << 16
 _ALIGNMENT = 4096
+# AVX2 adds two byte products in 16 bits. 2 × 255 × 64 still fits, so every processor agrees.
+_LARGEST_WEIGHT = 64
 
 Weights = Callable[[str], np.ndarray]
 
@@ -81,6 +83,11 @@ class Graph:
                 tensor.external_data.add(key=key, value=str(value))
         self._constants.append(tensor)
         return name
+
+    def byte_matrix(self, matrix: np.ndarray) -> tuple[str, str]:
+        """A matrix (inputs, outputs) as int8, and a scale for each output."""
+        scales = np.maximum(np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT, np.finfo(np.float32).tiny)
+        return self.constant(np.rint(matrix / scales), np.int8), self.constant(scales)
 
     def integers(self, values: ArrayLike) -> str:
         return self.constant(values, np.int64)

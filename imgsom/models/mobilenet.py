@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from imgsom.models.graph import Graph, WeightsFile
+from imgsom.models.graph import RUNTIME_DOMAIN, Graph, WeightsFile
 from imgsom.models.spec import (
     IMAGE_MODEL,
     IMAGENET_MEAN,
@@ -36,6 +36,8 @@ _STAGES = (
     (3, 2, "HardSwish"),
 )
 _NORM_EPSILON = 1e-5
+# Only late 1×1 convolutions have this many. In bytes, the early ones lose more and gain no time.
+_LEAST_WEIGHTS_IN_BYTES = 30_000
 
 # The classifier's guesses add what a picture is to how it looks. Softened, several of them count.
 _GUESSES = 50
@@ -54,8 +56,7 @@ def _convert(
             x = graph.block(x, f"blocks.{stage}.{block}", 1 if block else stride, activation)
         report(stage + 1, len(_STAGES))
     x = graph.add("HardSwish", graph.conv(x, "blocks.6.0.conv", "blocks.6.0.bn1"))
-    x = graph.add("HardSwish", graph.conv(graph.add("GlobalAveragePool", x), "conv_head"))
-    features = graph.add("Flatten", x)
+    features = graph.add("HardSwish", graph.dense(graph.pooled(x), "conv_head"))
     # The signed square root keeps a few strong features from drowning the rest.
     root = graph.add("Sqrt", graph.add("Abs", features))
     evened = graph.add("LpNormalization", graph.add("Mul", graph.add("Sign", features), root))
@@ -68,18 +69,18 @@ class _Network(Graph):
         super().__init__(path)
         self.weights = weights
 
-    def conv(self, x: str, name: str, norm: str | None = None, stride: int = 1) -> str:
+    def conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
         """A convolution, with the batch normalization that follows it folded in."""
-        kernel = self.weights(f"{name}.weight")
-        if norm:
-            gain, shift, mean, variance = (
-                self.weights(f"{norm}.{part}")
-                for part in ("weight", "bias", "running_mean", "running_var")
-            )
-            scale = gain / np.sqrt(variance + _NORM_EPSILON)
-            kernel, bias = kernel * scale[:, None, None, None], shift - mean * scale
-        else:
-            bias = self.weights(f"{name}.bias")
+        gain, shift, mean, variance = (
+            self.weights(f"{norm}.{part}")
+            for part in ("weight", "bias", "running_mean", "running_var")
+        )
+        scale = gain / np.sqrt(variance + _NORM_EPSILON)
+        kernel = self.weights(f"{name}.weight") * scale[:, None, None, None]
+        bias = shift - mean * scale
+        if kernel.size >= _LEAST_WEIGHTS_IN_BYTES:
+            places = self.add("Transpose", x, perm=[0, 2, 3, 1])
+            return self.add("Transpose", self._in_bytes(places, kernel, bias), perm=[0, 3, 1, 2])
         return self.add(
             "Conv",
             *(x, self.constant(kernel), self.constant(bias)),
@@ -88,10 +89,21 @@ class _Network(Graph):
             group=len(kernel) if name.endswith("conv_dw") else 1,
         )
 
+    def pooled(self, x: str) -> str:
+        return self.add("Flatten", self.add("GlobalAveragePool", x))
+
+    def dense(self, x: str, name: str) -> str:
+        return self._in_bytes(x, self.weights(f"{name}.weight"), self.weights(f"{name}.bias"))
+
+    def _in_bytes(self, x: str, kernel: np.ndarray, bias: np.ndarray) -> str:
+        """A linear layer over the last axis. The input gets its scale as it comes."""
+        layer = *self.byte_matrix(kernel.reshape(len(bias), -1).T), "", self.constant(bias)
+        return self.add("DynamicQuantizeMatMul", x, *layer, domain=RUNTIME_DOMAIN)
+
     def squeeze_and_excite(self, x: str, name: str) -> str:
-        gate = self.conv(self.add("GlobalAveragePool", x), f"{name}.conv_reduce")
-        gate = self.conv(self.add("Relu", gate), f"{name}.conv_expand")
-        return self.add("Mul", x, self.add("HardSigmoid", gate, alpha=1 / 6))
+        gate = self.add("Relu", self.dense(self.pooled(x), f"{name}.conv_reduce"))
+        gate = self.add("HardSigmoid", self.dense(gate, f"{name}.conv_expand"), alpha=1 / 6)
+        return self.add("Mul", x, self.reshape(gate, 1, -1, 1, 1))
 
     def block(self, x: str, name: str, stride: int, activation: str) -> str:
         """Widen, filter each channel, and narrow again. The very first block does not widen."""
@@ -111,10 +123,9 @@ class _Network(Graph):
 
     def guessed_classes(self, features: str) -> str:
         """The likeliest classes' directions among the features, weighted by their probability."""
-        classes, bias = self.weights("classifier.weight"), self.weights("classifier.bias")
-        layer = self.constant(classes / _TEMPERATURE), self.constant(bias / _TEMPERATURE)
-        logits = self.add("Gemm", features, *layer, transB=1)
+        logits = self.add("Div", self.dense(features, "classifier"), self.constant(_TEMPERATURE))
         best, guesses = self.add_several("TopK", 2, logits, self.integers([_GUESSES]))
+        classes = self.weights("classifier.weight")
         directions = classes - classes.mean(axis=0)
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         guessed = self.add("Gather", self.constant(directions), guesses)
@@ -124,12 +135,13 @@ class _Network(Graph):
 
 MOBILENET = register(
     BuiltIn(
-        ModelSpec("mobilenet", _WEIGHTS.sha256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280, recipe=1),
+        ModelSpec("mobilenet", _WEIGHTS.sha256, 192, IMAGENET_MEAN, IMAGENET_STD, 1280, recipe=1),
         repository="timm/mobilenetv3_large_100.ra_in1k",
         commit="96f46a1c52932f27492dff66c72378eb99b443a7",
         originals=(_WEIGHTS,),
-        rate=120,
+        rate=200,
         convert=_convert,
         takes_any_size=True,
+        side=160,  # a web-size JPEG then decodes at half its size, and is found as well
     )
 )

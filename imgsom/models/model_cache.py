@@ -10,7 +10,7 @@ import xxhash
 
 from imgsom.errors import ModelError
 from imgsom.models.originals import sha256_of
-from imgsom.models.spec import IMAGE_MODEL, BuiltIn, Progress
+from imgsom.models.spec import BuiltIn, ModelSpec, Progress
 from imgsom.system import cache_folder
 
 _MANIFEST = "manifest.json"
@@ -41,9 +41,8 @@ def converted(
             try:
                 shutil.rmtree(draft, ignore_errors=True)
                 draft.mkdir()
-                if not _take_single_file(folder, draft):
-                    stage = f"Converting {model.spec.name}"
-                    model.convert(originals(), draft, lambda *steps: progress(stage, *steps))
+                stage = f"Converting {model.spec.name}"
+                model.convert(originals(), draft, lambda *steps: progress(stage, *steps))
                 _write_manifest(draft)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
@@ -57,13 +56,13 @@ def converted(
     return folder
 
 
-def _take_single_file(folder: Path, draft: Path) -> bool:
-    """Release 0.1 kept a model as one file named after its hash, and did not keep the originals."""
-    for path in folder.parent.glob(f"{folder.name}-*.onnx"):
-        if path.stem.endswith(sha256_of(path)[:16]):
-            shutil.copyfile(path, draft / IMAGE_MODEL)
-            return True
-    return False
+def single_file(spec: ModelSpec) -> Path | None:
+    """Release 0.1 kept a model as one file named after its hash, and did not keep the originals.
+
+    Its indexes go on with that file. A new one gets today's conversion, which is faster.
+    """
+    files = () if spec.is_default else cache_folder().glob(f"{spec.name}-{spec.recipe}-*.onnx")
+    return next((path for path in files if path.stem.endswith(sha256_of(path)[:16])), None)
 
 
 def _write_manifest(folder: Path) -> None:

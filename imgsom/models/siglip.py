@@ -188,7 +188,7 @@ SIGLIP = register(
             std=(0.5, 0.5, 0.5),
             dimensions=WIDTH,
             recipe=1,
-            forerunner_name=MOBILENET.name,
+            forerunner=MOBILENET,
         ),
         repository="google/siglip2-base-patch16-224",
         commit="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",

@@ -27,18 +27,21 @@ class ModelSpec:
     """A key of `BUILT_IN`, or the absolute path of an ONNX file."""
     sha256: str
     size: int
-    """The side of the model's input, and so the side to decode pictures at."""
+    """The side of the model's input."""
     mean: tuple[float, ...]
     std: tuple[float, ...]
     dimensions: int
     recipe: int = 1
     """Raised with any change to the numbers that a picture gets: old vectors no longer compare."""
-    forerunner_name: str | None = None
+    forerunner: "ModelSpec | None" = None
+    """The quick model that goes over everything first."""
 
     def __post_init__(self) -> None:
-        # JSON turns tuples into lists, which cannot be hashed.
+        # JSON turns tuples into lists and specs into dicts, which cannot be hashed.
         object.__setattr__(self, "mean", tuple(self.mean))
         object.__setattr__(self, "std", tuple(self.std))
+        if isinstance(self.forerunner, dict):
+            object.__setattr__(self, "forerunner", ModelSpec(**self.forerunner))
 
     @property
     def identity(self) -> str:
@@ -51,9 +54,14 @@ class ModelSpec:
         return self.name in BUILT_IN and BUILT_IN[self.name].load_text_encoder is not None
 
     @property
-    def forerunner(self) -> "ModelSpec | None":
-        """The quick model that goes over everything first."""
-        return BUILT_IN[self.forerunner_name].spec if self.forerunner_name else None
+    def is_default(self) -> bool:
+        """Whether a new index gets this, given its name alone."""
+        return self.name in BUILT_IN and self == BUILT_IN[self.name].spec
+
+    @property
+    def side(self) -> int:
+        """The pixels to decode along each axis."""
+        return (self.is_default and BUILT_IN[self.name].side) or self.size
 
 
 class Original(NamedTuple):
@@ -78,6 +86,8 @@ class BuiltIn:
     """Writes the model into a folder from its originals, and reports steps done and in all."""
     load_text_encoder: Callable[[Path], TextEncoder] | None = None
     takes_any_size: bool = False
+    side: int | None = None
+    """The pixels to decode along each axis, if fewer than the input's do as well."""
 
     @property
     def download_bytes(self) -> int:

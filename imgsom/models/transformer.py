@@ -11,8 +11,6 @@ import numpy as np
 from imgsom.models.graph import RUNTIME_DOMAIN, Graph, Weights
 
 _NORM_EPSILON = 1e-6
-# AVX2 adds two byte products in 16 bits. 2 × 255 × 64 still fits, so every processor agrees.
-_LARGEST_WEIGHT = 64
 # The byte that stands for zero. GELU hardly goes below zero, so it gets more steps above.
 _ZERO, _GELU_ZERO = 128, 32
 
@@ -101,19 +99,17 @@ class Transformer(Graph):
         """
         if not self._quantized:
             return self.linear(x, matrix, bias)
-        tiny = np.finfo(np.float32).tiny
         above, below = (
             self.add("Mul", self.add(extreme, x, axes=[1]), self.constant(1 / steps))
             for extreme, steps in (("ReduceMax", 255 - zero), ("ReduceMin", -zero))
         )
-        token_scales = self.add("Max", above, below, self.constant(tiny))
+        token_scales = self.add("Max", above, below, self.constant(np.finfo(np.float32).tiny))
         zeros = self.constant(np.full(tokens, zero), np.uint8)
-        output_scales = np.maximum(np.abs(matrix).max(axis=0) / _LARGEST_WEIGHT, tiny)
+        weights, output_scales = self.byte_matrix(matrix)
         y = self.add(
             "MatMulIntegerToFloat",
             self.add("QuantizeLinear", x, self.reshape(token_scales, -1), zeros, axis=0),
-            self.constant(np.rint(matrix / output_scales), np.int8),
-            *(self.constant(1), self.constant(output_scales), self.constant(zero, np.uint8)),
+            *(weights, self.constant(1), output_scales, self.constant(zero, np.uint8)),
             domain=RUNTIME_DOMAIN,
         )
         return self.add("Add", self.add("Mul", y, token_scales), self.constant(bias))

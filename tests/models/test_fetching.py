@@ -226,7 +226,7 @@ def test_a_forerunner_comes_along_by_name_and_is_never_downloaded_for_a_folder(
     toy = BUILT_IN["toy"]
     quick = replace(toy, spec=replace(TOY, name="quick"), repository="toys/quick")
     monkeypatch.setitem(BUILT_IN, "quick", quick)
-    monkeypatch.setitem(BUILT_IN, "toy", replace(toy, spec=replace(TOY, forerunner_name="quick")))
+    monkeypatch.setitem(BUILT_IN, "toy", replace(toy, spec=replace(TOY, forerunner=quick.spec)))
     assert (resolve_model(str(folder)).forerunner, hub.requests) == (None, [])
     assert resolve_model("toy").forerunner == quick.spec
     assert downloads(hub) == [f"/toys/quick/resolve/{COMMIT}/weights.bin"]
@@ -238,7 +238,9 @@ def test_the_model_that_the_first_release_cached_needs_no_download(hub, folder, 
     model = onnx.load(folder / IMAGE_MODEL).SerializeToString()
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / f"toy-1-{hashlib.sha256(model).hexdigest()[:16]}.onnx").write_bytes(model)
-    assert load_encoder(TOY).dimensions == TOY.dimensions
+    of_an_old_index = replace(TOY, mean=(0.5, 0.5, 0.5))
+    assert resolve_model("toy", remembered=of_an_old_index) == of_an_old_index
+    assert hub.requests == []
 
 
 def test_vectors_of_another_recipe_are_not_continued():

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from imgsom.search import estimates, index
 from tests.support import COMMAND, FIXTURE_COUNT, FIXTURES, group, save_crops, save_encoder
 
 QUICK = ModelSpec("quick", "1" * 64, 32, (0.5,) * 3, (0.5,) * 3, 24 + 30)
-SLOW = ModelSpec("slow", "2" * 64, 32, (0.5,) * 3, (0.5,) * 3, 24 + 40, forerunner_name="quick")
+SLOW = ModelSpec("slow", "2" * 64, 32, (0.5,) * 3, (0.5,) * 3, 24 + 40, forerunner=QUICK)
 CROPS = 240
 
 
@@ -145,6 +146,21 @@ def test_going_back_to_the_quick_model_computes_nothing(toys, library, photos, d
     library.index(model="quick")
     assert (decoded, library.info().reads_words) == ([], False)
     assert groups(library.similar(photos / "rocket-1.jpg", 1, by="subject")) == ["rocket"]
+
+
+def test_an_index_keeps_its_vectors_when_the_default_input_changes(
+    toys, library, photos, decoded, monkeypatch
+):
+    library.index(model="quick")
+    before = library.similar(photos / "cat-1.jpg", by="subject")
+    smaller = replace(QUICK, size=16)
+    for spec in (smaller, replace(SLOW, forerunner=smaller)):
+        changed = replace(BUILT_IN[spec.name], spec=spec, takes_any_size=True)
+        monkeypatch.setitem(BUILT_IN, spec.name, changed)
+    decoded.clear()
+    library.index(model="slow", exact=0)
+    library.index(model="quick")
+    assert (decoded, library.similar(photos / "cat-1.jpg", by="subject")) == ([], before)
 
 
 def test_without_the_model_one_line_says_how_to_add_it(library, imgsom):
