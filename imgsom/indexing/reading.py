@@ -7,7 +7,6 @@ import pickle
 import sys
 import threading
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +15,10 @@ from imgsom.descriptors import Content, Decoded, Described, Descriptor, decode_f
 from imgsom.errors import PictureError
 from imgsom.identity import Stamp, hash_bytes, hash_stream, inode_of, open_steady, stamp_of
 from imgsom.images.limits import tune_decoders
+from imgsom.models import MOBILENET
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
-MOST_PIXELS_AHEAD = 5_000_000
+MOST_PIXELS_A_GROUP = 5_000_000
 
 _kernels_loaded = threading.Event()
 
@@ -52,25 +52,22 @@ class Job(NamedTuple):
         return any(descriptor.side for descriptor in self.wanted)
 
     @property
-    def is_light(self) -> bool:
-        """Whether it decodes, but runs no model."""
-        return self.needs_pixels and not any(descriptor.model for descriptor in self.wanted)
+    def is_slow(self) -> bool:
+        """Whether it may run a model beside which all else takes no time."""
+        return any(d.model and d.model.name != MOBILENET.name for d in self.wanted)
 
 
 def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
-    opened = (_read(path, job) for path in paths)
-    # Loading the kernels takes half a second, in which decoding can go on.
-    ahead, pixels = [], 0
-    while (
-        not _kernels_loaded.is_set() and pixels < MOST_PIXELS_AHEAD and (one := next(opened, None))
-    ):
-        ahead.append(one)
-        reading, decoded = one
+    """Pictures go through each step in groups, which keeps its code and weights in the caches."""
+    readings, group, pixels = [], [], 0
+    for path in paths:
+        reading, decoded = _read(path, job)
+        group.append((reading, decoded))
         pixels += math.prod(decoded.picture.image.size) if decoded and reading.content else 0
-    return [
-        _described(reading, decoded, job.wanted) if decoded else reading
-        for reading, decoded in chain(ahead, opened)
-    ]
+        if pixels >= MOST_PIXELS_A_GROUP or job.is_slow:  # or Ctrl-C would wait for a group
+            readings += _described(group, job.wanted)
+            group, pixels = [], 0
+    return readings + _described(group, job.wanted)
 
 
 def load_kernels() -> None:
@@ -92,11 +89,19 @@ def serve() -> None:
         sys.stdout.buffer.flush()
 
 
-def _described(reading: Reading, decoded: Decoded, wanted: Sequence[Descriptor]) -> Reading:
-    try:
-        return reading._replace(described={d: d.compute(decoded) for d in wanted})
-    except MemoryError:
-        return Reading(problem="out of memory")
+def _described(
+    group: list[tuple[Reading, Decoded | None]], wanted: Sequence[Descriptor]
+) -> list[Reading]:
+    readings = [reading for reading, _ in group]
+    for descriptor in wanted:
+        for at, (_, decoded) in enumerate(group):
+            if decoded and not (reading := readings[at]).problem:
+                try:
+                    more = {**(reading.described or {}), descriptor: descriptor.compute(decoded)}
+                    readings[at] = reading._replace(described=more)
+                except MemoryError:
+                    readings[at] = Reading(problem="out of memory")
+    return readings
 
 
 def _read(path: bytes, job: Job) -> tuple[Reading, Decoded | None]:

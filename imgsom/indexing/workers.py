@@ -37,7 +37,8 @@ class Workers:
         """Yield each batch's readings in the order of `tasks`, so that runs are repeatable."""
         window: deque[tuple[list[Task], Future]] = deque()
         batches = _batches(tasks, self.count)
-        many_light = job.is_light and sum(map(_is_small, tasks)) >= LEAST_FILES_FOR_PROCESSES
+        many_small = sum(map(_is_small, tasks)) >= LEAST_FILES_FOR_PROCESSES
+        many_light = many_small and job.needs_pixels and not job.is_slow
         while True:
             while len(window) < BATCHES_PER_WORKER * self.count and (batch := next(batches, None)):
                 is_light = many_light and all(map(_is_small, batch))
