@@ -27,7 +27,7 @@ from unittest.mock import patch
 
 import numpy as np
 from PIL import Image, ImageFilter
-from scipy import ndimage, signal
+from scipy import ndimage, optimize, signal, special
 
 from benchmarks.measuring import print_table
 from benchmarks.palettes import photos_in
@@ -35,11 +35,12 @@ from imgsom import Library
 from imgsom.color import LINEAR_LIGHT
 from imgsom.descriptors import APPRAISAL, FLAWS, Scheme, scheme_for
 from imgsom.features import Square
-from imgsom.features.flaws import exposure
+from imgsom.features.flaws import CLIPPING_WEIGHTS, TRACE, exposure
 from imgsom.images.decode import decode
 from imgsom.system import usable_cores
 
-FLAWLESS_WEIGHT = 50  # in fitting, since bright pictures are rare
+FLAWLESS_WEIGHT = 100  # in fitting, since bright pictures are rare
+UNTELLABLE = 0.3  # the most that are taken to show no sign of their overexposure
 
 CLEANVISION = """
 import json, sys
@@ -177,17 +178,25 @@ def compare(paths: list[Path], rounds: int, long_side: int | None, python: str |
 
 
 def fit(paths: list[Path]) -> None:
-    from sklearn.linear_model import LogisticRegression
-
-    random, signs = np.random.default_rng(1), []
+    """Logistic regression, allowing that some overexposed pictures, such as drawings, look fine."""
+    random, rows = np.random.default_rng(1), []
     for image in (decode(path).image for path in paths):
         for version in (image, as_image(overexposed(image, random.random(), random))):
             version.save(file := io.BytesIO(), "JPEG", quality=85)
             square = Square(decode(file.getvalue(), 128))
-            signs.append(exposure(square.pixels, square.edges).clipping)
-    model = LogisticRegression(C=100, class_weight={0: FLAWLESS_WEIGHT, 1: 1}, max_iter=5000)
-    model.fit(signs, [0, 1] * len(paths))
-    print("Weights", model.coef_[0].round(1).tolist(), "and bias", model.intercept_[0].round(1))
+            rows.append(exposure(square.pixels, *square.edges).clipping)
+    signs = np.log(np.array(rows) + TRACE)
+    middle = signs.mean(axis=0)
+
+    def loss(fitted: np.ndarray) -> float:
+        weights, bias = fitted[:-1], fitted[-1]
+        sound, spoiled = ((signs - middle) @ weights + bias).reshape(-1, 2).T
+        misses = -np.log(UNTELLABLE + (1 - UNTELLABLE) * special.expit(spoiled)).sum()
+        return misses + FLAWLESS_WEIGHT * np.logaddexp(0, sound).sum() + 0.1 * weights @ weights
+
+    fitted = optimize.minimize(loss, [*CLIPPING_WEIGHTS, -20], method="L-BFGS-B").x
+    weights = fitted[:-1].round(1)
+    print("Weights", weights.tolist(), "and bias", round(fitted[-1] - weights @ middle, 1))
 
 
 def cost(folders: list[Path], repeats: int = 7) -> None:

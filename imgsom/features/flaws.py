@@ -4,16 +4,14 @@ All is judged on the picture as a whole, at 128 pixels, so a camera's file and i
 """
 
 import math
-import operator
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from imgsom.features.hough import Edges, as_pixels
 from imgsom.jit import kernel, summing_kernel
 
-SEVERITIES = (0.01, 1000)  # never 0, which stands for a picture that was not measured
+MILDEST, WORST = 0.01, 1000.0  # never 0, which stands for a picture that was not measured
 
 # Blur. Across, down and the two diagonals: what the sharpest part of a usual photo reaches.
 USUAL_SHARPNESS = (0.236, 0.241, 0.302, 0.302)
@@ -21,22 +19,18 @@ LEAST_SHARPNESS = 0.425  # of the usual
 BLOCKS = 8  # along each side
 FAINT_BLOCK = 2.0  # a block counts less if its contrast is under this many times the mean block's
 FAINT_DETAIL = 0.003  # and if it is under this part of the whole picture's variance
-CRISP = 160  # a Sobel magnitude. With no such edge, noise may be all the fine detail there is.
 SMALLEST_SIDE = 24  # below this, there are too few pixels to tell
 
-# Darkness: levels that these brightest parts of a picture must reach.
-DARKEST_HIGHLIGHTS, HIGHLIGHTS = 130, 0.004
-DARKEST_LIGHTS, LIGHTS = 85, 0.05  # so that a lamp does not hide a dark room
-BLACK_GROUND = 5  # with half of the picture at or below this, a small lit thing is enough
+# Levels of a pixel's highest channel.
+BLACK, DIM, HALF, LIGHT, BRIGHT, NEARLY_CLIPPED, CLIPPED = 5, 85, 130, 215, 235, 245, 253
+SHADOW, PALE, PAPER = 150, 190, 225  # grays
+COLORED = 10  # between the highest and the lowest channel
+FLAT, GRAINY, HARD, CRISP = 8, 24, 64, 160  # Sobel magnitudes
 
-# Overexposure. These are levels of a pixel's highest or lowest channel, or their difference.
-CLIPPED, WHITE, PALE, BLACK, COLORED = 248, 235, 120, 12, 20
-SOFT, TEXTURED, HARD = 8, 16, 64  # Sobel magnitudes
-FEW_PIXELS = 25  # keeps a mean over next to nothing near 0
-LIGHTEST_SHADOWS, SHADOWS = 138, 0.002  # a level, and the part of the picture that is below it
-BACKDROP_LIGHT = 25  # levels by which a white backdrop may lift the shadows of a product
-PAPER = 225  # the gray of a backdrop, at least
+# The least parts of a well exposed picture.
+HIGHLIGHTS, LIGHTS, SHADOWS = 0.004, 0.05, 0.002
 TEXT_LINES = 0.62  # with more of its edges level than this, a picture on paper is a document
+TRACE = 0.002  # added to each sign of clipping, so that a few pixels prove nothing
 
 CELLS = 16  # along each side
 LEAST_DETAIL, LEAST_CONTRAST = 1.5, 0.045  # in levels, and on top of that, of the mean level
@@ -50,42 +44,39 @@ class Flaws(NamedTuple):
 
 
 class Clipping(NamedTuple):
-    """Signs that highlights were cut off. A white backdrop alone raises few of them.
+    """Signs that highlights were cut off, as parts of the picture.
 
-    Parts of the picture are given as their square roots.
+    A white backdrop is flat and ends at one hard edge, whereas clipping eats into the detail.
     """
 
-    edges: float
-    """The part of all edge strength that lies on clipped pixels."""
-    pale_texture: float
-    """The part of colored texture that is pale and clipped in a channel."""
-    white_center: float
-    texture: float
-    shading: float
-    """The part that has soft gradients, which clipping flattens."""
-    shading_level: float
-    subject_level: float
-    """The mean gray of what is neither white nor black."""
-    open_edges: float
-    """`edges` again, as far as there is no backdrop to explain them."""
+    clipped_grain: float
+    clipped_edges: float
+    specks: float
+    """Colored remnants with only pale pixels around them."""
+    light_shading: float
+    """Soft gradients of light colors, which clipping flattens."""
+    contrast: float
+    """The mean Sobel magnitude, in units of `HARD`. The more edges, the more touch white."""
 
 
 class Exposure(NamedTuple):
-    highlights: int
-    lights: int
-    median: int
-    """These three are levels of a pixel's highest channel, and `shadows` of gray."""
-    shadows: int
-    backdrop: float
-    """The part of the rim that is as light as paper."""
+    """Parts of the picture."""
+
+    highlights: float
+    lights: float
+    black: float
+    shadows: float
+    crisp_edges: float
+    paper: float
+    """Of the rim."""
     level_edges: float
-    """The part of all edge strength that runs within 30° of level."""
+    """Of all edge strength: what runs within 30° of level."""
     clipping: Clipping
 
 
-# Fitted by logistic regression. `python -m benchmarks.flaws --fit` does that on any photos.
-CLIPPING_WEIGHTS = Clipping(25.6, 4.9, 4.7, 13.2, -8.4, -13.2, 10.5, 5.0)
-CLIPPING_BIAS = -18.1
+# For the logarithms of the signs. `python -m benchmarks.flaws --fit` fits them to any photos.
+CLIPPING_WEIGHTS = (13.3, 12.7, 6.9, -3.2, -7.9)
+CLIPPING_BIAS = 109.9
 
 
 def measure_flaws(pixels: np.ndarray, edges: Edges, gray: np.ndarray | None = None) -> Flaws:
@@ -93,18 +84,7 @@ def measure_flaws(pixels: np.ndarray, edges: Edges, gray: np.ndarray | None = No
 
     Enlarging blurs, so for a smaller picture give its own pixels as `gray`.
     """
-    light = exposure(pixels, edges)
-    detail, level = _largest_detail(as_pixels(pixels))
-    blank = (LEAST_DETAIL + LEAST_CONTRAST * level) / (detail + 0.01)
-    others = (
-        _blur(edges.gray if gray is None else gray, edges.strength.max() >= CRISP),
-        _darkness(light),
-        256 / (256 - level) if _is_overexposed(light) else 0,
-    )
-    least, most = SEVERITIES
-    ceiling = 1 if blank > 1 else most  # a picture of nothing is only blank
-    blurred, dark, bright = (min(max(severity, least), ceiling) for severity in others)
-    return Flaws(blurred, dark, bright, min(max(blank, least), most))
+    return Flaws(*severities(as_pixels(pixels), *edges, edges.gray if gray is None else gray))
 
 
 def sharpness(gray: np.ndarray) -> float:
@@ -112,50 +92,82 @@ def sharpness(gray: np.ndarray) -> float:
 
     A usual photo has about 1. A soft ground does not lower it, and a shaken camera does.
     """
-    if min(gray.shape) < SMALLEST_SIDE:
-        return 1
-    ratios = _fine_over_coarse(np.require(gray, np.uint8, ["C", "W"])).tolist()
-    return min(ratio / usual for ratio, usual in zip(ratios, USUAL_SHARPNESS, strict=True))
+    return _sharpness(np.require(gray, np.uint8, ["C", "W"]))
 
 
-def exposure(pixels: np.ndarray, edges: Edges) -> Exposure:
-    (highlights, lights, median, shadows), backdrop, level_edges, signs = _exposure(
-        as_pixels(pixels), *edges
+@kernel
+def severities(
+    pixels: np.ndarray,
+    gray: np.ndarray,
+    strength: np.ndarray,
+    direction: np.ndarray,
+    unenlarged: np.ndarray,
+) -> tuple[float, float, float, float]:
+    """`measure_flaws`, for other kernels."""
+    detail, level = _largest_detail(pixels)
+    blank = (LEAST_DETAIL + LEAST_CONTRAST * level) / (detail + 0.01)
+    if blank > 1:  # a picture of nothing is only blank
+        return MILDEST, MILDEST, MILDEST, min(blank, WORST)
+    light = exposure(pixels, gray, strength, direction)
+    return (
+        min(_blur(unenlarged, light.crisp_edges > 0), WORST),
+        256 / (level + 1) if _is_dark(light) else MILDEST,
+        256 / (256 - level) if _is_overexposed(light) else MILDEST,
+        max(blank, MILDEST),
     )
-    return Exposure(highlights, lights, median, shadows, backdrop, level_edges, Clipping(*signs))
 
 
+@kernel
 def _blur(gray: np.ndarray, has_crisp_edge: bool) -> float:
-    fine = sharpness(gray)
-    if fine >= LEAST_SHARPNESS and has_crisp_edge:
+    fine = _sharpness(gray)
+    if fine >= LEAST_SHARPNESS and has_crisp_edge:  # with none, the fine detail may be noise
         return LEAST_SHARPNESS / fine
-    half, quarter = (sharpness(np.asarray(Image.fromarray(gray).reduce(n))) for n in (2, 4))
+    smaller = _halved(gray)
+    half, quarter = _sharpness(smaller), _sharpness(_halved(smaller))
     if min(fine, half, quarter) >= LEAST_SHARPNESS:
         return LEAST_SHARPNESS / fine
     # With the finest detail gone, only coarser detail tells bad from worse.
     return 1 + LEAST_SHARPNESS / (half * quarter + 1e-6)
 
 
-def _darkness(light: Exposure) -> float:
-    dimness = DARKEST_LIGHTS / light.lights if light.median > BLACK_GROUND else 0
-    return max(DARKEST_HIGHLIGHTS / max(light.highlights, 1), dimness)
+@kernel
+def _is_dark(light: Exposure) -> bool:
+    """A lamp does not hide a dark room, but on a black ground a small lit thing is enough."""
+    return light.highlights < HIGHLIGHTS or (light.lights < LIGHTS and light.black < 0.5)
 
 
+@kernel
 def _is_overexposed(light: Exposure) -> bool:
     """Either the highlights are cut off, or the picture is washed out and has no shadows."""
-    if light.backdrop > 0.5 and light.level_edges > TEXT_LINES:
+    if light.paper > 0.5 and light.level_edges > TEXT_LINES:
         return False
-    log_odds = CLIPPING_BIAS + sum(map(operator.mul, CLIPPING_WEIGHTS, light.clipping))
-    return log_odds > 0 or light.shadows > LIGHTEST_SHADOWS + BACKDROP_LIGHT * light.backdrop
+    log_odds = CLIPPING_BIAS
+    for sign, weight in enumerate(CLIPPING_WEIGHTS):
+        log_odds += weight * math.log(light.clipping[sign] + TRACE)
+    return log_odds > 0 or light.shadows < SHADOWS
+
+
+@kernel
+def _halved(gray: np.ndarray) -> np.ndarray:
+    half = np.empty((gray.shape[0] // 2, gray.shape[1] // 2), np.uint8)
+    for y in range(half.shape[0]):
+        upper, lower = gray[2 * y], gray[2 * y + 1]
+        for x in range(half.shape[1]):
+            half[y, x] = (
+                upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2
+            ) >> 2
+    return half
 
 
 @summing_kernel
-def _fine_over_coarse(gray: np.ndarray) -> np.ndarray:
-    """For each direction, the best block's ratio of second differences at steps of 1 and of 2.
+def _sharpness(gray: np.ndarray) -> float:
+    """Of all directions, the least of the best block's second differences at steps of 1 over 2.
 
     Blur takes away the first long before the second, whatever the contrast.
     """
     height, width = gray.shape
+    if min(height, width) < SMALLEST_SIDE:
+        return 1.0
     flat, inner = gray.ravel(), width - 4
     levels = squares = np.float32(0)
     for at in range(len(flat)):
@@ -163,7 +175,7 @@ def _fine_over_coarse(gray: np.ndarray) -> np.ndarray:
         levels += level
         squares += level * level
     noise = len(flat) + FAINT_DETAIL * (squares - levels / len(flat) * levels)
-    ratios = np.zeros(4, np.float32)
+    least = np.inf
     fine, coarse = np.empty(inner, np.float32), np.empty(inner, np.float32)
     blocks = np.empty((2, BLOCKS * BLOCKS), np.float32)
     for direction, step in enumerate((1, width, width + 1, width - 1)):
@@ -185,85 +197,68 @@ def _fine_over_coarse(gray: np.ndarray) -> np.ndarray:
                     blocks[0, band * BLOCKS + block] += fine[x]
                     blocks[1, band * BLOCKS + block] += coarse[x]
         floor = (FAINT_BLOCK * blocks[1].sum() + noise) / BLOCKS**2
+        best = 0.0
         for block in range(BLOCKS * BLOCKS):
-            ratios[direction] = max(
-                ratios[direction], blocks[0, block] / (blocks[1, block] + floor)
-            )
-    return ratios
+            best = max(best, blocks[0, block] / (blocks[1, block] + floor))
+        least = min(least, best / USUAL_SHARPNESS[direction])
+    return least
 
 
-@kernel
-def _exposure(
+@summing_kernel
+def exposure(
     pixels: np.ndarray, gray: np.ndarray, strength: np.ndarray, direction: np.ndarray
-) -> tuple[tuple[int, ...], float, float, tuple[float, ...]]:
-    """`Exposure`, from every second pixel of every second row."""
+) -> Exposure:
+    """Counted in every second row, from the third to the third last."""
     height, width = gray.shape
-    highs, grays = np.zeros(256, np.int32), np.zeros(256, np.int32)
-    count = edges = clipped_edges = level_edges = textured = colored_texture = pale_texture = 0
-    shaded = shaded_levels = subject = subject_levels = 0
-    center = white_center = rim = paper_rim = 0
-    samples = np.empty((5, (width - 1) // 2), np.int32)
-    for y in range(1, height - 1, 2):
-        # Gathered first, so that the sums below run along plain rows, which suits SIMD.
-        for i in range(samples.shape[1]):
-            at = np.uint64(2 * i + 1)
-            red, green, blue = pixels[y, at, 0], pixels[y, at, 1], pixels[y, at, 2]
-            samples[0, i], samples[1, i] = max(red, green, blue), min(red, green, blue)
-            samples[2, i], samples[3, i] = strength[y, at], gray[y, at]
-            samples[4, i] = direction[y, at]
-            highs[max(red, green, blue)] += 1
-            grays[gray[y, at]] += 1
-        for i in range(samples.shape[1]):
-            high, low, edge, level = samples[0, i], samples[1, i], samples[2, i], samples[3, i]
-            angle, x = samples[4, i], 2 * i + 1
-            is_clipped, is_white, is_colored = high >= CLIPPED, low >= WHITE, high - low > COLORED
-            is_shaded, is_subject = (edge > SOFT) & (edge < HARD), (low < WHITE) & (high > BLACK)
-            is_colored_texture = is_colored & (edge > TEXTURED)
-            inset = min(x, y, width - 1 - x, height - 1 - y)
-            in_center, on_rim = 4 * inset > width, 20 * inset < width
-            count += 1
+    f32, rim = np.float32, width // 40  # float32 sums fill SIMD registers best
+    highlights = lights = black = shadows = crisp = edges = level_edges = f32(0)
+    clipped_grain = clipped_edges = specks = light_shading = f32(0)
+    highs, lows, flat = np.empty(width, f32), np.empty(width, f32), gray.ravel()
+    for y in range(2, height - 2, 2):
+        row, left, right = pixels[y].ravel(), flat[y * width - 2 :], flat[y * width + 2 :]
+        levels, above, below = gray[y], gray[y - 2], gray[y + 2]
+        for x in range(width):
+            red, green, blue = row[3 * x], row[3 * x + 1], row[3 * x + 2]
+            highs[x], lows[x] = max(red, green, blue), min(red, green, blue)
+        for x in range(width):
+            high, edge, angle = highs[x], f32(strength[y, x]), direction[y, x]
+            around = min(left[x], right[x], above[x], below[x])
+            is_clipped, is_colored = high >= CLIPPED, high - lows[x] > COLORED
+            is_soft, is_grainy, is_hard = edge > FLAT, edge > GRAINY, edge > HARD
+            highlights += f32(high >= HALF)
+            lights += f32(high >= DIM)
+            black += f32(high <= BLACK)
+            shadows += f32(levels[x] <= SHADOW)
+            crisp += f32(edge >= CRISP)
             edges += edge
-            clipped_edges += edge * is_clipped
-            level_edges += edge * ((angle >= 60) & (angle <= 120))
-            textured += edge > TEXTURED
-            colored_texture += is_colored_texture
-            pale_texture += is_colored_texture & is_clipped & (low > PALE)
-            shaded += is_shaded
-            shaded_levels += high * is_shaded
-            subject += is_subject
-            subject_levels += level * is_subject
-            center += in_center
-            white_center += in_center & is_white
-            rim += on_rim
-            paper_rim += on_rim & (level >= PAPER)
-    edges += SOFT * FEW_PIXELS
-    clipping, backdrop = math.sqrt(clipped_edges / edges), paper_rim / rim
-    signs = (
-        clipping,
-        math.sqrt(pale_texture / (colored_texture + FEW_PIXELS)),
-        math.sqrt(white_center / center),
-        math.sqrt(textured / count),
-        math.sqrt(shaded / count),
-        shaded_levels / (shaded + FEW_PIXELS) / 255,
-        subject_levels / (subject + FEW_PIXELS) / 255,
-        clipping * (1 - backdrop),
+            level_edges += edge * f32((angle >= 60) & (angle <= 120))
+            clipped_grain += f32(is_clipped & is_grainy & ~is_hard)
+            clipped_edges += f32(is_clipped & is_hard)
+            specks += f32(is_colored & is_grainy & (high < BRIGHT) & (around > PALE))
+            light_shading += f32(
+                is_colored & is_soft & ~is_hard & (high >= LIGHT) & (high < NEARLY_CLIPPED)
+            )
+    paper = 0
+    for at in range(width):
+        for side in (gray[rim, at], gray[-rim, at], gray[at, rim], gray[at, -rim]):
+            paper += side >= PAPER
+    count = width * ((height - 3) // 2)
+    return Exposure(
+        highlights / count,
+        lights / count,
+        black / count,
+        shadows / count,
+        crisp / count,
+        paper / (4 * width),
+        float(level_edges / (edges + 1)),
+        Clipping(
+            clipped_grain / count,
+            clipped_edges / count,
+            specks / count,
+            light_shading / count,
+            edges / HARD / count,
+        ),
     )
-    levels = (
-        _level_above(highs, (1 - HIGHLIGHTS) * count),
-        _level_above(highs, (1 - LIGHTS) * count),
-        _level_above(highs, 0.5 * count),
-        _level_above(grays, SHADOWS * count),
-    )
-    return levels, backdrop, level_edges / edges, signs
-
-
-@kernel
-def _level_above(histogram: np.ndarray, count: float) -> int:
-    for level in range(256):
-        count -= histogram[level]
-        if count < 0:
-            return level
-    return 255
 
 
 @kernel

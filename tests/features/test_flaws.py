@@ -124,11 +124,18 @@ def test_sharpness_agrees_with_scipy():
 def test_exposure_agrees_with_numpy():
     pixels = decode(scaled(decode(PHOTOS[0]).image, 1.5)).square(128)
     edges = sobel(pixels)
-    high, gray, strength = (p[1:-1:2, 1:-1:2] for p in (pixels.max(axis=2), *edges[:2]))
-    light = exposure(pixels, edges)
-    assert light.highlights == np.quantile(high, 0.996, method="inverted_cdf")
-    assert light.shadows == np.quantile(gray, 0.002, method="inverted_cdf")
-    expected = np.average(high >= 248, weights=strength), np.mean(strength > 16)
-    assert np.square([light.clipping.edges, light.clipping.texture]) == pytest.approx(
-        expected, 0.01
-    )
+    high, gray, strength = (p[2:-2:2] for p in (pixels.max(axis=2), *edges[:2]))
+    colored = np.ptp(pixels, axis=2)[2:-2:2] > 10
+    cross = [[0, 0, 1, 0, 0], [0] * 5, [1, 0, 0, 0, 1], [0] * 5, [0, 0, 1, 0, 0]]
+    around = ndimage.minimum_filter(edges.gray, footprint=cross, mode="wrap")[2:-2:2]
+    light = exposure(pixels, *edges)
+    assert light.highlights == pytest.approx(np.mean(high >= 130))
+    assert light.shadows == pytest.approx(np.mean(gray <= 150))
+    expected = [
+        (high >= 253) & (strength > 24) & (strength <= 64),
+        (high >= 253) & (strength > 64),
+        colored & (high < 235) & (strength > 24) & (around > 190),
+        colored & (high >= 215) & (high < 245) & (strength > 8) & (strength <= 64),
+        strength / 64,
+    ]
+    assert light.clipping == pytest.approx(np.mean(expected, axis=(1, 2)), abs=3e-4)
