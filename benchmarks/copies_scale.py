@@ -1,10 +1,10 @@
 """Whether copies are still found as the library around them grows, and at what cost.
 
-    python -m benchmarks.copies_scale FOLDER... --web FOLDER... --work DIR [--sizes N...]
+    python -m benchmarks.copies_scale FOLDER... --among INDEX...
 
 1,000 pictures are made from the photos in FOLDER: 640 originals, 240 hard edits and 120 common
-ones. Collages of the `--web` photos fill the library up to 100,000, and beyond that descriptions
-of files that do not exist.
+ones. They are searched alone, and then in a copy of each INDEX, such as those that
+`benchmarks.scale` keeps. The copy is made beside the INDEX.
 """
 
 import argparse
@@ -17,21 +17,19 @@ from statistics import fmean
 
 from benchmarks.copies import PASTED, distinct_photos, in_turn, make_copies, pairs_within
 from benchmarks.copies_edits import EDITS, HARD_EDITS
-from benchmarks.libraries import add_library_options, inflate, web_library
 from benchmarks.measuring import IMGSOM, print_table, run
+from imgsom import Library
 
 ORIGINALS, HARD, COMMON = 640, 240, 120
-PLANTED = ORIGINALS + HARD + COMMON
-MOST_FILES = 100_000
 
 
-def measure(size: int, index: Path, truth: dict) -> list:
-    """Run on a copy of the index, which then remembers no verdict of an earlier run."""
-    database, listing = index.with_name(f"{size}.db"), index.with_name(f"{size}.json")
-    if size > MOST_FILES:
-        inflate(index, database, size)
-    else:
-        shutil.copy(index, database)
+def measure(planted: Path, truth: dict, among: Path | None, scratch: Path) -> list:
+    database, listing = scratch / "index.db", scratch / "groups.json"
+    if among:
+        shutil.copy(among, database)
+    run(*IMGSOM, "index", planted, "--db", database)
+    with Library(database) as library:
+        size = library.info().pictures
     command = *IMGSOM, "duplicates", "--db", database, "--format", "json"
     cost = run("sh", "-c", 'exec "$@" > "$0"', listing, *command)
     groups = json.loads(listing.read_text())
@@ -46,19 +44,16 @@ def measure(size: int, index: Path, truth: dict) -> list:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path)
-    add_library_options(parser, camera=False)
-    parser.add_argument("--sizes", nargs="*", type=int, default=[1000, 100_000, 1_000_000])
+    parser.add_argument("--among", nargs="*", type=Path, default=[])
     arguments, random, rows = parser.parse_args(), Random(0), []
     photos = distinct_photos(arguments.folders, ORIGINALS + PASTED, random)
     edits = in_turn(HARD_EDITS, HARD) + in_turn(EDITS, COMMON)
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=arguments.work) as scratch:
-        planted, index = Path(scratch, "planted").resolve(), Path(scratch, "index.db")
+    with tempfile.TemporaryDirectory() as pictures:
+        planted = Path(pictures, "planted").resolve()
         truth = make_copies(photos, edits, planted, random)
-        for size in sorted(arguments.sizes):
-            others = web_library(arguments.web, arguments.work, min(size, MOST_FILES) - PLANTED)
-            run(*IMGSOM, "index", planted, *others, "--db", index)
-            rows.append(measure(size, index, truth))
+        for among in (None, *arguments.among):
+            with tempfile.TemporaryDirectory(dir=among and among.parent) as scratch:
+                rows.append(measure(planted, truth, among, Path(scratch)))
     header = ["Pictures", "Recall, common edits", "Recall, hard edits", "duplicates, s", "Peak MB"]
     print_table("Copies in a growing library", header, rows)
 

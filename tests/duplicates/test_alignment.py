@@ -57,7 +57,7 @@ def hashes_of(windows, thumbnails):
 
 def test_two_hashes_differ_in_the_signs_of_scipys_cosine_terms():
     thumbnails = np.random.default_rng(0).integers(0, 256, (10, 32, 32))
-    signs = bits_of(hashes_of(Windows([([(0.25, 0.75)], [(0, 1)])]), thumbnails)[:, 0, 0])
+    signs = bits_of(hashes_of(Windows([([(0.25, 0.75)], [(0, 1)])]), thumbnails)[0, :, 0])
     expected = fft.dctn(thumbnails[:, 8:24], axes=(1, 2))[:, :8, :8].reshape(10, -1)[:, 1:] > 0
     np.testing.assert_array_equal(signs @ signs.T, expected.astype(int) @ expected.T)
 
@@ -68,10 +68,10 @@ def test_the_table_finds_what_comparing_all_hashes_finds():
     queries = filed[:100] + 0.3 * random.normal(size=(100, 32, 32))
     whole, shapes = Windows([([(0, 1)], [(0, 1)])]), np.zeros((600, 1), np.float32)
     filed, queries = hashes_of(whole, filed), hashes_of(whole, queries)
-    table = HashTable(np.arange(600), filed[..., :2], shapes, 6)
+    table = HashTable(np.arange(600), filed[:2], shapes, 6)
     hits = table.search(600 + np.arange(100), queries, shapes[:100], 1, 0.6)
     one, other = (
-        (2 * bits_of(h[:, 0, 0]) - 1) * (1 + bits_of(h[:, 0, 1])) for h in (queries, filed)
+        (2 * bits_of(h[0, :, 0]) - 1) * (1 + bits_of(h[1, :, 0])) for h in (queries, filed)
     )
     likeness = one @ other.T / np.outer(*(np.linalg.norm(v, axis=1) for v in (one, other)))
     assert len(hits.query) >= 97
@@ -87,7 +87,7 @@ def test_a_hit_tells_the_window_and_the_orientation(gray, sweep, window, view):
     into_part = sweep.filed.transforms(np.array([view]), middle)
     part = warp(smooth(gray, 1), (into_whole @ np.linalg.inv(into_part))[0], (32, 32))
     whole = warp(smooth(gray, 1), np.eye(3), (32, 32))
-    filed = hashes_of(sweep.filed, part[None])[..., :2]
+    filed = hashes_of(sweep.filed, part[None])[:2]
     table = HashTable(np.array([0]), filed, sweep.filed.shapes(square), 6)
     queries = hashes_of(sweep.queries, whole[None])
     hits = table.search(np.array([1]), queries, sweep.queries.shapes(square), 1, 0.6)

@@ -17,12 +17,13 @@ TERMS = FREQUENCIES**2
 ONE_AXIS_WEIGHT = 0.6  # terms along one axis describe horizons and walls, which most photos have
 FAINTEST = 0.002  # the mean term, in gray levels, under which a window shows nothing
 
-KEY_TERMS, SHORTEST_KEY = 16, 6
-BUCKET_SIZE = 48  # on average, until the key is as long as it can be
+SHORTEST_KEY, LONGEST_KEY = 6, 16  # bits
+BUCKET_SIZE = 32  # on average, until the key is as long as it can be
 DOUBTS = 6  # the weakest terms of a key, whose signs a query may flip
 PROBES = 14
 LONGEST_SCAN = 512  # of one bucket, so that n copies of one picture do not cost n * n
 SHAPE_SLACK = 0.2  # between the logarithms of two windows' width over height
+BLOCK = 128  # windows hashed in one go
 LANES = 64  # hashes compared in one go, whether or not the bucket ends before
 WRONG_SIGNS = 40  # times (1 - likeness): a hash with more is passed over unscored
 
@@ -30,8 +31,8 @@ _DOWN, _ACROSS = np.divmod(np.arange(TERMS), FREQUENCIES)
 _FREQUENCY = np.hypot(_DOWN, _ACROSS)
 # A photo's terms fall with their frequency, so these weights give each an equal say.
 _WEIGHTS = (_FREQUENCY * np.where(_DOWN * _ACROSS, 1, ONE_AXIS_WEIGHT)).astype(np.float32)
-_LOWEST_FIRST = np.roll(np.argsort(_FREQUENCY, kind="stable"), -1)  # the mean goes last
-_BITS = np.uint64(1) << np.argsort(_LOWEST_FIRST).astype(np.uint64)
+# The bit of each term in a hash: the lowest terms first, and the mean last.
+_BITS = (np.argsort(np.argsort(_FREQUENCY, kind="stable")) - 1).astype(np.uint8) % TERMS
 # Each probe is a set of doubts as a bit mask, the likeliest first: the i-th weakest term is about
 # i + 1 units from zero.
 _SETS = np.arange(2**DOUBTS)[:, None] >> np.arange(DOUBTS) & 1
@@ -49,18 +50,18 @@ class Hits(NamedTuple):
 
 
 def key_length(hashes: int) -> int:
-    return int(np.clip(np.log2(hashes / BUCKET_SIZE).round(), SHORTEST_KEY, KEY_TERMS))
+    return int(np.clip(np.log2(hashes / BUCKET_SIZE).round(), SHORTEST_KEY, LONGEST_KEY))
 
 
 def hash_terms(terms: np.ndarray, key_bits: int) -> np.ndarray:
     """Hash (pictures, rows, FREQUENCIES, columns, FREQUENCIES) terms of a grid of windows.
 
-    Returns (pictures, windows, 3) uint64: the signs, the strong terms, and the positions of the
+    Returns (3, pictures, windows) uint64: the signs, the strong terms, and the positions of the
     key's terms from the weakest up, in four bits each. A blank window has no strong term.
     """
-    hashes = np.empty((len(terms), terms.shape[1] * terms.shape[3], 3), np.uint64)
-    _hash_terms(np.ascontiguousarray(terms, np.float32), key_bits, hashes)
-    return hashes
+    hashes = np.zeros((3, terms.size // TERMS), np.uint64)
+    _hash_terms(terms.reshape(-1, *terms.shape[2:]), key_bits, hashes)
+    return hashes.reshape(3, len(terms), -1)
 
 
 class HashTable:
@@ -69,11 +70,11 @@ class HashTable:
     def __init__(
         self, pictures: np.ndarray, hashes: np.ndarray, shapes: np.ndarray, key_bits: int
     ) -> None:
-        """File the (pictures, windows, 2) signs and strong terms of the pictures so numbered."""
-        self._pictures, self._shapes = pictures, shapes
-        signs, strong = hashes.reshape(-1, 2).T
+        """File the (2, pictures, windows) signs and strong terms of the pictures so numbered."""
+        self._pictures, self._shapes, self._key_bits = pictures, shapes, key_bits
+        signs, strong = hashes.reshape(2, -1)
         entries = np.flatnonzero(strong).astype(np.uint32)
-        keys = signs.astype(np.uint16)[entries] & np.uint16(2**key_bits - 1)
+        keys = self._keys(signs)[entries]
         starts = np.r_[0, np.bincount(keys, None, 2**key_bits)].cumsum(dtype=np.uint32)
         entries = np.pad(entries[np.argsort(keys, kind="stable")], (0, LANES))
         self._buckets = starts, signs[entries], strong[entries], entries
@@ -87,48 +88,64 @@ class HashTable:
         """
         own_rows = np.searchsorted(self._pictures, pictures)
         own_rows[self._pictures.take(own_rows, mode="clip") != pictures] = -1
-        found = np.full((len(hashes), count, 3), -1)
-        _search(hashes, shapes, own_rows, self._buckets, self._shapes, least, found)
+        found = np.full((len(pictures), count, 3), -1)
+        # In order of key, one query after another looks into buckets that are still in the cache.
+        order = np.argsort(self._keys(hashes[0]), axis=None, kind="stable")
+        queries = hashes.reshape(3, -1).take(order, axis=1)
+        _search(queries, order, shapes, own_rows, self._buckets, self._shapes, least, found)
         query, place = np.nonzero(found[..., 0] >= 0)
         row, filed_window, window = found[query, place].T
         return Hits(pictures[query], window, self._pictures[row], filed_window)
 
+    def _keys(self, signs: np.ndarray) -> np.ndarray:
+        return signs.astype(np.uint16) & np.uint16(2**self._key_bits - 1)
+
 
 @summing_kernel
 def _hash_terms(terms: np.ndarray, key_bits: int, hashes: np.ndarray) -> None:
-    count, rows, _, columns, _ = terms.shape
-    values, sizes = np.empty(TERMS, np.float32), np.full(KEY_TERMS, np.inf, np.float32)
-    order = sizes.view(np.int32)  # positive floats sort like their bits
-    for picture in range(count):
-        for window in range(rows * columns):
-            grid = terms[picture, window // columns, :, window % columns]
+    """Lay out a block of windows term by term, so that they are hashed side by side in SIMD."""
+    columns, values = terms.shape[2], np.empty((TERMS, BLOCK), np.float32)
+    for start in range(0, hashes.shape[1], BLOCK):
+        end = min(start + BLOCK, hashes.shape[1])
+        for window in range(np.uint64(end - start)):
+            row, column = divmod(np.uint32(start + window), np.uint32(columns))
             for down in range(FREQUENCIES):
                 for across in range(FREQUENCIES):
-                    values[down * FREQUENCIES + across] = grid[down, across]
-            total = np.float32(0)
-            for term in range(TERMS):
-                values[term] *= _WEIGHTS[term]
-                total += abs(values[term])
-            mean = total / np.float32(TERMS)
-            signs = strong = doubts = np.uint64(0)
-            for term in range(TERMS):
-                signs |= _BITS[term] * np.uint64(values[term] > 0)
-                strong |= _BITS[term] * np.uint64(abs(values[term]) > mean)
-            for bit in range(key_bits):
-                sizes[bit] = abs(values[_LOWEST_FIRST[bit]])
-                order[bit] = order[bit] & -KEY_TERMS | bit  # so that no two tie
-            for bit in range(key_bits):
-                rank = np.int32(0)
-                for other in range(KEY_TERMS):
-                    rank += np.int32(order[other] < order[bit])
-                doubts |= np.uint64(bit) << np.uint64(4 * rank)
-            hashes[picture, window, 0], hashes[picture, window, 2] = signs, doubts
-            hashes[picture, window, 1] = strong if mean > FAINTEST else 0
+                    term = down * FREQUENCIES + across
+                    values[_BITS[term], window] = _WEIGHTS[term] * terms[row, down, column, across]
+        signs, strong, doubts = hashes[0, start:end], hashes[1, start:end], hashes[2, start:end]
+        _hash_block(values, key_bits, signs, strong, doubts)
+
+
+@summing_kernel
+def _hash_block(
+    values: np.ndarray, key_bits: int, signs: np.ndarray, strong: np.ndarray, doubts: np.ndarray
+) -> None:
+    windows, means = len(signs), np.zeros(BLOCK, np.float32)
+    for bit in range(np.uint64(TERMS)):
+        for window in range(windows):
+            signs[window] |= np.uint64(values[bit, window] > 0) << bit
+            means[window] += abs(values[bit, window]) * np.float32(1 / TERMS)
+    for bit in range(np.uint64(TERMS)):
+        for window in range(windows):
+            is_strong = (abs(values[bit, window]) > means[window]) & (means[window] > FAINTEST)
+            strong[window] |= np.uint64(is_strong) << bit
+    ranks = np.zeros((key_bits, windows), np.uint32)
+    for bit in range(key_bits):
+        for lower in range(bit):  # one of each two moves up, so that no ranks tie
+            for window in range(windows):
+                is_stronger = abs(values[bit, window]) > abs(values[lower, window])
+                ranks[bit, window] += is_stronger
+                ranks[lower, window] += not is_stronger
+    for bit in range(np.uint64(key_bits)):
+        for window in range(windows):
+            doubts[window] |= bit << np.uint64(4 * ranks[bit, window])
 
 
 @summing_kernel
 def _search(
     hashes: np.ndarray,
+    order: np.ndarray,
     shapes: np.ndarray,
     own_rows: np.ndarray,
     buckets: tuple[np.ndarray, ...],
@@ -137,31 +154,28 @@ def _search(
     found: np.ndarray,
 ) -> None:
     starts, signs, strong, entries = buckets
-    scores, keys = np.empty(found.shape[1]), np.empty(PROBES, np.uint32)
+    scores, keys = np.full(found.shape[:2], least), np.empty(PROBES, np.uint32)
     near = np.empty(PROBES * LONGEST_SCAN + 1, np.uint32)
-    for query in range(len(hashes)):
-        scores[:] = least
-        for window in range(hashes.shape[1]):
-            own_signs, own_strong = hashes[query, window, 0], hashes[query, window, 1]
-            if not own_strong:
+    for place, spot in enumerate(order):
+        own_signs, own_strong, doubts = hashes[0, place], hashes[1, place], hashes[2, place]
+        if not own_strong:
+            continue
+        query, window = divmod(spot, shapes.shape[1])
+        keys[:] = np.uint32(own_signs) & np.uint32(len(starts) - 2)
+        for rank in range(DOUBTS):
+            bit = np.uint32(1 << (np.int64(doubts) >> 4 * rank & 15))
+            for probe in range(PROBES):
+                keys[probe] ^= bit & _FLIPS[rank, probe]
+        most_wrong = int(WRONG_SIGNS * (1 - scores[query, -1]))
+        for hit in range(_scan(keys, starts, signs, own_signs, most_wrong, own_rows[query], near)):
+            at = near[hit]
+            score = _likeness(own_signs ^ signs[at], own_strong, strong[at])
+            if score <= scores[query, -1]:
                 continue
-            keys[:] = np.uint32(own_signs) & np.uint32(len(starts) - 2)
-            for rank in range(DOUBTS):
-                bit = np.uint32(1 << (np.int64(hashes[query, window, 2]) >> 4 * rank & 15))
-                for probe in range(PROBES):
-                    keys[probe] ^= bit & _FLIPS[rank, probe]
-            most_wrong = int(WRONG_SIGNS * (1 - scores[-1]))
-            for hit in range(
-                _scan(keys, starts, signs, own_signs, most_wrong, own_rows[query], near)
-            ):
-                at = near[hit]
-                score = _likeness(own_signs ^ signs[at], own_strong, strong[at])
-                if score <= scores[-1]:
-                    continue
-                row, filed_window = divmod(np.int64(entries[at]), filed_shapes.shape[1])
-                is_bent = abs(filed_shapes[row, filed_window] - shapes[query, window]) > SHAPE_SLACK
-                if row != own_rows[query] and not is_bent:
-                    _rank(score, (row, filed_window, window), scores, found[query])
+            row, filed_window = divmod(np.int64(entries[at]), filed_shapes.shape[1])
+            is_bent = abs(filed_shapes[row, filed_window] - shapes[query, window]) > SHAPE_SLACK
+            if row != own_rows[query] and not is_bent:
+                _rank(score, (row, filed_window, window), scores[query], found[query])
 
 
 @summing_kernel

@@ -19,16 +19,14 @@ from imgsom.records import Progress
 BATCH = 256  # pictures a task
 OVERHEAD = 150  # a picture costs a sweep as much as this many windows more
 MAPPED_FOR_GOOD = 250_000  # thumbnails; more are mapped for each use, to stay out of memory
-HASHED_AT_ONCE = 32_768  # windows
+HASHED_AT_ONCE = 8192  # windows
 
 # The pixels a side, the steps of `refine`, and how far the correlation may still fall short.
-ALIGNMENT_LEVELS = (16, 3, 0.06), (24, 3, 0.0)
-# What a pair's score loses if none of the picture was compared, and if the thumbnails are nothing
-# alike as they stand. The second puts a true copy ahead of other pages with the same layout.
-UNSEEN_COST, UNEQUAL_COST = 0.22, 0.02
+ALIGNMENT_LEVELS = (14, 3, 0.04), (20, 3, 0.0)
+MARGIN = 0.8  # pixels of a thumbnail
+UNSEEN_COST = 0.22  # what a pair's score would lose if none of the picture had been compared
 # Unrelated pictures agree by being bent out of shape, so only a good score excuses distortion.
 MOST_DISTORTION, DISTORTION_BY_SCORE = 0.22, 0.7
-MOST_ZOOM = 16  # in area
 FRAME_SLACK = 0.04  # of a side: what thumbnails cannot tell from no overhang at all
 
 # A screened pair. The transform takes the first picture, borders and all, into the second.
@@ -70,10 +68,8 @@ class LinkSearch:
 
     def _sweep(self, sweep: Sweep, wholes: np.ndarray, parts: np.ndarray) -> Iterable[np.ndarray]:
         thumbnails, key_bits = self._thumbnails, key_length(len(parts) * len(sweep.filed))
-        filed = np.empty((len(parts), len(sweep.filed), 2), np.uint64)
         batches = self._pool.map(partial(thumbnails.hashes, sweep.filed, key_bits), _split(parts))
-        for place, hashes in zip(_split(filed), batches, strict=True):
-            place[:] = hashes[..., :2]
+        filed = np.concatenate([hashes[:2].copy() for hashes in batches], axis=1)
         table = HashTable(parts, filed, sweep.filed.shapes(thumbnails.sizes(parts)), key_bits)
 
         def search(batch: np.ndarray) -> np.ndarray:
@@ -112,7 +108,9 @@ class Thumbnails:
     def hashes(self, windows: Windows, key_bits: int, numbers: np.ndarray) -> np.ndarray:
         size = max(1, HASHED_AT_ONCE // len(windows))
         grays, middles = _split(self._mapped()[numbers], size), _split(self._middles(numbers), size)
-        return np.concatenate(list(map(partial(windows.hashes, key_bits=key_bits), grays, middles)))
+        return np.concatenate(
+            list(map(partial(windows.hashes, key_bits=key_bits), grays, middles)), 1
+        )
 
     def tallness(self, numbers: np.ndarray) -> np.ndarray:
         return self._sizes[numbers, 1] / self._sizes[numbers, 0]
@@ -135,7 +133,6 @@ class Thumbnails:
             grays = grays[:, kept]
         links, in_shape = self._links(parts, wholes, scores[kept], windows @ np.linalg.inv(views))
         links["score"] -= UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
-        links["score"] -= UNEQUAL_COST * _inequality(*grays)
         links["nested"] |= sweep.may_jut_out
         return links[in_shape]
 
@@ -160,7 +157,7 @@ class Thumbnails:
         links["first"], links["second"] = np.minimum(parts, wholes), np.maximum(parts, wholes)
         links["score"], links["transform"] = scores, transforms
         links["nested"] = np.minimum(*overhangs) <= FRAME_SLACK
-        return links, in_shape & (abs(np.log(abs(np.linalg.det(transforms)))) < np.log(MOST_ZOOM))
+        return links, in_shape
 
 
 def best_first(links: np.ndarray) -> np.ndarray:
@@ -171,46 +168,29 @@ def best_first(links: np.ndarray) -> np.ndarray:
 
 
 def _align(
-    grays: np.ndarray,
-    views: np.ndarray,
-    windows: np.ndarray,
-    side: int,
-    steps: int,
+    grays: np.ndarray, views: np.ndarray, windows: np.ndarray, side: int, steps: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Move each window to where it best matches the view of its part, and give the correlation."""
-    # Both are seen with no more detail than the one with fewer pixels has.
-    shares = np.minimum(*(np.linalg.norm(one[:, :2, :2], axis=1) for one in (views, windows)))
-    across, down = _BLURS[side][np.rint(shares.T * THUMBNAIL_SIDE).astype(int).clip(4, 32)]
     # The outermost pixel is left out, since what lies around an inset bleeds into it.
-    margins = 0.8 / (shares * THUMBNAIL_SIDE).clip(4)
+    shares = np.minimum(*(np.linalg.norm(one[:, :2, :2], axis=1) for one in (views, windows)))
+    margins = MARGIN / (shares * THUMBNAIL_SIDE).clip(4)
     inner = box_transform(np.hstack([margins, 1 - margins]))
-    across = np.ascontiguousarray(across.transpose(0, 2, 1))
     first, second = (
-        texture(
-            down @ warp_each(gray, (transforms @ inner)[:, None], THUMBNAIL_SIDE)[:, 0] @ across
-        )
+        texture(_shrunk(warp_each(gray, (transforms @ inner)[:, None], THUMBNAIL_SIDE)[:, 0], side))
         for gray, transforms in zip(grays, (views, windows), strict=True)
     )
     moves, scores = refine(first, second, np.tile(np.eye(3), (len(views), 1, 1)), steps)
     return windows @ inner @ moves @ np.linalg.inv(inner), scores
 
 
-def _blurs(side: int) -> np.ndarray:
-    """For each count of pixels, the (side, THUMBNAIL_SIDE) matrix that keeps only their detail."""
-    pixels = np.arange(THUMBNAIL_SIDE + 1).clip(1, side)[:, None, None]
-    spots = [(np.arange(count) + 0.5) / count for count in (side, THUMBNAIL_SIDE)]
-    weights = np.exp(-2 * (np.subtract.outer(*spots) * pixels) ** 2)
-    return (weights / weights.sum(axis=2, keepdims=True)).astype(np.float32)
-
-
-_BLURS = {side: _blurs(side) for side, _, _ in ALIGNMENT_LEVELS}
-
-
-def _inequality(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """From 0 to 1, how far thumbnails differ against how much they show."""
-    first = first.astype(np.float32)
-    spread = first.std(axis=(1, 2)) + 1e-3
-    return (np.sqrt(((first - second) ** 2).mean(axis=(1, 2))) / spread).clip(max=1)
+def _shrunk(grays: np.ndarray, side: int) -> np.ndarray:
+    """By a Gaussian filter, without which lines of text would alias."""
+    old, new = ((np.arange(count) + 0.5) / count for count in (THUMBNAIL_SIDE, side))
+    weights = np.exp(-2 * (np.subtract.outer(old, new) * side) ** 2, dtype=np.float32)
+    weights /= weights.sum(axis=0)
+    return weights.T @ (grays.reshape(-1, THUMBNAIL_SIDE) @ weights).reshape(
+        -1, THUMBNAIL_SIDE, side
+    )
 
 
 def _overhang(transforms: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ Grid = tuple[Sequence[Span], Sequence[Span]]  # each span down with each span ac
 
 STEP = 0.095  # between windows, in their own length
 MIDDLE = 0.7  # of the shorter side: a square this large stays inside however it is turned
+MIDDLE_SIDE = 24  # pixels
 EDGE = 0.28
 
 
@@ -28,7 +29,8 @@ class Windows:
     def __init__(
         self, grids: Sequence[Grid], angles: Sequence[float] = (0,), in_middle: bool = False
     ) -> None:
-        self._waves = [(_cosines(down), _cosines(across).T.copy()) for down, across in grids]
+        self._side = side = MIDDLE_SIDE if in_middle else THUMBNAIL_SIDE
+        self._waves = [(_cosines(y, side), _cosines(x, side).T.copy()) for y, x in grids]
         boxes = [(x[0], y[0], x[1], y[1]) for down, across in grids for y in down for x in across]
         self._boxes = box_transform(np.array(boxes))
         self._turns = np.array([_turn(angle) for angle in angles])
@@ -39,24 +41,25 @@ class Windows:
         return len(self._turns) * len(self._boxes)
 
     def hashes(self, thumbnails: np.ndarray, middles: np.ndarray, key_bits: int) -> np.ndarray:
-        """(pictures, windows, 3), given the transform of each middle square into its thumbnail."""
+        """(3, pictures, windows), given the transform of each middle square into its thumbnail."""
         views = thumbnails.astype(np.float32)
         if self._in_middle or len(self._turns) > 1:
-            views = warp_each(views, self._frames(middles)[:, None] @ self._turns, THUMBNAIL_SIDE)
-        views = views.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-        hashes = []
+            views = warp_each(views, self._frames(middles)[:, None] @ self._turns, self._side)
+        views, side, hashes = views.reshape(-1, *views.shape[-2:]), self._side, []
         for down, across in self._waves:
-            is_tall = len(down) > across.shape[1]  # the cheaper product goes first
-            terms = down @ (views @ across) if is_tall else (down @ views) @ across
+            if len(down) < across.shape[1]:  # the cheaper product goes first
+                terms = (down @ views).reshape(-1, side) @ across
+            else:
+                terms = down @ (views.reshape(-1, side) @ across).reshape(len(views), side, -1)
             shape = len(views), len(down) // FREQUENCIES, FREQUENCIES, -1, FREQUENCIES
             hashes.append(hash_terms(terms.reshape(shape), key_bits))
-        return np.concatenate(hashes, axis=1).reshape(len(thumbnails), len(self), 3)
+        return np.concatenate(hashes, axis=2).reshape(3, len(thumbnails), len(self))
 
     def shapes(self, sizes: np.ndarray) -> np.ndarray:
         """(pictures, windows) logarithms of width over height, for thumbnails of these sizes."""
         sides = abs(self._turns[:, None] @ self._boxes).reshape(-1, 3, 3)[:, :2, :2]
-        widths, heights = (sizes @ sides[..., axis].T for axis in (0, 1))
-        return (np.log(widths / heights) * (not self._in_middle)).astype(np.float32)
+        widths, heights = (sizes @ sides[..., axis].T.astype(np.float32) for axis in (0, 1))
+        return np.log(widths / heights) * (not self._in_middle)
 
     def transforms(self, windows: np.ndarray, middles: np.ndarray) -> np.ndarray:
         """For one window of each picture, its transform into the thumbnail."""
@@ -102,13 +105,13 @@ def _centered(*lengths: float) -> list[Span]:
     return [(0.5 - length / 2, 0.5 + length / 2) for length in lengths]
 
 
-def _cosines(spans: Sequence[Span]) -> np.ndarray:
-    """(spans * FREQUENCIES, THUMBNAIL_SIDE) waves, each averaged over the pixels that it meets."""
+def _cosines(spans: Sequence[Span], side: int) -> np.ndarray:
+    """(spans * FREQUENCIES, side) waves, each averaged over the pixels that it meets."""
     start, end = np.array(spans).T[:, :, None, None]
-    edges = ((np.linspace(0, 1, THUMBNAIL_SIDE + 1) - start) / (end - start)).clip(0, 1)
+    edges = ((np.linspace(0, 1, side + 1) - start) / (end - start)).clip(0, 1)
     integrals = edges * np.sinc(np.arange(FREQUENCIES)[:, None] * edges)
     waves = np.diff(integrals) * np.sign(end - start)
-    return waves.reshape(-1, THUMBNAIL_SIDE).astype(np.float32)
+    return waves.reshape(-1, side).astype(np.float32)
 
 
 def _turn(degrees: float) -> np.ndarray:
@@ -128,7 +131,7 @@ COMMON = Sweep(
     Windows([(_BOTH_WAYS, _BOTH_WAYS)], angles=(0, 90)),
     Windows([(_SHALLOW, _SHALLOW)]),
     partners=4,
-    least_likeness=0.58,
+    least_likeness=0.62,
     least_correlation=0.72,
 )
 # Deep crops, and the strips that a picture fills in a collage.
@@ -176,11 +179,11 @@ TILTS = Sweep(
     Windows([(_BOTH_WAYS, _BOTH_WAYS)], angles=(0, 90), in_middle=True),
     Windows(
         [(span, span) for step in range(7) for span in [_centered(0.87**step)]],
-        angles=np.arange(7.5, 90, 7.5).tolist(),
+        angles=range(9, 90, 9),
         in_middle=True,
     ),
     partners=2,
-    least_likeness=0.66,
+    least_likeness=0.69,
     least_correlation=0.9,
     may_jut_out=True,
 )

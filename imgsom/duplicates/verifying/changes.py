@@ -10,9 +10,6 @@ from imgsom.duplicates.verifying.overlay import Overlay, depth_inside
 
 # The difference that compression and resampling usually stay under, in gray levels.
 NOISE, NOISE_BY_CONTRAST = 17.0, 0.75
-NOISE_BY_RANGE, LEAST_NOISE = 0.15, 4.0  # in a faint picture, a faint change is content
-# A change stands out from the typical block's largest difference, within these multiples of noise.
-STANDS_OUT, LEAST_CHANGE, SURE_CHANGE = 2.2, 0.8, 1.5
 BLOCKS = 6  # a side
 BLOCK_CONTRAST = 2.0  # gray levels; a block with less shows too little to judge
 WORST_BLOCKS = 30  # percent
@@ -31,33 +28,23 @@ class Changes:
         contrast = smooth(np.maximum(*map(abs, self.details)), 1, 2)
         # Slow differences are ignored: a change of saturation moves the gray of colorful areas.
         sudden = abs(self.difference - smooth(self.difference, 1, 2, 4)) * shared
-        noise = np.clip(NOISE_BY_RANGE * np.ptp(overlay.first), LEAST_NOISE, NOISE)
-        excess = sudden / (noise + NOISE_BY_CONTRAST * contrast)
-        peaks = _by_block(excess, np.maximum)[_has_content(_by_block(contrast, np.maximum) / 3)]
-        typical = np.sort(peaks)[(len(peaks) - 1) // 2]
-        self.changed = excess > np.clip(STANDS_OUT * typical, LEAST_CHANGE, SURE_CHANGE)
+        self.changed = sudden > NOISE + NOISE_BY_CONTRAST * contrast
 
     def agreement(self, where: np.ndarray | None = None) -> float:
         """How well fine detail correlates in all but the worst blocks. Leaves and waves move."""
         one, other = (detail if where is None else detail * where for detail in self.details)
-        product, first, second = (
-            _by_block(values, np.add) / (one.size / BLOCKS**2)
-            for values in (one * other, one * one, other * other)
-        )
-        judged = _has_content(np.sqrt(np.maximum(first, second)))
+        product, first, second = map(_block_means, (one * other, one * one, other * other))
+        contrasts = np.sqrt(np.maximum(first, second))
+        judged = contrasts >= min(BLOCK_CONTRAST, contrasts.max() / 2)
         correlations = product[judged] / np.sqrt(first[judged] * second[judged] + 1e-6)
         return float(np.sort(correlations)[len(correlations) * WORST_BLOCKS // 100])
 
 
-def _has_content(contrasts: np.ndarray) -> np.ndarray:
-    return contrasts >= min(BLOCK_CONTRAST, contrasts.max() / 2)
-
-
-def _by_block(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
+def _block_means(values: np.ndarray) -> np.ndarray:
     blocks = min(BLOCKS, *values.shape)
     high, wide = (side // blocks for side in values.shape)
-    rows = combine.reduce(values[: blocks * high, : blocks * wide].reshape(blocks, high, -1), 1)
-    return combine.reduce(rows.reshape(blocks, blocks, wide), 2)
+    rows = values[: blocks * high, : blocks * wide].reshape(blocks, high, -1).mean(axis=1)
+    return rows.reshape(blocks, blocks, wide).mean(axis=2)
 
 
 @dataclass(frozen=True)
@@ -83,20 +70,21 @@ def compare_hues(first: Detail, second: Detail, transform: np.ndarray, where: np
     norms = np.hypot(*one[1:]) @ np.hypot(*other[1:])
     return Hues(
         (False, False),
-        repainted=min(_unexplained(one, other), _unexplained(other, one)) > REPAINTED,
+        repainted=_unexplained(one, other) > REPAINTED and _unexplained(other, one) > REPAINTED,
         same_hue=bool((one[1:] * other[1:]).sum() > SAME_HUE * norms),
     )
 
 
 def _unexplained(source: np.ndarray, target: np.ndarray) -> float:
     """What is left of the target's chroma after a gain on the source's and a tint by brightness."""
-    brightness = np.vander(target[0] / 255, 3)
-    chroma = np.vstack([source[1:], target[1:]]).T
-    chroma = chroma - brightness @ np.linalg.lstsq(brightness, chroma)[0]
-    given, wanted = chroma[:, :2], chroma[:, 2:]
-    gain = max(0.0, (given * wanted).sum() / ((given * given).sum() + 1))
-    return _strongest((wanted - gain * given).T)
+    brightness = target[0] / 128 - 1
+    tints = np.array([np.ones_like(brightness), brightness, brightness * brightness])
+    chroma = np.vstack([source[1:], target[1:]])
+    chroma -= np.linalg.solve(tints @ tints.T + 0.01 * np.eye(3), tints @ chroma.T).T @ tints
+    given, wanted = chroma[:2], chroma[2:]
+    gain = max(0.0, np.vdot(given, wanted) / (np.vdot(given, given) + 1))
+    return _strongest(wanted - gain * given)
 
 
 def _strongest(chroma: np.ndarray) -> float:
-    return float(np.hypot(*chroma).max())
+    return float(np.sqrt((chroma * chroma).sum(axis=0).max()))

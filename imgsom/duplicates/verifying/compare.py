@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from imgsom.duplicates.alignment import distortion
 from imgsom.duplicates.verifying.changes import Changes, Hues, compare_hues
-from imgsom.duplicates.verifying.covers import STRAY_PIXELS, Cover, find_cover
+from imgsom.duplicates.verifying.covers import Cover, find_cover
 from imgsom.duplicates.verifying.detail import PLAIN, Detail
 from imgsom.duplicates.verifying.framing import Surplus, juts_out, panels, surplus
 from imgsom.duplicates.verifying.overlay import Overlay, align, overlays, pixel_scale
@@ -18,7 +17,7 @@ COPY_AGREEMENT, SPARSE_AGREEMENT, EQUAL_AGREEMENT = 0.78, 0.88, 0.975
 PANEL_AGREEMENT, OFF_CENTER = 0.95, 0.12
 SERIES_AGREEMENT = 0.25
 SPARSE = 0.93  # the plain share of an icon, a logo or a lone word
-DISTORTION = 0.03
+STRAY_PIXELS = 1
 ZOOMED = 0.8  # of the area
 UNTURNED = 0.004
 RESAVED_TONE, RETONED, RECOLORED = 1.5, 6, 15  # gray levels, on average
@@ -37,7 +36,7 @@ def compare(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
 def _in_collage(collage: Detail, photo: Detail, transform: np.ndarray) -> Verdict | None:
     """Whether one panel of a collage shows the middle of a photo, which was cut to fit it."""
     middle = (np.linalg.inv(transform) @ [0.5, 0.5, 1])[:2]
-    if abs(middle - 0.5).max() < OFF_CENTER or collage.is_printed:
+    if abs(middle - 0.5).max() < OFF_CENTER:
         return None
     for box in panels(collage):
         if (abs(middle - (box[:2] + box[2:]) / 2) < OFF_CENTER).all():
@@ -48,8 +47,6 @@ def _in_collage(collage: Detail, photo: Detail, transform: np.ndarray) -> Verdic
 
 
 def _compare(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
-    if first.is_printed and second.is_printed:
-        first, second = first.with_border(), second.with_border()
     # A word or an icon cannot pin down a transform, and if it has moved, it is another picture.
     exact = np.eye(3) if _is_sparse(first, second) else align(first, second, transform)
     if exact is None or first.has_frames or second.has_frames:
@@ -71,9 +68,8 @@ def needs_closer_look(first: Detail, second: Detail, verdict: Verdict) -> bool:
     if verdict.relation is not Relation.COPY or not _is_plain(first, second):
         return False
     is_one_exposure = first.taken_at is not None and first.taken_at == second.taken_at
-    is_blurred = "blurred" in verdict.first.edits + verdict.second.edits
     has_more = all(one.size.prod() > 1.5 * one.gray.size for one in (first, second))
-    return has_more and not is_one_exposure and not is_blurred
+    return has_more and not is_one_exposure
 
 
 def _is_plain(first: Detail, second: Detail) -> bool:
@@ -85,10 +81,9 @@ def _is_sparse(first: Detail, second: Detail) -> bool:
 
 
 def _judge(first: Detail, second: Detail, transform: np.ndarray) -> Verdict:
+    is_plain, is_printed = _is_plain(first, second), first.is_printed and second.is_printed
     # On a slide, what looks like a border is content: it holds the title.
-    is_plain = _is_plain(first, second)
-    one, other = (first.with_border(), second.with_border()) if is_plain else (first, second)
-    is_printed = first.is_printed and second.is_printed
+    one, other = (first.with_border(), second.with_border()) if is_printed else (first, second)
     score = 0.0
     for overlaid in overlays(one, other, transform):
         pair = _Pair(one, other, transform, overlaid, is_plain, is_printed)
@@ -148,17 +143,11 @@ class _Pair:
 
     def _is_same_artwork(self) -> bool:
         """Where little is shown, a new color, shape or direction makes a new picture."""
-        first, second = self.first, self.second
         if not self.hues.same_hue or self.overlay.is_recolored(RECOLORED):
             return False
-        if distortion(self.transform, first.size, second.size) > DISTORTION and not self.same_frame:
-            return False
-        if self.cover is not None and self.cover.edit == "covered" and not self.same_frame:
-            return False
-        if _is_sparse(first, second) or first.is_transparent or second.is_transparent:
-            is_upright = (np.diag(self.transform) > 0.5).all()
-            return bool(is_upright) and self.same_frame and self.overlay.retoning <= RETONED
-        return True
+        first, second = self.first, self.second
+        is_icon = _is_sparse(first, second) or first.is_transparent or second.is_transparent
+        return not is_icon or (self.same_frame and bool((np.diag(self.transform) > 0.5).all()))
 
     @cached_property
     def changes(self) -> Changes:

@@ -10,8 +10,6 @@ from imgsom.duplicates.verifying.detail import plain_share
 
 Box = tuple[slice, slice]
 
-STRAY_PIXELS = 1
-
 # In shares of the picture's height:
 TOTAL_HEIGHT = 0.35
 LINE_GAP = 0.08
@@ -21,11 +19,9 @@ SHAPE = 2.5  # a line's length without its gaps over its height, at least
 STROKES = 7
 ONE_SIDED, ONE_INK = 0.85, 0.95
 STRAY = 0.04  # a line with less of the changes than this is noise
-SMOOTH_LEVELS, SMOOTH_SHARE = 1.5, 0.75
 
 PATCH_LEVELS, SURE_LEVELS = 10, 40  # a difference beyond noise, and beyond any change of saturation
 STICKER_GAP = 0.15  # of the shorter side: where a sticker has the picture's own gray, it is unseen
-SPECK = 0.02  # of all that differs
 # In shares of the picture. A smaller patch might be a bird or a passer-by.
 SMALLEST_STICKER, MOST_COVERED = 0.06, 0.45
 SOLID, NEAT = 0.6, 0.65  # how much of its outline a patch fills, and the outline of its box
@@ -50,9 +46,8 @@ def find_cover(changes: Changes, is_plain: bool) -> Cover | None:
 def _find_caption(changes: Changes, is_plain: bool) -> Cover | None:
     if (side := _drawn_by(changes)) is None:
         return None
-    # In the middle of a smooth ground, more text is more content, as on a slide.
-    is_smooth = (abs(changes.details[1 - side]) < SMOOTH_LEVELS).mean() > SMOOTH_SHARE
-    anywhere = not (is_plain or is_smooth)
+    # In the middle of a plain ground, more text is more content, as on a slide.
+    anywhere = not is_plain
     if (rows := _written_rows(changes.changed, anywhere)) is not None:
         return Cover("captioned", side, ~rows[:, None])
     if (columns := _written_rows(changes.changed.T, anywhere)) is not None:
@@ -98,16 +93,13 @@ def _find_stickers(changes: Changes) -> Cover | None:
     differs = changes.changed | (abs(changes.difference) > SURE_LEVELS)
     elsewhere, sides = np.ones(differs.shape, bool), set()
     for box in _boxes(differs, round(STICKER_GAP * min(differs.shape))):
-        if np.count_nonzero(differs[box]) >= SPECK * np.count_nonzero(differs):
-            sides.add(_pasted_on(changes, box))
-            elsewhere[tuple(slice(max(0, span.start - 3), span.stop + 3) for span in box)] = False
+        sides.add(_pasted_on(changes, box))
+        elsewhere[tuple(slice(max(0, span.start - 3), span.stop + 3) for span in box)] = False
     side = sides.pop() if len(sides) == 1 else None
     if side is None or elsewhere[changes.overlay.shared].mean() < 1 - MOST_COVERED:
         return None
-    is_untouched = np.count_nonzero(changes.changed & elsewhere) <= STRAY_PIXELS
-    if is_untouched and changes.agreement(elsewhere) >= UNCOVERED_AGREEMENT:
-        return Cover("covered", side, elsewhere)
-    return None
+    is_untouched = changes.agreement(elsewhere) >= UNCOVERED_AGREEMENT
+    return Cover("covered", side, elsewhere) if is_untouched else None
 
 
 def _pasted_on(changes: Changes, box: Box) -> int | None:

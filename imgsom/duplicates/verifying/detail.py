@@ -12,7 +12,7 @@ from imgsom.duplicates.alignment import smooth
 from imgsom.features.fingerprint import content_box
 from imgsom.images.decode import Picture, decode
 
-PHOTO_PIXELS = 120_000  # 400 x 300
+PHOTO_PIXELS = 76_800  # 320 x 240
 GRAPHIC_PIXELS = 1_300_000  # enough to read the text of a page or a screen
 SMALLEST_SIDE = 16
 COLOR_CELL = 8  # pixels of a photo to a pixel of its color map
@@ -21,7 +21,7 @@ PLAIN = 0.5  # with this share in two shades, a picture is judged like a page or
 SOLID = 0.9
 SCREEN_FORMATS = {"PNG", "GIF", "BMP"}
 
-GLANCE_SIDE, GLANCE_COLOR_CELL = 160, 8
+GLANCE_SIDE, GLANCE_COLOR_CELL = 128, 8
 RESAVED_LEVELS, RESAVED_COLOR_LEVELS = 12, 10  # what saving again stays under
 
 
@@ -57,6 +57,7 @@ class Glance(NamedTuple):
 
     gray: np.ndarray
     colors: np.ndarray
+    detail_power: float
 
     def agreement(self, other: "Glance") -> float:
         """About the correlation of their fine detail, or 0 if any one spot differs."""
@@ -64,8 +65,7 @@ class Glance(NamedTuple):
         recoloring = self.colors.astype(np.int16) - other.colors
         if abs(difference).max() > RESAVED_LEVELS or abs(recoloring).max() > RESAVED_COLOR_LEVELS:
             return 0.0
-        detail = self.gray - smooth(self.gray, 1, 2)
-        return float(1 - np.vdot(difference, difference) / (2 * np.vdot(detail, detail) + 1))
+        return float(1 - np.vdot(difference, difference) / (2 * self.detail_power + 1))
 
 
 def read_picture(path: Path, pixels: int = PHOTO_PIXELS) -> Picture:
@@ -78,7 +78,8 @@ def glance_at(picture: Picture) -> Glance | None:
     gray = np.asarray(small.convert("L"))
     if picture.has_frames or plain_share(gray) >= PLAIN:
         return None
-    return Glance(gray, np.asarray(small.reduce(GLANCE_COLOR_CELL)))
+    detail = gray - smooth(gray, 1, 2)
+    return Glance(gray, np.asarray(small.reduce(GLANCE_COLOR_CELL)), float(np.vdot(detail, detail)))
 
 
 def detail_of(picture: Picture, pixels: int = PHOTO_PIXELS) -> Detail:

@@ -62,7 +62,7 @@ def surplus(own: Detail, other: Detail, transform: np.ndarray) -> Surplus:
     if is_padded and not is_ample:
         return Surplus()
     is_foreign = is_ample and (
-        (is_padded and own.is_printed) or _has_seam(own, other, np.linalg.inv(transform))
+        (is_padded and own.is_printed) or _has_seam(own, np.linalg.inv(transform))
     )
     return Surplus(np.count_nonzero(depth < 0) / depth.size, is_foreign)
 
@@ -82,21 +82,18 @@ def panels(detail: Detail) -> list[np.ndarray]:
     return []
 
 
-def _has_seam(own: Detail, other: Detail, into_own: np.ndarray) -> bool:
+def _has_seam(own: Detail, into_own: np.ndarray) -> bool:
     """Whether a picture breaks off where the other one ends. Around a crop it would run on."""
     apart = SEAM / np.linalg.norm(into_own[:2, :2] * np.c_[own.gray.shape[::-1]], axis=0)
     seams = []
     for axis, end in product((0, 1), (0, 1)):
-        ratios = []
-        for edge in (end, other.box[axis + 2 * end]):  # with its border, and without
-            strip, outward = np.zeros((3, 3)), (2 * end - 1) * apart[axis]
-            strip[1 - axis, 0] = strip[2, 2] = 1
-            strip[axis, 1:] = 5 * outward, edge - 4 * outward  # four lines inside, and one beyond
-            if abs((into_own @ strip @ [0.5, 1, 1])[:2] - 0.5).max() < 0.5:
-                lines = warp(own.gray, into_own @ strip, (5, SEAM_SAMPLES))
-                steps = np.median(abs(np.diff(lines, axis=0)), axis=1) + 2
-                ratios.append(steps[3] / steps[:2].mean())
-        seams += [max(ratios)] if ratios else []
+        strip, outward = np.zeros((3, 3)), (2 * end - 1) * apart[axis]
+        strip[1 - axis, 0] = strip[2, 2] = 1
+        strip[axis, 1:] = 5 * outward, end - 4 * outward  # four lines inside, and one beyond
+        if abs((into_own @ strip @ [0.5, 1, 1])[:2] - 0.5).max() < 0.5:
+            lines = warp(own.gray, into_own @ strip, (5, SEAM_SAMPLES))
+            steps = np.median(abs(np.diff(lines, axis=0)), axis=1) + 2
+            seams.append(steps[3] / steps[:2].mean())
     return bool(seams) and bool(np.median(np.log(seams)) >= np.log(SEAM_RATIO))
 
 

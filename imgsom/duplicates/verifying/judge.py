@@ -23,8 +23,8 @@ from imgsom.store.database import Store
 BATCH = 256  # pairs between two saves
 IN_PLACE = 0.01  # of a side: as near as thumbnails tell
 RESAVED_AGREEMENT = 0.97
-CACHED_PICTURES, CACHED_GLANCES = 16, 4096  # about 30 MB and 110 MB
-CACHED_PHOTOS, CACHED_GRAPHICS = 512, 64  # about 75 MB and 80 MB
+CACHED_PICTURES, CACHED_GLANCES = 16, 8192  # about 30 MB and 140 MB
+CACHED_PHOTOS, CACHED_GRAPHICS = 512, 64  # about 50 MB and 80 MB
 METADATA_MARKERS = {*range(0xE0, 0xF0), 0xFE}  # APP0 to APP15, and comments
 SCAN_MARKER, END_MARKER = b"\xff\xda", b"\xff\xd9"
 

@@ -5,35 +5,33 @@ from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
-from PIL import Image
 
 from imgsom.duplicates.alignment import box_transform, in_pixels, refine, smooth, texture, warp
 from imgsom.duplicates.verifying.detail import SMALLEST_SIDE, Detail
 
 # How far the pictures are shrunk, and the steps, stride and outlier size of `refine`.
-ALIGNMENT_LEVELS = ((4, 10, 1, 1.0), (2, 6, 2, 0.5))
+ALIGNMENT_LEVELS = ((4, 10, 1, 1.0), (2, 4, 2, 0.5))
 SMALLEST_LEVEL = 48  # pixels a side
 LOWEST_CORRELATION = 0.4
 MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders bleed in
 SMALLEST_OVERLAY = 100  # pixels
+SAMPLES = 4000  # pixels, on which tone and blur are matched
 TONE_SAMPLES, TONE_SPREAD = 12, 24
-UNTOUCHED = 0.97  # where this share keeps its tone, the rest differs in content
 EQUAL_LEVELS, MOSTLY_EQUAL = 4, 0.55
 BLUR_REACHES = (1, 1, 1, 1, 2, 2, 2, 3, 4, 5)
-# More blur must shrink the difference to this share: at the first step, and at later ones.
-BLUR_GAINS = 0.96, 0.985
+BLUR_GAIN = 0.975  # more blur must shrink the difference to this share
 
 
 @dataclass(frozen=True)
 class Overlay:
     """Both pictures as (height, width) float32 in the frame of the first."""
 
-    first: np.ndarray
-    second: np.ndarray  # with the tones of the first, or the first with the tones of this one
+    first: np.ndarray  # with the tones of the second
+    second: np.ndarray
     shared: np.ndarray  # where both show something
     cut: tuple[slice, ...]  # the rows and columns of the first picture that these arrays hold
     blur: int  # steps by which the second was the blurrier; negative if the first was
-    tone_curve: np.ndarray  # for each gray level of the one picture, that of the other
+    tone_curve: np.ndarray  # for each gray level of the first picture, that of the second
     tone_counts: np.ndarray  # how often each of those levels occurs
 
     @property
@@ -68,7 +66,7 @@ def _align(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> np.nda
     sizes = np.array([part.shape, whole.shape]) * [[min(1, scale)], [min(1, 1 / scale)]]
     for shrinking, steps, stride, outlier in reversed(ALIGNMENT_LEVELS):
         level = min(1, max(1 / shrinking, SMALLEST_LEVEL / coarser))
-        part, whole = _resize(part, level * sizes[0]), _resize(whole, level * sizes[1])
+        part, whole = _shrink(part, level * sizes[0]), _shrink(whole, level * sizes[1])
         pyramid.append((part, whole, steps, stride, outlier))
     for part, whole, steps, stride, outlier in reversed(pyramid):
         parts, wholes = texture(part[None]), texture(whole[None])
@@ -106,10 +104,7 @@ def overlays(first: Detail, second: Detail, transform: np.ndarray) -> Iterator[O
     shared[rows, columns] = depth_inside(transform, shape, second.box)[rows, columns] > MARGIN
     if np.count_nonzero(shared) < SMALLEST_OVERLAY:
         return
-    scale = pixel_scale(transform, first.gray, second.gray)
-    finer = second.gray
-    if scale > 1.2:
-        finer = _resize(finer, np.array(finer.shape) * 1.1 / scale)
+    finer = _without_detail(second.gray, pixel_scale(transform, first.gray, second.gray))
     down, across = np.flatnonzero(shared.any(axis=1)), np.flatnonzero(shared.any(axis=0))
     cut = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
     one, other = smooth(first.gray, 1), smooth(warp(finer, transform, shape), 1)
@@ -122,19 +117,14 @@ def overlays(first: Detail, second: Detail, transform: np.ndarray) -> Iterator[O
 
 
 def _match(first: np.ndarray, second: np.ndarray, shared: np.ndarray, cut: tuple) -> Overlay:
-    spots = np.flatnonzero(shared)[::7]
-    # A clipped picture can be made from an unclipped one, but not the other way round.
-    retone_first = _clipped(first.take(spots)) <= _clipped(second.take(spots))
-    source, target = (first, second) if retone_first else (second, first)
-    weights = _favor_middle(spots, first.shape)
-    curve, counts = _tone_curve(source.take(spots), target.take(spots), weights)
-    source, target, blur = _match_blur(source, target, curve, spots)
+    spots = np.flatnonzero(shared)
+    spots = spots[:: len(spots) // SAMPLES | 1]
+    curve, counts = _tone_curve(first.take(spots), second.take(spots))
+    first, second, blur = _match_blur(first, second, curve, spots)
     if blur:
-        curve, counts = _tone_curve(source.take(spots), target.take(spots), weights)
-    retoned, target = curve.take((source[cut] + 0.5).astype(np.uint8)), target[cut]
-    if retone_first:
-        return Overlay(retoned, target, shared[cut], cut, blur, curve, counts)
-    return Overlay(target, retoned, shared[cut], cut, -blur, curve, counts)
+        curve, counts = _tone_curve(first.take(spots), second.take(spots))
+    retoned = curve.take((first[cut] + 0.5).astype(np.uint8))
+    return Overlay(retoned, second[cut], shared[cut], cut, blur, curve, counts)
 
 
 def _match_blur(
@@ -152,7 +142,7 @@ def _match_blur(
         for reach in BLUR_REACHES:
             trial = pictures.copy()
             trial[side] = smooth(trial[side], reach)
-            if not (found := mismatch(*trial)) < BLUR_GAINS[steps > 0] * least:
+            if not (found := mismatch(*trial)) < BLUR_GAIN * least:
                 break
             pictures, least, steps = trial, found, steps + 1
         if steps:
@@ -160,37 +150,26 @@ def _match_blur(
     return first, second, 0
 
 
-def _favor_middle(spots: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Weights under which a translucent band along an edge does not pass for a change of tone."""
-    down, across = np.divmod(spots, shape[1])
-    outward = np.maximum(abs(down / shape[0] - 0.5), abs(across / shape[1] - 0.5))
-    return np.where(outward < 0.33, 1, 0.01)
-
-
-def _tone_curve(
-    source: np.ndarray, target: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _tone_curve(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each gray level of the source the target's, by medians, which a caption cannot sway."""
     bands = (source * (1 / 16)).astype(np.intp)
     shifts = (target - source + 255.5).astype(np.intp)
-    below = np.bincount(bands * 512 + shifts, weights, 16 * 512).reshape(16, 512).cumsum(axis=1)
-    counts = np.bincount(bands, minlength=16)
+    below = np.bincount(bands * 512 + shifts, None, 16 * 512).reshape(16, 512).cumsum(axis=1)
+    counts = below[:, -1]
     low, median, high = ((4 * below >= quarter * below[:, -1:]).argmax(1) for quarter in (1, 2, 3))
     # A shade that occurs mostly in a caption maps to anything, and says nothing about tone.
     used = (counts >= TONE_SAMPLES) & (high - low <= TONE_SPREAD)
     used[counts.argmax()] = True
-    if np.average(abs(median - 255) <= 1, weights=below[:, -1]) >= UNTOUCHED:
-        median[:] = 255
     levels = np.bincount(bands, source, 16)[used] / counts[used]
     curve = np.arange(256) + np.interp(np.arange(256), levels, median[used] - 255)
     return curve.clip(0, 255).astype(np.float32), np.bincount((source + 0.5).astype(int), None, 256)
 
 
-def _clipped(levels: np.ndarray) -> int:
-    return int(np.count_nonzero((levels < 4) | (levels > 251)))
+def _without_detail(gray: np.ndarray, shrinking: float) -> np.ndarray:
+    """Blur a picture enough that shrinking it by this factor does not alias."""
+    return smooth(gray, *(reach for reach in (1, 2, 4, 8) if shrinking > 1.3 * reach))
 
 
-def _resize(gray: np.ndarray, shape: np.ndarray) -> np.ndarray:
+def _shrink(gray: np.ndarray, shape: np.ndarray) -> np.ndarray:
     height, width = (max(SMALLEST_SIDE, round(side)) for side in shape)
-    image = Image.fromarray(gray).resize((width, height), Image.Resampling.BILINEAR)
-    return np.asarray(image)
+    return warp(_without_detail(gray, len(gray) / height), np.eye(3), (height, width))
