@@ -13,12 +13,14 @@ import pytest
 import tifffile
 from PIL import Image, ImageCms
 from PIL.PngImagePlugin import PngInfo
+from scipy.fft import dctn
+from skimage.transform import rescale
 
 from benchmarks.keepers_copies import REDUNDANT, SLIGHT_EDITS, saved
 from imgsom import Library
 from imgsom.duplicates.deciding import comparison
+from imgsom.duplicates.deciding.coefficients import coefficients
 from imgsom.duplicates.deciding.comparison import compare_files
-from imgsom.duplicates.deciding.rendition import CELL, measure
 from imgsom.duplicates.deciding.versions import Version
 from tests.support import FIXTURES
 
@@ -178,20 +180,37 @@ def test_deep_files_that_look_alike_in_8_bits_both_stay(holds):
     assert holds(tiff(deep ^ 1), tiff(deep)) == ["more than 8 bits"]
 
 
-def test_cells_agree_with_numpy():
-    source, shown, coded = np.random.default_rng(0).integers(0, 256, (3, 520, 24, 3), np.uint8)
-    cells = measure(*map(Image.fromarray, (source, shown, coded)))
+def test_coefficients_agree_with_scipy():
+    plane = np.random.default_rng(0).integers(0, 256, (16, 24), np.uint8)
+    blocks = [plane[y : y + 8, x : x + 8] for y in (0, 8) for x in (0, 8, 16)]
+    expected = [dctn(block, norm="ortho").ravel() for block in blocks]
+    assert np.allclose(coefficients(plane), expected, atol=1e-3)
 
-    def means(values):
-        return values.reshape(-1, CELL, 3, CELL, 3).mean(axis=(1, 3))
 
-    level = source.astype(float)
-    steps = (np.diff(level, axis=axis, append=level.take([-1], axis)) for axis in (0, 1))
-    gradient = means(sum(step**2 for step in steps)).mean(axis=2)
-    assert np.allclose(cells.error, means((shown - level) ** 2).mean(axis=2))
-    assert np.allclose(cells.noise, means((coded - level) ** 2).mean(axis=2))
-    assert np.allclose(cells.gradient[:63], gradient[:63])  # a band ends after that
-    assert np.allclose(cells[3:], [means(shown - level), means(coded - level), means(level)])
+@pytest.mark.parametrize("strength", [1.5, 4])
+@pytest.mark.parametrize("quality", [50, 75])
+def test_an_original_is_not_spare_for_a_grainy_edit_of_it(strength, quality, holds):
+    original = saved(PHOTO.crop((3, 3, *PHOTO.size)), quality=quality)[0]
+    pixels = np.asarray(Image.open(io.BytesIO(original)))
+    grain = np.random.default_rng(0).normal(0, strength, (*pixels.shape[:2], 1))
+    edit = Image.fromarray((pixels + grain).round().clip(0, 255).astype(np.uint8))
+    assert holds(original, keeper=saved(edit, quality=92)[0])
+
+
+@pytest.mark.parametrize("kind", ["sharpened", "denoised", "grain", "a face blurred"])
+def test_shrinking_does_not_hide_an_edit(kind, holds):
+    edit = SLIGHT_EDITS[kind](PHOTO, Random(0))
+    edit.thumbnail((0.6 * edit.width, edit.height))
+    assert holds(saved(edit, quality=85)[0]) == ["a look of its own"]
+
+
+@pytest.mark.parametrize(("order", "gamma"), [(1, 1), (3, 1), (1, 2.2)])
+def test_a_copy_that_another_program_shrank_is_spare(order, gamma, holds):
+    light = rescale(
+        (PIXELS / 255) ** gamma, 0.55, order, "edge", anti_aliasing=gamma > 1, channel_axis=2
+    )
+    image = Image.fromarray((255 * light.clip(0) ** (1 / gamma)).round().astype(np.uint8))
+    assert holds(saved(image, quality=85)[0]) == []
 
 
 def test_the_original_is_kept_and_all_that_was_made_of_it_goes(tmp_path, folder, monkeypatch):

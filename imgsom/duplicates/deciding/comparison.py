@@ -20,7 +20,7 @@ from imgsom.records import Progress
 from imgsom.store import copies
 from imgsom.store.database import Store
 
-COMPARISON_VERSION = 1  # raise it when two files would be compared differently
+COMPARISON_VERSION = 2  # raise it when two files would be compared differently
 
 OWN_LOOK, MORE_DETAIL, FIRST_GENERATION = "a look of its own", "more detail", "the first generation"
 UNREAD = "what could not be checked"
@@ -97,9 +97,10 @@ def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | Non
     leader, other = (first, second) if ahead > 0 else (second, first)
     if not is_rendition(other, leader):
         return _with_own_looks(first, second, ahead)
-    if abs(ahead) == Lead.EARLIER and _is_from_a_phone(other) and not _is_from_a_phone(leader):
+    is_as_large = other.image.width >= leader.image.width or abs(ahead) == Lead.EARLIER
+    if is_as_large and _is_from_a_phone(other) and not _is_from_a_phone(leader):
         # The pixels say one thing and experience another, so neither goes.
-        return Comparison([FIRST_GENERATION], [FIRST_GENERATION], -ahead)
+        return Comparison([FIRST_GENERATION], [FIRST_GENERATION], -1 if ahead > 0 else 1)
     surplus = [MORE_DETAIL if abs(ahead) == Lead.MORE_DETAIL else FIRST_GENERATION]
     if leader.image == other.image and leader.picture.alpha == other.picture.alpha:
         surplus = []

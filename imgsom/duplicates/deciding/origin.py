@@ -7,18 +7,25 @@ make each file from the other, on a sample, and see which way round that works.
 from enum import IntEnum
 from functools import cached_property
 
-from PIL import Image
+from PIL import Image, ImageFilter
 
-from imgsom.duplicates.deciding.rendition import Box, earlier_save, mean_square, sample_box
-from imgsom.duplicates.deciding.versions import FILTERS, USUAL_QUALITY, Version, through_jpeg
+from imgsom.duplicates.deciding.coefficients import is_ghost
+from imgsom.duplicates.deciding.rendition import (
+    Box,
+    earlier_save,
+    mean_square,
+    most_noise,
+    sample_box,
+)
+from imgsom.duplicates.deciding.versions import FILTERS, Version
 
 SAMPLE = 128  # pixels a side
+MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than bicubic ones
 # Errors are mean squares of 8-bit levels.
 EXACT = 0.02
 ROUNDING = 0.3
 REPRODUCED = 0.4  # the share of the error that is left after coding
-OTHER_CODEC = 3.0  # the most noise of another codec, as a multiple of a usual JPEG's
-CLEARLY, FAR = 1.1, 2.0  # times
+CLEARLY, FAR = 1.1, 1.4  # times
 EXPLAINED = 1.5  # times the noise that the coding causes
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
 FAINTEST_GHOST, COARSE = 1.0, 3.0
@@ -39,33 +46,38 @@ class Lead(IntEnum):
 
 def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -> int:
     """The `Lead` of the first over the second, which shows it mirrored or turned by `turn`."""
+    back = turn if turn is None else _INVERSE.get(turn, turn)
+    if max(first.image.size) < max(second.image.size):
+        return -lead(second, first, back)
     forward = _Remake(second, first, turn)
-    backward = _Remake(first, second, turn if turn is None else _INVERSE.get(turn, turn))
+    if forward.is_resized and forward.is_exact and not forward.crowds_steps:
+        return Lead.MORE_DETAIL
+    backward = _Remake(first, second, back)
     direction = (
-        forward.is_exact - backward.is_exact
+        backward.crowds_steps - forward.crowds_steps
+        or forward.is_exact - backward.is_exact
         or backward.shows_ghost - forward.shows_ghost
         or forward.is_saved_twice - backward.is_saved_twice
         or forward.is_explained - backward.is_explained
-        or forward.is_reproduced - backward.is_reproduced
-        or _by_simplicity(forward, backward)
+        or _by_closeness(forward, backward)
     )
     is_even = (backward if direction > 0 else forward).is_explained
     return direction * (Lead.EARLIER if is_even else Lead.MORE_DETAIL)
 
 
-def _by_simplicity(forward: "_Remake", backward: "_Remake") -> int:
-    """Where each file could have been made from the other."""
-    if not forward.is_explained:
-        return 0
-    if forward.is_enlarged:  # a soft photo fits too, but then shrinking it fits as well
-        return (
-            1 if forward.misfit < backward.misfit and FAR * forward.error < backward.error else -1
-        )
-    if backward.is_enlarged:
-        return -_by_simplicity(backward, forward)
-    # They hold the same, so the finer coding was spent on copying the coarser one.
-    one, other = forward.coarseness, backward.coarseness
-    return (other > CLEARLY * one) - (one > CLEARLY * other)
+def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
+    """Where each file could have been made from the other, or neither."""
+    if forward.is_resized:  # a soft photo passes for an enlargement, but shrinking it fits better
+        return -1 if FAR * (backward.left + EXACT) < forward.left else 1
+    are_jpegs = forward.shares_blocks and backward.shares_blocks
+    if are_jpegs and (found := _clearly(backward.excess, forward.excess)):
+        return found
+    # If they hold the same, the finer coding was spent on copying the coarser one.
+    return _clearly(backward.coarseness, forward.coarseness) if forward.is_explained else 0
+
+
+def _clearly(one: float, other: float) -> int:
+    return (one > CLEARLY * other) - (other > CLEARLY * one)
 
 
 class _Remake:
@@ -75,22 +87,37 @@ class _Remake:
         whole = target.as_stored(target.image)
         start = target.as_stored(source.image if turn is None else source.image.transpose(turn))
         self.is_resized, self._is_shrunk = start.size != whole.size, start.width > whole.width
-        self.is_enlarged = self.is_resized and not self._is_shrunk
-        # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
-        self._shares_blocks = source.coding == "jpeg" and not self.is_resized
+        self.shares_blocks = source.coding == "jpeg" and not self.is_resized
         box = sample_box(whole, SAMPLE)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
-        self.error, self._resampled = min(tries, key=lambda pair: pair[0])
-        width, height = self._wanted.size
-        self._moved = self._resampled.crop((min(3, width - 1), min(3, height - 1), width, height))
+        self._error, self._resampled = min(tries, key=lambda pair: pair[0])
         self._coded = target.encode(self._resampled)
-        self._noise = mean_square(self._resampled, self._coded)
+
+    @property
+    def left(self) -> float:
+        """The error that is left after coding it as the target was."""
+        return _gray_error(self._coded, self._wanted)
 
     @cached_property
     def coarseness(self) -> float:
         """The noise that the target's coding adds to a picture that has not been through it."""
-        return _gray_error(self._moved, self._target.encode(self._moved))
+        width, height = self._wanted.size
+        moved = self._resampled.crop((min(3, width - 1), min(3, height - 1), width, height))
+        return _gray_error(moved, self._target.encode(moved))
+
+    @cached_property
+    def excess(self) -> float:
+        """The error, as a multiple of what the target's coding would cause."""
+        if self._target.coding in ("lossy", "palette"):
+            return self._error / (most_noise(self._resampled) + ROUNDING)
+        return self._error / (mean_square(self._resampled, self._coded) + ROUNDING)
+
+    @property
+    def crowds_steps(self) -> bool:
+        """Whether the source has been through the target's JPEG coding, and perhaps an edit."""
+        planes = self._resampled.convert("L"), self._wanted.convert("L")
+        return is_ghost(*planes, self._target.steps[0], self._source.steps[0] * self.shares_blocks)
 
     @property
     def is_exact(self) -> bool:
@@ -101,39 +128,26 @@ class _Remake:
         return mean_square(self._coded.crop(inner), self._wanted.crop(inner)) <= EXACT
 
     @property
-    def is_saved_twice(self) -> bool:
-        """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
-        if self.is_resized or self._target.coding == "lossy" or self.misfit <= EXPLAINED:
-            return False
-        earlier = earlier_save(self._resampled, self._wanted, self._target)
-        return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self.error
-
-    @property
-    def is_reproduced(self) -> bool:
-        """Whether the target's coding accounts for most of what sets it apart from the source."""
-        error = mean_square(self._coded, self._wanted)
-        return not self._shares_blocks and error < REPRODUCED * self.error
-
-    @property
     def shows_ghost(self) -> bool:
-        """Whether the source has been through the target's JPEG coding: it hardly changes now."""
-        if self._shares_blocks or self.is_enlarged or self.coarseness < FAINTEST_GHOST:
+        """Whether the target's coding hardly changes the source, whatever the target shows."""
+        is_enlarged = self.is_resized and not self._is_shrunk
+        # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
+        if self.shares_blocks or is_enlarged or self.coarseness < FAINTEST_GHOST:
             return False
         return _gray_error(self._resampled, self._coded) < GHOST * self.coarseness
 
-    @cached_property
-    def misfit(self) -> float:
-        """The error, as a multiple of what the target's coding would cause."""
-        noise = self._noise
-        if self._target.coding in ("lossy", "palette"):
-            moved = self._moved
-            noise = OTHER_CODEC * mean_square(moved, through_jpeg(moved, quality=USUAL_QUALITY)[0])
-        return self.error / (noise + ROUNDING)
+    @property
+    def is_saved_twice(self) -> bool:
+        """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
+        if self.is_resized or self._target.coding == "lossy" or self.is_explained:
+            return False
+        earlier = earlier_save(self._resampled, self._wanted, self._target)
+        return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self._error
 
     @property
     def is_explained(self) -> bool:
         """Whether the target holds nothing but what the source and its own coding account for."""
-        return self._is_shrunk or self.misfit <= EXPLAINED
+        return self._is_shrunk or self.excess <= EXPLAINED
 
 
 def _gray_error(one: Image.Image, other: Image.Image) -> float:
@@ -148,4 +162,5 @@ def _samples(image: Image.Image, size: tuple[int, int], box: Box) -> list[Image.
     left, top, right, bottom = box
     x, y = image.width / size[0], image.height / size[1]
     area = left * x, top * y, min(right * x, image.width), min(bottom * y, image.height)
-    return [image.resize((right - left, bottom - top), method, area) for method in FILTERS]
+    tries = [image.resize((right - left, bottom - top), method, area) for method in FILTERS]
+    return tries if x > 1 else [*tries, tries[1].filter(ImageFilter.GaussianBlur(MITCHELL / x))]

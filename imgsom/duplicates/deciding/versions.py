@@ -4,13 +4,13 @@ import io
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image, JpegImagePlugin
 
 from imgsom.duplicates.deciding.inventory import take_inventory
 from imgsom.images.decode import Picture, decode
 
-USUAL_QUALITY = 75
-BLUE_BY_CHROMA = 1.772
+UNQUANTIZED = np.zeros((3, 64), np.float32)
 FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
 
 _TO_STORED = {
@@ -31,10 +31,14 @@ class Version:
         self.path, self.bytes = path, path.stat().st_size
         self.inventory = take_inventory(path, is_raw)
         self.coding = self.inventory.coding
+        self.steps, self._subsampling = UNQUANTIZED, 0
+        if self.coding == "jpeg":
+            with JpegImagePlugin.JpegImageFile(path) as header:
+                self.steps = steps_of(header)
+                self._subsampling = max(0, JpegImagePlugin.get_sampling(header))
         # Not `cached_property`: in Python 3.11 its one lock would let one thread decode at a time.
         self._picture: Picture | None = None
         self._resized: list[Image.Image] = []
-        self._settings: dict[str, Any] = {}
 
     @property
     def picture(self) -> Picture:
@@ -48,7 +52,8 @@ class Version:
     def resized(self, size: tuple[int, int]) -> list[Image.Image]:
         """By each of the usual filters. Copies often share a size, so the last is remembered."""
         if not self._resized or self._resized[0].size != size:
-            self._resized = [self.image.resize(size, method, reducing_gap=4) for method in FILTERS]
+            methods = *FILTERS, Image.Resampling.NEAREST
+            self._resized = [self.image.resize(size, method, reducing_gap=4) for method in methods]
         return self._resized
 
     def as_stored(self, image: Image.Image) -> Image.Image:
@@ -58,35 +63,23 @@ class Version:
 
     def encode(self, image: Image.Image) -> Image.Image:
         """What this file's coding makes of a picture. Not for codecs that we do not imitate."""
-        return through_jpeg(image, **self._jpeg_settings())[0] if self.coding == "jpeg" else image
-
-    @property
-    def rounding(self) -> float:
-        """The levels by which JPEG may have shifted a plain area: half a step of a block's mean."""
         if self.coding != "jpeg":
-            return 0.0
-        gray, *color = (table[0] for table in self._jpeg_settings()["qtables"])
-        return (gray + BLUE_BY_CHROMA * max(color, default=0)) / 16
-
-    def _jpeg_settings(self) -> dict[str, Any]:
-        self._settings = self._settings or _read_jpeg_settings(self.path)
-        return self._settings
+            return image
+        tables = self.steps.astype(int).tolist()
+        return through_jpeg(image, qtables=tables, subsampling=self._subsampling)
 
 
-def _read_jpeg_settings(path: Path) -> dict[str, Any]:
-    with JpegImagePlugin.JpegImageFile(path) as header:
-        tables = [header.quantization[layer[3]] for layer in header.layer]
-        subsampling = max(0, JpegImagePlugin.get_sampling(header))
-    tables = tables[:2] if tables[1:2] == tables[2:] else tables
-    return {"qtables": tables, "subsampling": subsampling}
+def steps_of(jpeg: Any) -> np.ndarray:
+    """(3, 64): the quantization steps for Y, Cb and Cr. A gray JPEG has one table for all."""
+    tables = [jpeg.quantization[layer[3]] for layer in jpeg.layer]
+    return np.array((tables * 3)[:3], np.float32)
 
 
-def through_jpeg(image: Image.Image, **settings: Any) -> tuple[Image.Image, int]:
-    """The picture after saving it as a JPEG, and that JPEG's size in bytes."""
+def through_jpeg(image: Image.Image, **settings: Any) -> Image.Image:
+    """The picture after saving it as a JPEG."""
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", **settings)
-    size = buffer.tell()
     buffer.seek(0)
     saved = JpegImagePlugin.JpegImageFile(buffer)
     saved.load()
-    return saved, size
+    return saved
