@@ -8,6 +8,7 @@ import math
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -65,15 +66,13 @@ def resolve_model(
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
     progress: Progress | None = None,
-    remembered: ModelSpec | None = None,
 ) -> ModelSpec:
     """Find a model, and make sure that it runs.
 
     `text` is a key of `BUILT_IN`, which may be downloaded; a folder that holds such a model's
     published files; or an ONNX file. `mean` and `std` hold one number or three, on a scale of 0 to
     1, and `size` matters to a model that takes any size. For an ONNX file they are ImageNet's and
-    224 by default. A named model keeps those that it has in `remembered`, so that an index keeps
-    its vectors.
+    224 by default.
     """
     if size is not None and not 1 <= size <= LARGEST_SIZE:
         raise UsageError(f"A model's input size goes from 1 to {LARGEST_SIZE}, not {size}.")
@@ -82,10 +81,13 @@ def resolve_model(
         raise UsageError(f"A model's std must be above 0, not {min(std)}.")
     path = os.path.abspath(os.path.expanduser(text))
     if text.casefold() in BUILT_IN:
-        spec = _adjusted(BUILT_IN[text.casefold()], remembered, size, *colors)
+        spec = _adjusted(BUILT_IN[text.casefold()], size, *colors)
+        if single_file(quick := spec.forerunner or spec):
+            with suppress(ModelError):  # the old file still serves, though more slowly
+                _download(quick, progress or _unreported)
         fetch_model(spec, progress)
     elif os.path.isdir(path):
-        spec = _adjusted(originals.model_in(Path(path)), remembered, size, *colors)
+        spec = _adjusted(originals.model_in(Path(path)), size, *colors)
         spec = _take_folder(spec, Path(path), progress or _unreported)
     else:
         spec = _open_onnx(path, size, colors[0] or IMAGENET_MEAN, colors[1] or IMAGENET_STD)
@@ -100,9 +102,8 @@ def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
         return
     if spec.forerunner:
         fetch_model(spec.forerunner, progress)
-    model, report = _built_in(spec), progress or _unreported
     if not single_file(spec):
-        converted(model, "", lambda: originals.from_hub(model, report), report)
+        _download(spec, progress or _unreported)
 
 
 def load_encoder(spec: ModelSpec) -> "Encoder":
@@ -132,25 +133,18 @@ def embed_texts(spec: ModelSpec, texts: Sequence[str]) -> np.ndarray:
 
 
 def _adjusted(
-    model: BuiltIn,
-    remembered: ModelSpec | None,
-    size: int | None,
-    mean: tuple[float, ...],
-    std: tuple[float, ...],
+    model: BuiltIn, size: int | None, mean: tuple[float, ...], std: tuple[float, ...]
 ) -> ModelSpec:
-    usual = _as_remembered(model.spec, remembered)
+    usual = model.spec
     spec = replace(usual, size=size or usual.size, mean=mean or usual.mean, std=std or usual.std)
     if spec != usual and not model.takes_any_size:
         raise UsageError(f"The model {spec.name} has its own size, mean and std. Leave them out.")
     return spec
 
 
-def _as_remembered(spec: ModelSpec, remembered: ModelSpec | None) -> ModelSpec:
-    """The model and its forerunner, each with the input that it has in an index already."""
-    for known in (remembered, remembered and remembered.forerunner):
-        if known and known.name == spec.name:
-            spec = replace(spec, size=known.size, mean=known.mean, std=known.std)
-    return replace(spec, forerunner=spec.forerunner and _as_remembered(spec.forerunner, remembered))
+def _download(spec: ModelSpec, progress: Progress) -> None:
+    model = _built_in(spec)
+    converted(model, "", lambda: originals.from_hub(model, progress), progress)
 
 
 def _take_folder(spec: ModelSpec, folder: Path, progress: Progress) -> ModelSpec:
@@ -182,7 +176,12 @@ def _open_onnx(
 
 def _image_model(spec: ModelSpec) -> str:
     if spec.name in BUILT_IN:
-        return str(single_file(spec) or _folder_at_hand(spec, "image") / IMAGE_MODEL)
+        try:
+            return str(_folder_at_hand(spec, "image") / IMAGE_MODEL)
+        except ModelError:
+            if path := single_file(spec):
+                return str(path)
+            raise
     if _hash_onnx(spec.name, "Put it back.") != spec.sha256:
         raise _changed(spec)
     return spec.name

@@ -50,12 +50,12 @@ def _convert(
 ) -> None:
     """Write the model: a normalized picture (1, 3, height, width) in, (1, 1280) numbers out."""
     graph = _Network(folder / IMAGE_MODEL, WeightsFile(originals[_WEIGHTS.name]))
-    x = graph.add("HardSwish", graph.conv("pixels", "conv_stem", "bn1", stride=2))
+    x = graph.conv("pixels", "conv_stem", "bn1", "HardSwish", stride=2)
     for stage, (blocks, stride, activation) in enumerate(_STAGES):
         for block in range(blocks):
             x = graph.block(x, f"blocks.{stage}.{block}", 1 if block else stride, activation)
         report(stage + 1, len(_STAGES))
-    x = graph.add("HardSwish", graph.conv(x, "blocks.6.0.conv", "blocks.6.0.bn1"))
+    x = graph.conv(x, "blocks.6.0.conv", "blocks.6.0.bn1", "HardSwish")
     features = graph.add("HardSwish", graph.dense(graph.pooled(x), "conv_head"))
     # The signed square root keeps a few strong features from drowning the rest.
     root = graph.add("Sqrt", graph.add("Abs", features))
@@ -69,7 +69,9 @@ class _Network(Graph):
         super().__init__(path)
         self.weights = weights
 
-    def conv(self, x: str, name: str, norm: str, stride: int = 1) -> str:
+    def conv(
+        self, x: str, name: str, norm: str, activation: str = "Identity", stride: int = 1
+    ) -> str:
         """A convolution, with the batch normalization that follows it folded in."""
         gain, shift, mean, variance = (
             self.weights(f"{norm}.{part}")
@@ -80,14 +82,16 @@ class _Network(Graph):
         bias = shift - mean * scale
         if kernel.size >= _LEAST_WEIGHTS_IN_BYTES:
             places = self.add("Transpose", x, perm=[0, 2, 3, 1])
-            return self.add("Transpose", self._in_bytes(places, kernel, bias), perm=[0, 3, 1, 2])
-        return self.add(
+            places = self.add(activation, self._in_bytes(places, kernel, bias))
+            return self.add("Transpose", places, perm=[0, 3, 1, 2])
+        y = self.add(
             "Conv",
             *(x, self.constant(kernel), self.constant(bias)),
             strides=[stride] * 2,
             pads=[kernel.shape[-1] // 2] * 4,
             group=len(kernel) if name.endswith("conv_dw") else 1,
         )
+        return self.add(activation, y)
 
     def pooled(self, x: str) -> str:
         return self.add("Flatten", self.add("GlobalAveragePool", x))
@@ -111,8 +115,8 @@ class _Network(Graph):
         y = x
         widens = f"{name}.conv_pwl.weight" in self.weights.shapes
         if widens:
-            y = self.add(activation, self.conv(y, f"{name}.conv_pw", next(norms)))
-        y = self.add(activation, self.conv(y, f"{name}.conv_dw", next(norms), stride))
+            y = self.conv(y, f"{name}.conv_pw", next(norms), activation)
+        y = self.conv(y, f"{name}.conv_dw", next(norms), activation, stride)
         if f"{name}.se.conv_reduce.weight" in self.weights.shapes:
             y = self.squeeze_and_excite(y, f"{name}.se")
         narrow = f"{name}.conv_pwl" if widens else f"{name}.conv_pw"
@@ -135,13 +139,12 @@ class _Network(Graph):
 
 MOBILENET = register(
     BuiltIn(
-        ModelSpec("mobilenet", _WEIGHTS.sha256, 192, IMAGENET_MEAN, IMAGENET_STD, 1280, recipe=1),
+        ModelSpec("mobilenet", _WEIGHTS.sha256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280, recipe=1),
         repository="timm/mobilenetv3_large_100.ra_in1k",
         commit="96f46a1c52932f27492dff66c72378eb99b443a7",
         originals=(_WEIGHTS,),
-        rate=200,
+        rate=190,
         convert=_convert,
         takes_any_size=True,
-        side=160,  # a web-size JPEG then decodes at half its size, and is found as well
     )
 )

@@ -57,11 +57,8 @@ def converted(
 
 
 def single_file(spec: ModelSpec) -> Path | None:
-    """Release 0.1 kept a model as one file named after its hash, and did not keep the originals.
-
-    Its indexes go on with that file. A new one gets today's conversion, which is faster.
-    """
-    files = () if spec.is_default else cache_folder().glob(f"{spec.name}-{spec.recipe}-*.onnx")
+    """Release 0.1 kept a model as one file named after its hash, and did not keep the originals."""
+    files = cache_folder().glob(f"{spec.name}-{spec.recipe}-*.onnx")
     return next((path for path in files if path.stem.endswith(sha256_of(path)[:16])), None)
 
 

@@ -27,7 +27,7 @@ class ModelSpec:
     """A key of `BUILT_IN`, or the absolute path of an ONNX file."""
     sha256: str
     size: int
-    """The side of the model's input."""
+    """The side of the model's input, and so the side to decode pictures at."""
     mean: tuple[float, ...]
     std: tuple[float, ...]
     dimensions: int
@@ -53,16 +53,6 @@ class ModelSpec:
         """Whether `embed_texts` can put words among its pictures."""
         return self.name in BUILT_IN and BUILT_IN[self.name].load_text_encoder is not None
 
-    @property
-    def is_default(self) -> bool:
-        """Whether a new index gets this, given its name alone."""
-        return self.name in BUILT_IN and self == BUILT_IN[self.name].spec
-
-    @property
-    def side(self) -> int:
-        """The pixels to decode along each axis."""
-        return (self.is_default and BUILT_IN[self.name].side) or self.size
-
 
 class Original(NamedTuple):
     """A file as the model's makers published it."""
@@ -86,8 +76,6 @@ class BuiltIn:
     """Writes the model into a folder from its originals, and reports steps done and in all."""
     load_text_encoder: Callable[[Path], TextEncoder] | None = None
     takes_any_size: bool = False
-    side: int | None = None
-    """The pixels to decode along each axis, if fewer than the input's do as well."""
 
     @property
     def download_bytes(self) -> int:

@@ -238,9 +238,13 @@ def test_the_model_that_the_first_release_cached_needs_no_download(hub, folder, 
     model = onnx.load(folder / IMAGE_MODEL).SerializeToString()
     (tmp_path / "cache").mkdir()
     (tmp_path / "cache" / f"toy-1-{hashlib.sha256(model).hexdigest()[:16]}.onnx").write_bytes(model)
-    of_an_old_index = replace(TOY, mean=(0.5, 0.5, 0.5))
-    assert resolve_model("toy", remembered=of_an_old_index) == of_an_old_index
-    assert hub.requests == []
+    fetch_model(TOY)
+    assert (load_encoder(TOY).dimensions, hub.requests) == (TOY.dimensions, [])
+    hub.status = 404
+    assert resolve_model("toy") == TOY
+    hub.status = 200
+    resolve_model("toy")  # asked for by name, it is converted anew
+    assert (tmp_path / "cache" / "toy-1" / IMAGE_MODEL).exists()
 
 
 def test_vectors_of_another_recipe_are_not_continued():

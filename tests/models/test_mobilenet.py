@@ -1,6 +1,5 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -31,13 +30,13 @@ def mobilenet():
 
 
 def test_the_assembled_graph_agrees_with_timm(mobilenet):
-    at_its_own_size = load_encoder(replace(MOBILENET, size=224))
     as_timm_saw_it = decode(FIXTURES / "cat-1.jpg").image.resize(
         (224, 224), Image.Resampling.BICUBIC
     )
-    vector = at_its_own_size.encode(decode(as_timm_saw_it))
+    vector = mobilenet.encode(decode(as_timm_saw_it))
     assert (vector.shape, vector.dtype) == ((MOBILENET.dimensions,), np.float32)
-    assert vector[::40] == pytest.approx(np.array(TIMM_REFERENCE.split(), float), abs=8e-3)  # int8
+    errors = vector[::40] - np.array(TIMM_REFERENCE.split(), float)
+    assert np.abs(errors).mean() < 0.002  # of the int8 layers
 
 
 def test_threads_share_an_encoder_that_tells_subjects_apart(mobilenet):
