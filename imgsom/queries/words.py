@@ -11,6 +11,7 @@ from imgsom.descriptors import SEMANTIC, WORDS
 from imgsom.errors import ModelError, UsageError
 from imgsom.features.blocks import unit
 from imgsom.models import SIGLIP, embed_texts
+from imgsom.search import estimates
 from imgsom.search.index import Query, SearchIndex, best
 from imgsom.search.spaces import AVERSION
 from imgsom.store import contents, files
@@ -64,13 +65,22 @@ def nearest(
     index = mapping.current(store)[0]
     space = index.fitted[WORDS]
     query = Query({WORDS: 1}, {WORDS: words.target @ space.fit.matrix[:, 1:]})
-    spare = SPARE_CANDIDATES * (1 if colors is None else 10)
-    ids = np.sort(index.search(query, k + spare, allowed & _has_vector(index))[0])
+    count = k + SPARE_CANDIDATES * (1 if colors is None else 10)
+    is_estimating = space.estimator is not None and count_estimated(store)
+    count = max(count, estimates.MOST_REVISED) if is_estimating else count
+    ranked = index.search(query, count, allowed & _has_vector(index))[0]
+    ids = np.sort(ranked)
     vectors = _vectors(index, ids)
     scores = vectors @ words.target
+    if is_estimating:
+        first = np.isin(ids, ranked[: estimates.MOST_REVISED])
+        scores[first] = _revised(index, ids[first], scores[first])
+    # What the unwanted words took off makes no match weak.
+    weak = np.zeros(len(ids), bool)
+    if words.wanted is not None:
+        weak = scores + vectors @ (words.wanted - words.target) < WEAK
     if colors is not None:
         scores += COLOR_WEIGHT * np.log(colors[ids])
-    weak = np.zeros(len(ids), bool) if words.wanted is None else vectors @ words.wanted < WEAK
     order = best(scores, k)
     return Found(ids[order], scores[order], weak[order])
 
@@ -123,6 +133,17 @@ def _vectors(index: SearchIndex, ids: np.ndarray) -> np.ndarray:
         short = index.searched_vectors(WORDS, estimated)
         vectors[ids.searchsorted(estimated)] = space.unproject(short)
     return vectors
+
+
+def _revised(index: SearchIndex, ids: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    space = index.fitted[WORDS]
+    assert space.estimator is not None
+    assert space.descriptor.forerunner is not None
+    known, records = contents.read(index.store, space.descriptor.forerunner, ids)
+    vectors = estimates.directions(space.estimator.subspace, unit(records))
+    at, scores = ids.searchsorted(known), scores.copy()
+    scores[at] = estimates.revised(scores[at], vectors, index.exact()[known])
+    return scores
 
 
 def _has_vector(index: SearchIndex) -> np.ndarray | bool:

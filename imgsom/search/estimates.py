@@ -15,7 +15,13 @@ SHARPNESS = 2  # of the Gaussian kernel, on unit vectors
 RIDGE = 0.1
 # Regression shrinks what it is unsure of, which would rank every estimate below any exact vector.
 # So each is given this share of the usual length.
-CONFIDENCE = 0.9
+CONFIDENCE = 0.8
+
+MOST_REVISED = 400
+_TEMPERATURE = 0.08  # of scores. Good matches count for more than poor ones.
+_REVISION = 0.7  # its weight against the first estimate
+_LIKENESS_POWER = 8  # only near neighbors draw a vector
+_OWN_LIKENESS = 0.6  # one this alike counts as much as the vector itself
 
 
 class Estimator(NamedTuple):
@@ -29,8 +35,8 @@ class Estimator(NamedTuple):
     @classmethod
     def fit(cls, subspace: np.ndarray, quick: np.ndarray, slow: np.ndarray) -> "Estimator":
         anchors, targets = directions(subspace, quick[:MOST_ANCHORS]), slow[:MOST_ANCHORS]
-        weights = np.linalg.solve(_kernel(anchors, anchors) + RIDGE * np.eye(len(anchors)), targets)
-        return cls(subspace, anchors, weights, CONFIDENCE * lengths(targets).mean(keepdims=True))
+        length = CONFIDENCE * lengths(targets).mean(keepdims=True)
+        return cls(subspace, anchors, _weights(anchors, targets), length)
 
     def __call__(self, quick: np.ndarray) -> np.ndarray:
         nearness = _kernel(directions(self.subspace, quick), self.anchors)
@@ -41,12 +47,30 @@ def directions(subspace: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return unit((numbers - subspace[:, 0]) @ subspace[:, 1:])
 
 
+def revised(scores: np.ndarray, vectors: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """One query's scores for its first candidates, those not `seen` estimated again from the rest.
+
+    Each of the quick model's `vectors` is first drawn toward its neighbors, so that a group of
+    like pictures rises or falls with those of it that were seen.
+    """
+    if not seen.any():
+        return scores
+    likeness = (vectors @ vectors.T).clip(0)
+    np.fill_diagonal(likeness, _OWN_LIKENESS)
+    vectors = unit(likeness**_LIKENESS_POWER @ vectors)
+    odds = np.exp(scores / _TEMPERATURE)
+    usual = odds[seen].mean()
+    again = usual + _kernel(vectors, vectors[seen]) @ _weights(vectors[seen], odds[seen] - usual)
+    odds += _REVISION * (again.clip(0) - odds)
+    return np.where(seen, scores, _TEMPERATURE * np.log(odds))
+
+
 def most_instructive(vectors: np.ndarray, seen: np.ndarray, count: int) -> list[int]:
     """The rows to see next, so that every row has a near one that was seen (facility location).
 
     On a varied library, estimates from these find twice as much as from a random sample.
     """
-    nearness = vectors @ vectors.T
+    nearness = (vectors @ vectors.T).clip(0) ** 2
     covered = nearness[seen].max(axis=0, initial=0)
     # A row's gain only ever falls, so one whose old gain is not the highest needs no new look.
     queue = [(-np.inf, row) for row in np.flatnonzero(~seen).tolist()]
@@ -60,6 +84,10 @@ def most_instructive(vectors: np.ndarray, seen: np.ndarray, count: int) -> list[
             chosen.append(row)
             covered = np.maximum(covered, nearness[row])
     return chosen
+
+
+def _weights(anchors: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(_kernel(anchors, anchors) + RIDGE * np.eye(len(anchors)), targets)
 
 
 def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:

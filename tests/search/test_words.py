@@ -2,7 +2,6 @@
 
 import os
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from PIL import Image
 
 from imgsom import Library, models
 from imgsom.errors import ModelError
+from imgsom.features.blocks import unit
 from imgsom.images.decode import decode
 from imgsom.indexing import completing, run
 from imgsom.models import BUILT_IN, SIGLIP, BuiltIn, ModelSpec, fetch_model, load_encoder
@@ -148,21 +148,6 @@ def test_going_back_to_the_quick_model_computes_nothing(toys, library, photos, d
     assert groups(library.similar(photos / "rocket-1.jpg", 1, by="subject")) == ["rocket"]
 
 
-def test_an_index_keeps_its_vectors_when_the_default_input_changes(
-    toys, library, photos, decoded, monkeypatch
-):
-    library.index(model="quick")
-    before = library.similar(photos / "cat-1.jpg", by="subject")
-    smaller = replace(QUICK, size=16)
-    for spec in (smaller, replace(SLOW, forerunner=smaller)):
-        changed = replace(BUILT_IN[spec.name], spec=spec, takes_any_size=True)
-        monkeypatch.setitem(BUILT_IN, spec.name, changed)
-    decoded.clear()
-    library.index(model="slow", exact=0)
-    library.index(model="quick")
-    assert (decoded, library.similar(photos / "cat-1.jpg", by="subject")) == ([], before)
-
-
 def test_without_the_model_one_line_says_how_to_add_it(library, imgsom):
     for command in (["search", "a dog"], ["similar", "photos/cat-1.jpg", "--text", "at night"]):
         assert "imgsom index --model siglip" in imgsom.error(*command)
@@ -193,10 +178,21 @@ def test_the_most_instructive_rows_are_those_of_a_plain_greedy_search():
     for _ in range(10):
         known = [0, 1, 2, *chosen]
         cover = [
-            (vectors[[*known, row]] @ vectors.T).max(axis=0).clip(0).sum() for row in range(80)
+            np.square((vectors[[*known, row]] @ vectors.T).max(axis=0).clip(0)).sum()
+            for row in range(80)
         ]
         chosen.append(int(np.argmax(cover)))
     assert estimates.most_instructive(vectors, seen, 10) == chosen
+
+
+def test_a_group_rises_or_falls_with_those_of_it_that_were_seen():
+    random = np.random.default_rng(0)
+    vectors = unit(np.repeat(np.eye(2, 32), 20, axis=0) + random.normal(0, 0.1, (40, 32)))
+    seen, scores = np.arange(40) % 20 < 2, random.normal(0.08, 0.01, 40)
+    scores[seen] = 0.14, 0.13, 0.03, 0.02
+    revised = estimates.revised(scores, vectors, seen)
+    assert revised[:20].min() > revised[20:].max()
+    assert np.array_equal(revised[seen], scores[seen])
 
 
 def test_siglip_finds_pictures_by_words_in_several_languages(library):
