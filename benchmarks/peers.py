@@ -40,15 +40,14 @@ def inference(paths: list[Path]) -> None:
     """Decoding, and MobileNet on ONNX Runtime with one thread a core."""
     import numpy as np
 
-    from imgsom.models import BUILT_IN, MOBILENET
+    from imgsom.models import BUILT_IN
     from imgsom.models.model_cache import model_folder
     from imgsom.models.runtime import start_session
 
     session = start_session(model_folder(BUILT_IN["mobilenet"]) / "image.onnx")
 
     def encode(path: Path) -> None:
-        image = decode(path, MOBILENET.side).convert("RGB")
-        pixels = np.asarray(image.resize((MOBILENET.size,) * 2, 2), np.float32)
+        pixels = np.asarray(decode(path, 224).convert("RGB").resize((224, 224), 2), np.float32)
         session.run(None, {session.get_inputs()[0].name: pixels.transpose(2, 0, 1)[None] / 255})
 
     with ThreadPoolExecutor(CORES) as pool:

@@ -180,7 +180,7 @@ def scheme_for(model: ModelSpec | None) -> Scheme:
     if quick := model.forerunner if model and model.reads_text else model:
         descriptors.append(subject := _of_model("subject", quick))
         recipes["subject"] = Recipe(subject, unit, 128)
-        blend = {"subject": 0.65, "whitened look": 0.35}
+        blend = {"subject": 0.7, "whitened look": 0.3}
         measures[:0] = ("blend", blend), ("subject", {"subject": 1})
     if model and model.reads_text:
         descriptors.append(
@@ -197,5 +197,5 @@ def scheme_for(model: ModelSpec | None) -> Scheme:
 def _of_model(name: str, model: ModelSpec) -> Descriptor:
     dtype = np.dtype(("i1", model.dimensions))
     return Descriptor(
-        name, model.identity, model.side, partial(_embedding, model), dtype, (), model
+        name, model.identity, model.size, partial(_embedding, model), dtype, (), model
     )

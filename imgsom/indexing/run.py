@@ -39,17 +39,12 @@ class ModelChoice(NamedTuple):
     mean: Sequence[float] | None
     std: Sequence[float] | None
 
-    def resolve(self, remembered: ModelSpec | None, progress: Progress) -> ModelSpec | None:
+    def resolve(self, progress: Progress) -> ModelSpec | None:
         """This may download."""
         if self.name.casefold() == "none":
             return None
         return resolve_model(
-            self.name,
-            size=self.size,
-            mean=self.mean,
-            std=self.std,
-            progress=progress,
-            remembered=remembered,
+            self.name, size=self.size, mean=self.mean, std=self.std, progress=progress
         )
 
 
@@ -72,7 +67,7 @@ def index(
     seen = survey(store, request.folders, request.excludes, progress)
     choice = request.model or _ask_for_model(store, request, len(seen.found.files))
     remembered = contents.model(store) if store.exists() else None
-    model = choice.resolve(remembered, progress) if choice else remembered
+    model = choice.resolve(progress) if choice else remembered
     if request.exact is not None and not (model and model.reads_text):
         raise UsageError("--exact limits a model that reads words. Add: --model siglip")
     # Idle BLAS threads spin on the cores that the workers need.
