@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable)
@@ -29,6 +30,13 @@ def kernel(function: Function) -> Function:
 def summing_kernel(function: Function) -> Function:
     """Like `kernel`, but floats may be added in any order, which lets sums use SIMD."""
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def as_pixels(pixels: np.ndarray) -> np.ndarray:
+    """Check a picture's array, and give it the one memory layout that kernels compile for."""
+    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
+        raise ValueError(f"Expected (height, width, 3) uint8, got {pixels.shape} {pixels.dtype}")
+    return pixels if pixels.flags.carray else pixels.copy()
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:

@@ -11,6 +11,7 @@ _COLORS = 63
 _PATTERNS = 59
 _PATTERN_CONTRAST = 12  # a neighbor counts as brighter from this many gray levels, above noise
 _RUN_STRENGTH = 40
+_STEPS = (6, 12, 24, 48, 96, 192)  # between the bins of a change of color
 
 
 def look_histograms(pixels: np.ndarray, edges: Edges) -> np.ndarray:
@@ -26,10 +27,11 @@ def look_histograms(pixels: np.ndarray, edges: Edges) -> np.ndarray:
         shares[block] for block in HISTOGRAM_SLICES.values()
     )
     planes = np.empty((3, WORKING_SIDE // 2, WORKING_SIDE // 2), np.int16)
-    _count_colors(pixels, edges.strength, _HSV_BIN, _LCH_BIN, _FOCUS, planes, hues, color_texture)
-    _compare_colors(planes, _STEP_BIN, correlogram, color_edges)
-    _count_patterns(edges.gray.copy(), _PATTERN_BIN, patterns)
-    _count_edges(edges.strength, edges.direction, _OCTANT, edge_runs, edge_grid)
+    rows = pixels.reshape(WORKING_SIDE, -1)
+    _count_colors(rows, edges.strength, _HSV_BIN, _LCH_BIN, _FOCUS, planes, hues, color_texture)
+    _compare_colors(planes, correlogram, color_edges)
+    _count_patterns(edges.gray, _PATTERN_BIN, patterns)
+    _count_edges(edges.strength, edges.direction, edge_runs, edge_grid)
     return (np.cbrt(shares) * 255 + 0.5).astype(np.uint8)
 
 
@@ -64,8 +66,6 @@ _RGB_15_BIT = (np.indices((32, 32, 32)).reshape(3, -1).T * 8 + 4).astype(np.uint
 _HSV_BIN = _hsv_bins(_RGB_15_BIT).astype(np.uint8)
 _LCH_BIN = _lch_bins(_RGB_15_BIT).astype(np.uint8)
 _PATTERN_BIN = _pattern_bins()
-_STEP_BIN = np.digitize(np.arange(4096), [6, 12, 24, 48, 96, 192]).astype(np.uint8)
-_OCTANT = (np.round(np.arange(180) / 22.5) % 8).astype(np.uint8)
 
 # The subject tends to be in the middle, so pixels count by a bell curve along each axis.
 _BELL = np.exp(-0.5 * (np.linspace(-0.5, 0.5, WORKING_SIDE // 2) / 0.3) ** 2)
@@ -74,7 +74,7 @@ _FOCUS = (_BELL / _BELL.sum()).astype(np.float32)
 
 @kernel
 def _count_colors(
-    pixels: np.ndarray,
+    rows: np.ndarray,
     strength: np.ndarray,
     hsv_bin: np.ndarray,
     lch_bin: np.ndarray,
@@ -87,120 +87,153 @@ def _count_colors(
 
     Leaves each pixel's color bin, red − green and yellow − blue in `planes`.
     """
-    for y in range(WORKING_SIDE // 2):
-        upper, lower = pixels[2 * y], pixels[2 * y + 1]
-        for x in range(WORKING_SIDE // 2):
-            left, right = 2 * x, 2 * x + 1
-            red = np.int64(upper[left, 0] + upper[right, 0] + lower[left, 0] + lower[right, 0])
-            green = np.int64(upper[left, 1] + upper[right, 1] + lower[left, 1] + lower[right, 1])
-            blue = np.int64(upper[left, 2] + upper[right, 2] + lower[left, 2] + lower[right, 2])
-            rgb = np.uint32(red >> 5 << 10 | green >> 5 << 5 | blue >> 5)
-            edge = strength[2 * y, left] + strength[2 * y, right]
-            edge += strength[2 * y + 1, left] + strength[2 * y + 1, right]
-            weight = focus[y] * focus[x]
-            hues[hsv_bin[rgb]] += weight
-            color_texture[lch_bin[rgb] * 3 + (edge >= 4 * 24) + (edge >= 4 * 90)] += weight
-            planes[0, y, x] = lch_bin[rgb]
+    side = WORKING_SIDE // 2
+    sums = np.empty(3 * WORKING_SIDE, np.int16)
+    colors, grounds = np.empty(side, np.uint16), np.empty(side, np.uint8)
+    for y in range(side):
+        for at in range(len(sums)):
+            sums[at] = rows[2 * y, at] + rows[2 * y + 1, at]
+        for x in range(side):
+            red, green = sums[6 * x] + sums[6 * x + 3], sums[6 * x + 1] + sums[6 * x + 4]
+            blue = sums[6 * x + 2] + sums[6 * x + 5]
+            colors[x] = red >> 5 << 10 | green >> 5 << 5 | blue >> 5
             planes[1, y, x] = red - green
-            planes[2, y, x] = (red + green) // 2 - blue
+            planes[2, y, x] = (red + green >> 1) - blue
+        upper, lower = strength[2 * y], strength[2 * y + 1]
+        for x in range(side):
+            edge = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
+            grounds[x] = (edge >= 4 * 24) + (edge >= 4 * 90)
+        for x in range(side):
+            weight, color = focus[y] * focus[x], lch_bin[colors[x]]
+            hues[hsv_bin[colors[x]]] += weight
+            color_texture[np.uint8(color * 3 + grounds[x])] += weight
+            planes[0, y, x] = color
 
 
 @kernel
-def _compare_colors(
-    planes: np.ndarray, step_bin: np.ndarray, correlogram: np.ndarray, color_edges: np.ndarray
-) -> None:
+def _compare_colors(planes: np.ndarray, correlogram: np.ndarray, color_edges: np.ndarray) -> None:
     """How often the pixel 1 and 4 steps right or down has the same color, and how far off it is."""
-    side = WORKING_SIDE // 2 - 4
-    colors = planes[0]
-    counts = np.zeros((_COLORS, 3), np.int32)
-    for y in range(side):
-        for x in range(side):
-            color = np.uint8(colors[y, x])
-            counts[color, 0] += (color == colors[y, x + 1]) + (color == colors[y + 1, x])
-            counts[color, 1] += (color == colors[y, x + 4]) + (color == colors[y + 4, x])
-            counts[color, 2] += 2
-    for bin in range(_COLORS):
-        for step in range(2):
-            # The constant keeps a color of a few pixels from looking like a solid area.
-            correlogram[step * _COLORS + bin] = counts[bin, step] / (counts[bin, 2] + 16)
+    side = WORKING_SIDE // 2
+    inner = side - 4
+    colors, codes = planes[0].ravel(), np.empty(inner * side, np.uint16)
+    for at in range(len(codes)):
+        color = colors[at]
+        near = (color == colors[at + 1]) + (color == colors[at + side])
+        far = (color == colors[at + 4]) + (color == colors[at + 4 * side])
+        codes[at] = color * 9 + near * 3 + far
+    counts = _tally(codes, side, inner, _COLORS * 9).reshape(_COLORS, 3, 3)
+    for color in range(_COLORS):
+        pairs = 16  # this start keeps a color of a few pixels from looking like a solid area
+        for near in range(3):
+            for far in range(3):
+                pairs += 2 * counts[color, near, far]
+                correlogram[color] += near * counts[color, near, far]
+                correlogram[_COLORS + color] += far * counts[color, near, far]
+        correlogram[color] /= pairs
+        correlogram[_COLORS + color] /= pairs
 
+    changes = np.empty((inner // 2, side), np.int16)
+    changes[:] = -1
+    flat = changes.ravel()
     for histogram in range(4):
         plane, step = planes[1 + histogram % 2], 1 if histogram < 2 else 4
-        for y in range(0, side, 2):
-            for x in range(side):
-                here = plane[y, x]
-                change = abs(plane[y, x + step] - here) + abs(plane[y + step, x] - here)
-                color_edges[histogram * 7 + step_bin[np.uint32(change)]] += 2 / (side * side)
+        for y in range(len(changes)):
+            row, right, below = plane[2 * y], plane[2 * y, step:], plane[2 * y + step]
+            for x in range(inner):
+                changes[y, x] = abs(right[x] - row[x]) + abs(below[x] - row[x])
+        total = reaching = len(changes) * inner
+        for bin in range(len(_STEPS)):
+            beyond, limit = np.int16(0), np.int16(_STEPS[bin])
+            for at in range(len(flat)):
+                beyond = np.int16(beyond + (flat[at] >= limit))
+            color_edges[histogram * 7 + bin] = (reaching - beyond) / total
+            reaching = int(beyond)
+        color_edges[histogram * 7 + len(_STEPS)] = reaching / total
 
 
 @kernel
 def _count_patterns(gray: np.ndarray, pattern_bin: np.ndarray, patterns: np.ndarray) -> None:
-    """Local binary patterns at three scales. `gray` is halved in place between them."""
-    side = len(gray)
-    codes = np.empty(side, np.uint8)
+    """Local binary patterns at three scales."""
+    side, level = len(gray), gray.ravel()
     for scale in range(3):
-        counts = np.zeros((4, 256), np.int32)  # four tallies, so that equal codes do not queue
-        for y in range(side - 2):
-            above, level, below = gray[y], gray[y + 1], gray[y + 2]
-            for x in range(side - 2):
-                bright = level[x + 1] + _PATTERN_CONTRAST
-                codes[x] = (
-                    (above[x] >= bright)
-                    | (above[x + 1] >= bright) << 1
-                    | (above[x + 2] >= bright) << 2
-                    | (level[x + 2] >= bright) << 3
-                    | (below[x + 2] >= bright) << 4
-                    | (below[x + 1] >= bright) << 5
-                    | (below[x] >= bright) << 6
-                    | (level[x] >= bright) << 7
-                )
-            for x in range(side - 2):
-                counts[x & 3, codes[x]] += 1
+        above, middle, below = level, level[side:], level[2 * side :]
+        codes = np.empty((side - 2) * side, np.uint16)
+        for at in range(len(codes) - 2):
+            bright = middle[at + 1] + _PATTERN_CONTRAST
+            codes[at] = (
+                (above[at] >= bright)
+                | (above[at + 1] >= bright) << 1
+                | (above[at + 2] >= bright) << 2
+                | (middle[at + 2] >= bright) << 3
+                | (below[at + 2] >= bright) << 4
+                | (below[at + 1] >= bright) << 5
+                | (below[at] >= bright) << 6
+                | (middle[at] >= bright) << 7
+            )
+        counts = _tally(codes, side, side - 2, 256)
         for code in range(256):
-            count = counts[0, code] + counts[1, code] + counts[2, code] + counts[3, code]
-            patterns[scale * _PATTERNS + pattern_bin[code]] += count / ((side - 2) * (side - 2))
+            patterns[scale * _PATTERNS + pattern_bin[code]] += counts[code] * (1 / (side - 2) ** 2)
 
         side //= 2
+        halved = np.empty(side * side, np.uint8)
         for y in range(side):
-            upper, lower = gray[2 * y], gray[2 * y + 1]
+            upper, lower = level[4 * y * side :], level[(4 * y + 2) * side :]
             for x in range(side):
                 total = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]
-                gray[y, x] = (total + 2) >> 2
+                halved[np.uint64(y * side + x)] = (total + 2) >> 2
+        level = halved
 
 
 @kernel
 def _count_edges(
-    strength: np.ndarray,
-    direction: np.ndarray,
-    octant: np.ndarray,
-    edge_runs: np.ndarray,
-    edge_grid: np.ndarray,
+    strength: np.ndarray, direction: np.ndarray, edge_runs: np.ndarray, edge_grid: np.ndarray
 ) -> None:
     """How often an edge of each direction recurs 2 and 5 pixels on, and where the edges lie."""
     side = WORKING_SIDE
-    runs = np.empty((side, side), np.uint8)  # the octant of a clear edge, else 8
-    total = 1
-    for y in range(side):
-        for x in range(side):
-            heading, edge = octant[direction[y, x]], strength[y, x]
-            runs[y, x] = heading if edge > _RUN_STRENGTH else 8
-            if (x ^ y) & 1:
-                edge_grid[(y * 4 // side * 4 + x * 4 // side) * 8 + heading] += edge
-                total += edge
-    for cell in range(len(edge_grid)):
-        edge_grid[cell] /= total
+    edges, angles = strength.ravel(), direction.ravel()
+    octants, runs = np.empty(side * side, np.uint8), np.empty(side * side, np.uint8)
+    for at in range(side * side):
+        octants[at] = np.uint16(angles[at] * 182 + 2048) >> 12 & 7  # the angle / 22.5, rounded
+        runs[at] = octants[at] if edges[at] > _RUN_STRENGTH else 8
 
-    counts = np.zeros((9, 16), np.int32)  # by heading, and by which of the four places repeat it
-    for y in range(side - 5):
-        row, row2, row5 = runs[y], runs[y + 2], runs[y + 5]
-        for x in range(side - 5):
-            heading = row[x]
-            near = (row2[x] == heading) | (row[x + 2] == heading) << 1
-            far = (row5[x] == heading) | (row[x + 5] == heading) << 1
-            counts[heading, np.uint8(near | far << 2)] += 1
+    sums, total = np.zeros(len(edge_grid), np.int32), 1
+    for y in range(side):
+        for x in range(y + 1 & 1, side // 4, 2):
+            for column in range(4):
+                pixel = np.uint64(y * side + column * (side // 4) + x)
+                sums[np.uint64((y * 4 // side * 4 + column) * 8 + octants[pixel])] += edges[pixel]
+                total += edges[pixel]
+    for cell in range(len(edge_grid)):
+        edge_grid[cell] = sums[cell] / total
+
+    codes = np.empty((side - 5) * side, np.uint16)  # the heading, and which places repeat it
+    for at in range(len(codes)):
+        heading = runs[at]
+        near = (runs[at + 2 * side] == heading) | (runs[at + 2] == heading) << 1
+        far = (runs[at + 5 * side] == heading) | (runs[at + 5] == heading) << 1
+        codes[at] = heading << 4 | near | far << 2
+    counts = _tally(codes, side, side - 5, 9 * 16).reshape(9, 16)
     for run in range(len(edge_runs)):
         count = repeats = 0
         for places in range(16):
             count += counts[run % 8, places]
             repeats += counts[run % 8, places] * (places >> (run // 8) & 1)
         edge_runs[run] = repeats / (count + 30)
+
+
+@kernel
+def _tally(codes: np.ndarray, side: int, columns: int, kinds: int) -> np.ndarray:
+    """How often each code occurs in the first `columns` of rows that are `side` long.
+
+    Finding codes vectorizes and counting them does not, which is why those are separate loops.
+    """
+    counts = np.zeros((4, kinds), np.int32)  # four tallies, so that equal codes do not queue
+    for start in range(0, len(codes), side):
+        for x in range(0, columns - 3, 4):
+            for turn in range(4):
+                counts[turn, codes[np.uint64(start + x + turn)]] += 1
+        for x in range(columns & ~3, columns):
+            counts[0, codes[np.uint64(start + x)]] += 1
+    for kind in range(kinds):
+        counts[0, kind] += counts[1, kind] + counts[2, kind] + counts[3, kind]
+    return counts[0]

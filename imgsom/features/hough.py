@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from imgsom.jit import as_pixels as as_pixels
 from imgsom.jit import kernel
 
 
@@ -27,13 +28,6 @@ def sobel(pixels: np.ndarray) -> Edges:
     edges = Edges(np.empty(shape, np.uint8), np.zeros(shape, np.uint16), np.zeros(shape, np.uint8))
     _sobel(pixels, *edges)
     return edges
-
-
-def as_pixels(pixels: np.ndarray) -> np.ndarray:
-    """Check a picture's array, and give it the one memory layout that kernels compile for."""
-    if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.size:
-        raise ValueError(f"Expected (height, width, 3) uint8, got {pixels.shape} {pixels.dtype}")
-    return pixels if pixels.flags.carray else pixels.copy()
 
 
 @kernel
@@ -72,9 +66,10 @@ _VOTE = 64
 _LONGEST_SIDE = 400  # more would overflow the votes, or their places
 _FRACTION = 13  # bits
 _CHUNK = 256
+_LANES = 16  # of SIMD: a pixel's cells are computed this many at a time
 
 # The angles run on for a quarter turn at both ends, so that no pixel's votes have to wrap.
-_THETA = np.arange(-90, 270) % 180
+_THETA = np.arange(-90, 270 + _LANES) % 180
 _TABLE = np.array(
     [_THETA, *(np.round(f(np.deg2rad(_THETA)) * 2**_FRACTION) for f in (np.cos, np.sin))], np.int32
 )
@@ -94,7 +89,9 @@ def strongest_lines(
         raise ValueError(f"Shrink the picture to {_LONGEST_SIDE} pixels a side or fewer")
     boxes = np.array(boxes, np.int64).reshape(-1, 4)
     lines = np.empty((len(boxes), 2), np.int64)
-    if not _find_lines(strength, direction, boxes, threshold, _fan(spread), _TABLE, lines):
+    fan = _fan(spread)
+    lanes = len(fan) + -len(fan) % _LANES
+    if not _find_lines(strength, direction, boxes, threshold, fan, lanes, _TABLE, lines):
         raise ValueError("Each box must lie inside the picture and hold a pixel")
     return lines
 
@@ -117,44 +114,66 @@ def _find_lines(
     boxes: np.ndarray,
     threshold: int,
     fan: tuple[int, ...],
+    lanes: int,
     table: np.ndarray,
     lines: np.ndarray,
 ) -> bool:
+    i32, index = np.int32, np.uint64  # an unsigned index is not checked for counting from the end
     thetas, cos, sin = table[0], table[1], table[2]
-    votes = np.empty(180 * (2 * strength.shape[1] + strength.shape[0]) + _CHUNK, np.uint16)
-    columns, starts = np.empty(strength.shape[1], np.int32), np.empty(len(thetas), np.int32)
+    height, width = strength.shape
+    edges, earlier = _list_edges(strength, direction, threshold)
+    votes = np.zeros(180 * (int(np.hypot(height, width)) + 2) + _CHUNK, np.uint16)
+    origins, cells = np.empty(len(thetas), i32), np.empty((_CHUNK + width) * lanes, np.uint32)
     for box in range(len(boxes)):
         top, left, bottom, right = boxes[box, 0], boxes[box, 1], boxes[box, 2], boxes[box, 3]
-        if not (0 <= top < bottom <= strength.shape[0] and 0 <= left < right <= strength.shape[1]):
+        if not (0 <= top < bottom <= height and 0 <= left < right <= width):
             return False
-        width = right - left
-        distances = 2 * width + bottom - top  # ρ runs from −width to width + height
-        chunks = 180 * distances // _CHUNK + 1
-        for cell in range(chunks * _CHUNK):
-            votes[cell] = 0
-        # In fixed point, the cell that each angle gives the first pixel of the current row.
-        for angle in range(len(starts)):
-            starts[angle] = (2 * (thetas[angle] * distances + width) + 1) << _FRACTION - 1
+        # Each angle has a cell for each ρ from its lowest on. In fixed point, that of ρ = 0:
+        distances = int(np.hypot(bottom - top, right - left)) + 2
+        for angle in range(len(origins)):
+            lowest = i32(min(cos[angle], 0) * (right - left)) >> _FRACTION
+            origins[angle] = 2 * (thetas[angle] * distances - lowest) + 1 << _FRACTION - 1
 
-        for y in range(top, bottom):
-            strengths, directions = strength[y, left:right], direction[y, left:right]
-            count = np.uint64(0)
-            for x in range(width):  # without a branch, which would be guessed wrong all the time
-                columns[count] = x
-                count += np.uint64(strengths[x] >= threshold)
-            for edge in range(count):
-                x = columns[edge]
-                first = np.uint64(directions[np.uint64(x)] + 90 - len(fan) // 2)
-                for step in range(len(fan)):
-                    at = first + np.uint64(step)
-                    votes[np.uint64((starts[at] + x * cos[at]) >> _FRACTION)] += fan[step]
-            for angle in range(len(starts)):
-                starts[angle] += sin[angle]
+        # Finding the cells vectorizes and voting does not, so they take turns.
+        filled = 0
+        for row in range(top, bottom):
+            for edge in range(earlier[index(row), index(left)], earlier[index(row), index(right)]):
+                x, y = i32(edges[index(edge), 0] - left), i32(row - top)
+                first = edges[index(edge), 1] + 90 - len(fan) // 2
+                for step in range(lanes):
+                    at = index(first + step)
+                    cell = i32(origins[at] + i32(x * cos[at]) + i32(y * sin[at])) >> _FRACTION
+                    cells[index(filled + step)] = cell
+                filled += lanes
+            if filled > _CHUNK * lanes or row == bottom - 1:
+                for start in range(0, filled, lanes):
+                    for step in range(len(fan)):
+                        votes[cells[index(start + step)]] += fan[step]
+                filled = 0
 
-        most, peak = _peak(votes, chunks)
-        lines[box, 0] = peak // distances if most else NO_LINE
-        lines[box, 1] = peak % distances - width if most else 0
+        most, peak = _peak(votes, 180 * distances // _CHUNK + 1)
+        theta = peak // distances
+        lines[box, 0] = theta if most else NO_LINE
+        lines[box, 1] = peak - (origins[theta + 90] >> _FRACTION) if most else 0
+        for place in range(180 * distances):
+            votes[place] = 0
     return True
+
+
+@kernel
+def _list_edges(
+    strength: np.ndarray, direction: np.ndarray, threshold: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge pixel's column and direction, row by row, and how many come before each place."""
+    height, width = strength.shape
+    edges = np.empty((height * width + 1, 2), np.uint16)
+    earlier, count = np.empty((height, width + 1), np.uint32), np.uint64(0)
+    for y in range(height):
+        for x in range(width):  # without a branch, which would be guessed wrong all the time
+            earlier[y, x], edges[count, 0], edges[count, 1] = count, x, direction[y, x]
+            count += np.uint64(strength[y, x] >= threshold)
+        earlier[y, width] = count
+    return edges, earlier
 
 
 @kernel
@@ -167,6 +186,6 @@ def _peak(votes: np.ndarray, chunks: int) -> tuple[int, int]:
             highest = max(highest, votes[np.uint64(start + cell)])
         if highest > most:
             most, place = int(highest), start
-    while votes[place] != most:
+    while votes[np.uint64(place)] != most:
         place += 1
     return most, place

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from imgsom.features.hough import NO_LINE, Edges, as_pixels, sobel, strongest_lines
-from imgsom.jit import kernel
+from imgsom.features.hough import NO_LINE, Edges, sobel, strongest_lines
+from imgsom.jit import as_pixels, kernel
 
 GRID = 6
 OVERLAP = 3  # the article's 10 pixels, scaled to our working size

@@ -14,9 +14,8 @@ def resampled(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
     """An RGB image at a new width and height, as (height, width, 3) uint8."""
     width, height = image.size
     padded = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(height, 4 * width)
-    pixels = np.empty((size[1], size[0], 3), np.uint8)
-    _resample(padded, *_filter(height, size[1]), *_filter(width, size[0]), pixels)
-    return pixels
+    rows = _resample(padded, *_filter(height, size[1]), *_filter(width, size[0]))
+    return rows.reshape(size[1], size[0], 3)
 
 
 @lru_cache(maxsize=256)
@@ -42,9 +41,9 @@ def _resample(
     row_weights: np.ndarray,
     first_columns: np.ndarray,
     column_weights: np.ndarray,
-    pixels: np.ndarray,
-) -> None:
-    height, width, _ = pixels.shape
+) -> np.ndarray:
+    height, width = len(first_rows), len(first_columns)
+    rows = np.empty((height, 3 * width), np.uint8)
     # A pixel's four 16-bit channels fill one 64-bit word, so one multiplication weighs them all.
     line, narrow = np.empty(padded.shape[1], np.uint16), np.empty(4 * width, np.uint16)
     line_pixels, narrow_pixels = line.view(np.uint64), narrow.view(np.uint64)
@@ -66,4 +65,5 @@ def _resample(
                 )
         for x in range(width):
             for channel in range(3):
-                pixels[y, x, channel] = narrow[4 * x + channel] >> 8
+                rows[y, 3 * x + channel] = narrow[4 * x + channel] >> 8
+    return rows

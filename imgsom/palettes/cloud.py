@@ -48,24 +48,23 @@ def binned(rgb: np.ndarray, stride: int, counts: np.ndarray, bits: int) -> np.nd
 
     Colors that agree in their top `bits` bits become one point, at their mean.
     """
-    slots = np.zeros(1 << 3 * bits, np.int32)
-    sums = np.empty((min(len(counts), len(slots)) + 1, 4), np.int64)
-    drop, used = 8 - bits, 0
+    channels, drop = rgb.ravel(), 8 - bits
+    slots, points = np.zeros(1 << 3 * bits, np.uint32), np.empty(len(counts), np.uint32)
+    used = 0
+    for i in range(len(counts)):  # without a branch, which would be guessed wrong all the time
+        cell = 0
+        for channel in range(3):
+            cell = cell << bits | channels[np.uint64(3 * i * stride + channel)] >> drop
+        slot = slots[np.uint32(cell)]
+        is_new = (slot == 0) & (counts[i] > 0)
+        used += is_new
+        points[i] = slots[np.uint32(cell)] = slot + used * is_new
+    sums = np.zeros((used + 1, 4), np.int64)
     for i in range(len(counts)):
-        at, count = np.uint64(i * stride), counts[i]
-        if count == 0:
-            continue
-        red, green, blue = rgb[at, 0], rgb[at, 1], rgb[at, 2]
-        cell = np.uint32(((red >> drop << bits | green >> drop) << bits) | blue >> drop)
-        if slots[cell] == 0:
-            used += 1
-            slots[cell] = used
-            sums[used, 0] = sums[used, 1] = sums[used, 2] = sums[used, 3] = 0
-        slot = np.uint32(slots[cell])
-        sums[slot, 0] += count * red
-        sums[slot, 1] += count * green
-        sums[slot, 2] += count * blue
-        sums[slot, 3] += count
+        point, count = points[i], counts[i]
+        for channel in range(3):
+            sums[point, channel] += count * channels[np.uint64(3 * i * stride + channel)]
+        sums[point, 3] += count
     cloud = np.empty((4, used), np.float32)
     for point in range(used):
         count = sums[point + 1, 3]
@@ -251,14 +250,18 @@ def _most_striking(
 
     A small node nearby is likely the accent's own, dulled by a blurred rim. Moving it costs little.
     """
+    f32 = np.float32
+    strengths = np.empty(len(gaps), f32)
+    for i in range(len(gaps)):
+        chroma = _chroma(cloud[0, i], cloud[1, i], cloud[2, i])
+        is_wronged = (gaps[i] > f32(DULLED**2)) & (chroma > f32(VIVID))
+        strengths[i] = cloud[3, i] * gaps[i] * chroma * chroma * chroma if is_wronged else f32(0)
     spot, strongest = -1, 0.0
     for i in range(len(gaps)):
-        if gaps[i] > DULLED**2:
-            chroma = _chroma(cloud[0, i], cloud[1, i], cloud[2, i])
+        if DULLED_URGENCY * strengths[i] > strongest:
             urgency = DULLED_URGENCY if sums[owners[i], 3] <= small else gaps[i] > UNSERVED**2
-            strength = urgency * cloud[3, i] * gaps[i] * chroma * chroma * chroma
-            if chroma > VIVID and strength > strongest:
-                spot, strongest = i, strength
+            if urgency * strengths[i] > strongest:
+                spot, strongest = i, urgency * strengths[i]
     return spot
 
 
@@ -272,11 +275,12 @@ def _merge(weights: np.ndarray, sums: np.ndarray, pinned: np.ndarray, keep: int)
         for a in range(last + 1):
             partner = partners[a]  # it stays the best one unless the last merge touched the pair
             if (a == gone) | (a == kept) | (partner == gone) | (partner == kept) | (partner > last):
-                costs[a] = np.inf
+                least = np.inf
                 for b in range(last + 1):
                     cost = _merging_cost(weights, sums, a, b)
-                    if cost < costs[a] and a != b and not (pinned[a] or pinned[b]):
-                        partners[a], costs[a] = b, cost
+                    is_better = (cost < least) & (a != b) & ((pinned[a] | pinned[b]) == 0)
+                    partner, least = b if is_better else partner, cost if is_better else least
+                partners[a], costs[a] = partner, least
             if costs[a] < costs[cheapest]:
                 cheapest = a
         gone, kept = cheapest, partners[cheapest]
@@ -294,9 +298,10 @@ def _merging_cost(weights: np.ndarray, sums: np.ndarray, a: int, b: int) -> floa
     for channel in range(3):
         difference = weights[a, channel] - weights[b, channel]
         gap += difference * difference
-    return gap / (1 / (sums[a, 3] + EMPTY_SIZE) + 1 / (sums[b, 3] + EMPTY_SIZE))
+    one, other = sums[a, 3] + EMPTY_SIZE, sums[b, 3] + EMPTY_SIZE
+    return gap * one * other / (one + other)
 
 
 @summing_kernel
-def _chroma(red: float, green: float, blue: float) -> float:
-    return (abs(red - green) + abs(green - blue) + abs(blue - red)) / 2
+def _chroma(red: float, green: float, blue: float) -> np.float32:
+    return np.float32(abs(red - green) + abs(green - blue) + abs(blue - red)) / np.float32(2)

@@ -3,10 +3,12 @@
 It keeps them twice: by their shares of the picture, and of its likely foreground.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY
-from imgsom.jit import kernel
+from imgsom.jit import as_pixels, kernel
 from imgsom.palettes.cloud import binned, evenly_drawn, settle, spread_out
 from imgsom.som import Lattice, rules
 
@@ -35,20 +37,37 @@ def stored_palette(pixels: np.ndarray, opaque: np.ndarray | None = None) -> np.n
 
     `opaque` (height, width) bool leaves the other pixels out, unless none would be left.
     """
-    rgb = np.require(pixels, np.uint8, ["C", "W"]).reshape(-1, 3)
-    counted = None if opaque is None else opaque.reshape(len(rgb))[::STRIDE]
-    if counted is None or not counted.any():
-        counted = np.ones(len(rgb[::STRIDE]), bool)
-    cloud = binned(rgb, STRIDE, counted.astype(np.int64), BITS)
+    rgb = as_pixels(pixels).reshape(-1, 3)
+    counted = _ones(-(-len(rgb) // STRIDE))
+    if opaque is not None and opaque.ravel()[::STRIDE].any():
+        counted = counted * opaque.ravel()[::STRIDE]
+    cloud = binned(rgb, STRIDE, counted, BITS)
     weights = spread_out(cloud, LATTICE.size)
     samples = evenly_drawn(cloud, STEPS)
     rules.mfd(weights, samples, _ORDER, LATTICE.walk, RATE, RADIUS, False, EPSILON, K)
-    sizes = settle(cloud, weights, COLORS, LLOYD_STEPS, ACCENTS)
-
     palette = np.empty(COLORS, PALETTE_ENTRY)
-    palette["rgb"] = np.rint(255 * weights[:COLORS])
-    palette["share"] = np.rint(sizes * (FULL_SHARE / sizes.sum()))
-    return palette[np.argsort(-sizes, kind="stable")]
+    _enter(weights, settle(cloud, weights, COLORS, LLOYD_STEPS, ACCENTS), palette)
+    return palette
+
+
+@lru_cache(maxsize=1)
+def _ones(count: int) -> np.ndarray:
+    return np.ones(count, np.int64)
+
+
+@kernel
+def _enter(weights: np.ndarray, sizes: np.ndarray, palette: np.ndarray) -> None:
+    """Fill in the palette, largest share first. NumPy is slow with so few records."""
+    total = 0.0
+    for node in range(COLORS):
+        total += sizes[node]
+    for node in range(COLORS):
+        rank = 0
+        for other in range(COLORS):
+            rank += sizes[other] >= sizes[node] if other < node else sizes[other] > sizes[node]
+        for channel in range(3):
+            palette[rank].rgb[channel] = np.rint(np.float32(255) * weights[node, channel])
+        palette[rank].share = np.rint(sizes[node] * (FULL_SHARE / total))
 
 
 def foreground_palette(
@@ -58,25 +77,19 @@ def foreground_palette(
 
     That is taken to be what lies near the center and does not run out to the rim.
     """
-    shares = palette["share"].astype(np.int32)
-    _weigh_foreground(
-        np.require(pixels, np.uint8, ["C", "W"]),
-        _ALL_OPAQUE if opaque is None else np.require(opaque, bool, ["C", "W"]),
-        np.ascontiguousarray(palette["rgb"].T, np.int32),
-        shares,
-    )
-    foreground = palette.copy()
-    foreground["share"] = shares
+    foreground = np.frombuffer(bytearray(palette), PALETTE_ENTRY)  # a quicker copy
+    mask = _ALL_OPAQUE if opaque is None else np.require(opaque, bool, ["C", "W"])
+    _weigh_foreground(as_pixels(pixels), mask, foreground)
     return foreground
 
 
 @kernel
-def _weigh_foreground(
-    pixels: np.ndarray, opaque: np.ndarray, colors: np.ndarray, shares: np.ndarray
-) -> None:
+def _weigh_foreground(pixels: np.ndarray, opaque: np.ndarray, palette: np.ndarray) -> None:
     height, width, _ = pixels.shape
-    count = 0
-    while count < COLORS and shares[count]:
+    colors, count = np.empty((3, COLORS), np.int32), 0
+    while count < COLORS and palette[count].share:
+        for channel in range(3):
+            colors[channel, count] = palette[count].rgb[channel]
         count += 1
     places, bell = np.empty(SAMPLES), np.empty(SAMPLES)
     for i in range(SAMPLES):
@@ -106,6 +119,6 @@ def _weigh_foreground(
         center[color] = central * central / (central + rim[color] / all_rim + 1e-9)
         total += center[color]
     for color in range(count):
-        area = shares[color]
+        area = palette[color].share
         mixed = BACKDROP_WORTH * area + (1 - BACKDROP_WORTH) * FULL_SHARE * center[color] / total
-        shares[color] = max(mixed, min(area, ACCENT * FULL_SHARE), 1)
+        palette[color].share = max(mixed, min(area, ACCENT * FULL_SHARE), 1)
