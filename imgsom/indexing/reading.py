@@ -15,10 +15,11 @@ from imgsom.descriptors import Content, Decoded, Described, Descriptor, decode_f
 from imgsom.errors import PictureError
 from imgsom.identity import Stamp, hash_bytes, hash_stream, inode_of, open_steady, stamp_of
 from imgsom.images.limits import tune_decoders
-from imgsom.models import MOBILENET
+from imgsom.models import BUILT_IN
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
 MOST_PIXELS_A_GROUP = 5_000_000
+_REUSED_BYTES = 24 << 20
 
 _kernels_loaded = threading.Event()
 
@@ -54,7 +55,7 @@ class Job(NamedTuple):
     @property
     def is_slow(self) -> bool:
         """Whether it may run a model beside which all else takes no time."""
-        return any(d.model and d.model.name != MOBILENET.name for d in self.wanted)
+        return any(d.deferred or (d.model and d.model.name not in BUILT_IN) for d in self.wanted)
 
 
 def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
@@ -72,6 +73,8 @@ def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
 
 def load_kernels() -> None:
     if not _kernels_loaded.is_set():
+        # Once it has freed a block this large, glibc stops unmapping each group's memory.
+        np.empty(_REUSED_BYTES, np.uint8)
         descriptors = scheme_for(None).descriptors
         decoded = decode_for(descriptors, np.zeros((1, 1, 3), np.uint8), "")
         for descriptor in descriptors:
@@ -92,16 +95,18 @@ def serve() -> None:
 def _described(
     group: list[tuple[Reading, Decoded | None]], wanted: Sequence[Descriptor]
 ) -> list[Reading]:
-    readings = [reading for reading, _ in group]
-    for descriptor in wanted:
-        for at, (_, decoded) in enumerate(group):
-            if decoded and not (reading := readings[at]).problem:
-                try:
-                    more = {**(reading.described or {}), descriptor: descriptor.compute(decoded)}
-                    readings[at] = reading._replace(described=more)
-                except MemoryError:
-                    readings[at] = Reading(problem="out of memory")
-    return readings
+    described: list[dict] = [{} for _ in group]
+    try:
+        for descriptor in wanted:
+            for values, (_, decoded) in zip(described, group, strict=True):
+                if decoded:
+                    values[descriptor] = descriptor.compute(decoded)
+    except MemoryError:
+        if len(group) == 1:
+            return [Reading(problem="out of memory")]
+        return [reading for one in group for reading in _described([one], wanted)]
+    pairs = zip(described, group, strict=True)
+    return [reading._replace(described=values or None) for values, (reading, _) in pairs]
 
 
 def _read(path: bytes, job: Job) -> tuple[Reading, Decoded | None]:

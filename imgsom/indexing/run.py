@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from imgsom.errors import IndexChangedError, UsageError
@@ -23,7 +24,8 @@ from imgsom.models import ModelSpec, fetch_model, resolve_model
 from imgsom.names import following, keywords, meanings
 from imgsom.queries.words import count_estimated
 from imgsom.records import IndexReport, Progress, Skipped, Training
-from imgsom.store import contents, files, maps, roots
+from imgsom.search import fitting
+from imgsom.store import contents, files, maps, packed, roots
 from imgsom.store.database import Store, batches
 from imgsom.text import plural
 
@@ -150,8 +152,16 @@ class _Run:
 
         self._work("Recognizing files", [t for t in tasks if t.size in sizes], Job(()), write_known)
         unknown = [task for task in tasks if task.path not in recognized]
-        everything = Job(self._scheme.immediate)
-        self._work("Describing pictures", unknown, everything, self.writer.write_files)
+        stage, job, write = (
+            "Describing pictures",
+            Job(self._scheme.immediate),
+            self.writer.write_files,
+        )
+        if packed.length(self._store) or len(unknown) <= fitting.SAMPLE:
+            self._work(stage, unknown, job, write)
+        else:  # a new library's spaces and map are fitted once and early, to a sample of it all
+            self._work(stage, _sample_first(unknown), job, write, fit_at=fitting.SAMPLE)
+            fitting.extend_to_all(self._store)
 
     def complete(self) -> None:
         """Compute what known pictures lack, in every folder that is online, and only that."""
@@ -176,7 +186,12 @@ class _Run:
         self.training = upkeep.refresh(self._store, self._progress) or self.training
 
     def _work(
-        self, stage: str, tasks: Sequence[Task], job: Job, write: Callable[[Results], Written]
+        self,
+        stage: str,
+        tasks: Sequence[Task],
+        job: Job,
+        write: Callable[[Results], Written],
+        fit_at: int = 0,
     ) -> None:
         """Have the workers read, and commit often, each time leaving an index that answers."""
         for model in (descriptor.model for descriptor in job.wanted if descriptor.model and tasks):
@@ -185,15 +200,25 @@ class _Run:
         pending, done, last_commit = [], 0, time.monotonic()
         for results in self._workers.run(job, tasks, meanwhile):
             pending += results
+            is_sampled = done < fit_at <= done + len(results)
             done += len(results)
+            is_complete = is_sampled or done == len(tasks)
             is_due = time.monotonic() - last_commit >= COMMIT_SECONDS
-            if is_due or done == len(tasks) or len(pending) >= MOST_FILES_A_COMMIT:
+            if is_complete or is_due or len(pending) >= MOST_FILES_A_COMMIT:
                 with self._store.writing():
                     if contents.model(self._store) != self._model:
                         raise IndexChangedError(self._store.path)
-                    upkeep.follow(self._store, write(pending), more_to_come=done < len(tasks))
+                    upkeep.follow(self._store, write(pending), more_to_come=not is_complete)
+                if is_sampled:
+                    self.refresh()
                 pending, last_commit = [], time.monotonic()
             self._progress(stage, done, len(tasks))
+
+
+def _sample_first(tasks: Sequence[Task]) -> list[Task]:
+    is_left = np.ones(len(tasks), bool)
+    is_left[fitting.sample(np.arange(len(tasks)))] = False
+    return [tasks[place] for place in np.argsort(is_left, kind="stable").tolist()]
 
 
 def _report(store: Store, seen: Survey, plan: Plan, writer: Writer) -> IndexReport:

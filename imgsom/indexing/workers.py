@@ -55,14 +55,17 @@ class Workers:
 def local_workers(count: int | None) -> Iterator[Workers]:
     """Threads as a rule: decoders and models release the GIL, and share one budget of memory."""
     count = count or usable_cores()
-    pool, stopping = ThreadPoolExecutor(count, "imgsom"), threading.Event()
+    threads: list[int] = []
+    pool = ThreadPoolExecutor(count, "imgsom", lambda: threads.append(threading.get_ident()))
+    stopping = threading.Event()
     children: dict[int, _Child] = {}
 
     def work(job: Job, paths: list[bytes], is_light: bool) -> list[Reading]:
-        if is_light and count > 1:
+        thread = threading.get_ident()
+        if is_light and thread != threads[0]:  # one can work here without waiting for the GIL
             # Whatever went wrong over there goes wrong in plain sight here, or not at all.
             with suppress(OSError, EOFError, pickle.PickleError):
-                if (thread := threading.get_ident()) not in children:
+                if thread not in children:
                     children[thread] = _Child()
                 return children[thread].read_files(job, paths)
         # After Ctrl-C, a batch ends with the file that it is at.

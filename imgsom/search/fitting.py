@@ -22,6 +22,7 @@ from imgsom.store.maps import Fit
 from imgsom.store.packed import BLOCK_ROWS, Packed
 
 SAMPLE = 3072  # a larger one changes little
+STAND_IN_SAMPLE = 512
 MUCH_CHANGE = 0.5  # pictures added and gone since fitting, as a share of those there then
 QUICK_DIMENSIONS = 128  # of a forerunner, for estimating from it
 
@@ -53,7 +54,9 @@ def renewed(store: Store, progress: Progress, stand_in: bool = False) -> SearchI
     for name, recipe in recipes.items():
         ids = usable[recipe.descriptor]
         if len(ids) and name not in {*index.fitted.keys() - outgrown, *_staged(store)}:
-            matrix, estimator = _fit(store, recipe, sample(ids))
+            matrix, estimator = _fit(
+                store, recipe, sample(ids, STAND_IN_SAMPLE if stand_in else SAMPLE)
+            )
             with store.writing():
                 id = contents.descriptor_id(store, recipe.descriptor)
                 if id and name not in _staged(store):
@@ -64,6 +67,15 @@ def renewed(store: Store, progress: Progress, stand_in: bool = False) -> SearchI
     with store.reading():
         newest = SearchIndex(store).fitted | _staged(store)
         return SearchIndex(store, [space.fit for space in newest.values()])
+
+
+def extend_to_all(store: Store) -> None:
+    """The spaces were fitted to a fair sample of what is here, which so does not outgrow them."""
+    with store.writing():
+        live = np.flatnonzero(files.live(store))
+        for fit in maps.fits(store):
+            if fit.pictures > SAMPLE / 2 and len(live):  # else most of the sample were copies
+                maps.set_coverage(store, fit.id, len(live), int(live[-1]))
 
 
 def pack(store: Store, ids: np.ndarray, changed: Collection[Descriptor] | None = None) -> bool:

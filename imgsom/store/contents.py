@@ -80,15 +80,15 @@ def descriptor_id(store: Store, descriptor: Descriptor) -> int | None:
 def describe(store: Store, described: Mapping[int, Described]) -> None:
     """Store descriptions by content id."""
     with store.writing():
-        used = dict.fromkeys(descriptor for values in described.values() for descriptor in values)
-        ids = {descriptor: _register(store, descriptor) for descriptor in used}
+        used = {d.name: d for values in described.values() for d in values}
+        ids = {name: _register(store, descriptor) for name, descriptor in used.items()}
         rows, facts = [], []
         for id, values in described.items():
             for descriptor, data in values.items():
                 if isinstance(data, Facts):
                     facts.append((data.taken_at, data.camera, data.has_metadata, id))
                     data = "\n".join(data.keywords).encode(errors="replace")
-                rows.append((id, ids[descriptor], checksum(data, id), data))
+                rows.append((id, ids[descriptor.name], checksum(data, id), data))
         store.load(descriptions, descriptions.c.keys(), rows, key=2)
         store.change_each(_SET_FACTS, facts)
 

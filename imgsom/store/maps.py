@@ -82,7 +82,9 @@ def fits(store: Store) -> list[Fit]:
         return found
 
     with store.reading():
-        version = store.cached("fits", lambda: store.tuples(select(*spaces.c["id", "active"])))
+        version = store.cached(
+            "fits", lambda: store.tuples(select(*spaces.c["id", "active", "pictures"]))
+        )
         return store.kept("fits", version, load)
 
 
@@ -92,6 +94,11 @@ def add_fit(store: Store, fit: Fit) -> None:
     data = b"".join(map(to_blob, arrays))
     row |= {"shapes": [array.shape for array in arrays], "checksum": checksum(data), "data": data}
     store.change(insert(spaces).values(row))
+
+
+def set_coverage(store: Store, id: int, pictures: int, last_content_id: int) -> None:
+    fit = update(spaces).filter_by(id=id)
+    store.change(fit.values(pictures=pictures, last_content_id=last_content_id))
 
 
 def activate_fits(store: Store, ids: Iterable[int]) -> None:
