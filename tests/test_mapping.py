@@ -3,6 +3,7 @@ import pytest
 from imgsom import Library
 from imgsom.errors import UsageError
 from imgsom.indexing import run, workers
+from imgsom.search import fitting
 from tests.support import FIXTURE_COUNT, group, save_crops
 
 
@@ -41,7 +42,7 @@ def test_processes_give_what_threads_give(library, photos, tmp_path, monkeypatch
     with Library(tmp_path / "other.db") as other:
         other.index(photos, workers=2)
         assert other.similar(photos / "cat-1.jpg", 99) == library.similar(photos / "cat-1.jpg", 99)
-    assert decoded == []  # not in this process
+    assert len(decoded) < FIXTURE_COUNT  # the others in a child
 
 
 def test_a_few_new_pictures_join_the_map_and_many_renew_it(library, photos, imgsom):
@@ -49,6 +50,23 @@ def test_a_few_new_pictures_join_the_map_and_many_renew_it(library, photos, imgs
     assert "trained again" not in imgsom("index", save_crops(photos / "few", 5)).stderr
     assert before.items() < places(library).items()
     assert "trained again" in imgsom("index", save_crops(photos / "many", 60, seed=1)).stderr
+
+
+def test_a_large_library_has_its_final_map_after_a_sample(empty_library, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "SAMPLE", 64)
+    for name in "abc":
+        save_crops(tmp_path / "all" / name, 80, seed=ord(name))
+    early = {}
+
+    def look(stage, done, total):
+        if stage == "Describing pictures" and done > 64 and not early:
+            early.update(places(empty_library))
+
+    empty_library.index(tmp_path / "all", progress=look)
+    empty_library.index()
+    assert {path.parent.name for path in early} == set("abc")
+    assert len(early) == 64
+    assert early.items() < places(empty_library).items()
 
 
 def test_a_neuron_opens_as_a_map_of_its_own(library):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.features.hough import Edges, as_pixels
-from imgsom.jit import kernel, summing_kernel
+from imgsom.features.hough import Edges
+from imgsom.jit import as_pixels, kernel, summing_kernel
 
 MILDEST, WORST = 0.01, 1000.0  # never 0, which stands for a picture that was not measured
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from imgsom.jit import as_pixels as as_pixels
-from imgsom.jit import kernel
+from imgsom.jit import as_pixels, kernel
 
 
 class Edges(NamedTuple):

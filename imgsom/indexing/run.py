@@ -157,7 +157,7 @@ class _Run:
             Job(self._scheme.immediate),
             self.writer.write_files,
         )
-        if packed.length(self._store) or len(unknown) <= fitting.SAMPLE:
+        if packed.length(self._store) or len(unknown) <= 2 * fitting.SAMPLE:
             self._work(stage, unknown, job, write)
         else:  # a new library's spaces and map are fitted once and early, to a sample of it all
             self._work(stage, _sample_first(unknown), job, write, fit_at=fitting.SAMPLE)
@@ -217,7 +217,7 @@ class _Run:
 
 def _sample_first(tasks: Sequence[Task]) -> list[Task]:
     is_left = np.ones(len(tasks), bool)
-    is_left[fitting.sample(np.arange(len(tasks)))] = False
+    is_left[fitting.sample(np.arange(len(tasks)), fitting.SAMPLE)] = False
     return [tasks[place] for place in np.argsort(is_left, kind="stable").tolist()]
 
 

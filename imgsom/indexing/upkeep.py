@@ -133,6 +133,7 @@ def forget(
         dead = every[~files.live(store)[every]]
     store.write_in_turns(purge, dead, 4096)
     following.relearn(store)
+    store.shrink()
     return ForgetReport(sum(not link for _, link in doomed), sum(root.given for root in folders))
 
 
@@ -198,6 +199,7 @@ def _fit_ids(index: SearchIndex) -> dict[str, int]:
 def _tidy(store: Store) -> None:
     contents.drop_stale_descriptions(store)
     fitting.drop_stale_arrays(store)
+    store.shrink()
 
 
 def _is_gone(path: bytes) -> bool:

@@ -41,7 +41,8 @@ def scheme(store: Store) -> Scheme:
 
 
 def ids_by_hash(store: Store, hashes: Iterable[str]) -> dict[str, int]:
-    return store.pairs(select(contents.c.hash, contents.c.id).where(among(contents.c.hash, hashes)))
+    query = select(contents.c.hash, contents.c.id).where(among(contents.c.hash, hashes))
+    return dict(store.tuples(query))
 
 
 def hashes_by_id(store: Store, ids: Iterable[int]) -> dict[int, str]:
@@ -68,7 +69,7 @@ def add(store: Store, new: Sequence[Content]) -> dict[str, int]:
         again = [c._asdict() | {"content": known[c.hash]} for c in new if c.hash in known]
         store.change(_UPDATE, again)
         rows = {content.hash: (*content, False) for content in new if content.hash not in known}
-        store.load(contents, (*Content._fields, "has_metadata"), list(rows.values()))
+        store.upsert(contents, list(rows.values()), (*Content._fields, "has_metadata"))
         return known | ids_by_hash(store, rows)
 
 
@@ -89,7 +90,7 @@ def describe(store: Store, described: Mapping[int, Described]) -> None:
                     facts.append((data.taken_at, data.camera, data.has_metadata, id))
                     data = "\n".join(data.keywords).encode(errors="replace")
                 rows.append((id, ids[descriptor.name], checksum(data, id), data))
-        store.load(descriptions, descriptions.c.keys(), rows, key=2)
+        store.upsert(descriptions, rows)
         store.change_each(_SET_FACTS, facts)
 
 

@@ -125,5 +125,4 @@ def _save_pairs(store: Store, table: Table, rows: Sequence[tuple]) -> None:
     with store.writing():
         ids = {id for row in rows for id in row[:2]}
         known = {id for (id,) in store.rows(select(contents.c.id).where(among(contents.c.id, ids)))}
-        kept = [row for row in rows if known.issuperset(row[:2])]
-        store.upsert(table, [dict(zip(table.c.keys(), row, strict=True)) for row in kept])
+        store.upsert(table, [row for row in rows if known.issuperset(row[:2])])

@@ -1,55 +1,45 @@
-"""The connection to one index: opening it, transactions, caches, and errors in plain words."""
+"""The connection to one index: transactions, statements and caches."""
 
 import json
-import os
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import lru_cache, partial
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import xxhash
 from sqlalchemy import (
+    JSON,
     ColumnElement,
     Connection,
     Executable,
-    NullPool,
     Row,
     Select,
     Table,
     bindparam,
-    create_engine,
     func,
     select,
+    text,
 )
-from sqlalchemy.dialects.sqlite import insert
-from sqlalchemy.exc import DBAPIError
 
 from imgsom.errors import DamagedIndexError, DatabaseError, ImgsomError
 from imgsom.records import Changes
 from imgsom.store import schema
+from imgsom.store.opening import explained, is_sound, open_index
+from imgsom.store.opening import is_writable as is_writable
 
 Value = TypeVar("Value")
 Values = Iterable[int | str] | np.ndarray
 
-WAIT_SECONDS = 30
 _SMALL_TABLE = 10_000  # rows, which take a few milliseconds to check
+_ROWS_A_STATEMENT = 256
+_MOST_FREE = 0.01  # of the pages
 _TURN_SECONDS = 1.0
 _PAUSE_SECONDS = 0.12  # a waiting writer tries again every 0.1 s
-
-_FOREIGN = "{path} is not an imgsom index. Choose another file with --db."
-_EXPLANATIONS = {
-    sqlite3.SQLITE_BUSY: "Another program is writing to {path}. Try again when it has finished.",
-    sqlite3.SQLITE_FULL: "The disk of {path} is full. Make room, then run the command again.",
-    sqlite3.SQLITE_IOERR: "The disk of {path} is full or failing. Check it, then try again.",
-    sqlite3.SQLITE_READONLY: "{path} is read-only. To change it, copy it to a writable folder.",
-    sqlite3.SQLITE_CANTOPEN: "Cannot open or write {path}. Check its folder and permissions.",
-    sqlite3.SQLITE_NOTADB: _FOREIGN,
-}
 
 
 class Store:
@@ -74,12 +64,12 @@ class Store:
     def exists(self) -> bool:
         """Whether there is an index. A file that is something else raises `DatabaseError`."""
         with self._lock:
-            self._connection = self._connection or _open(self.path, create=False)
+            self._connection = self._connection or open_index(self.path, create=False)
             return self._connection is not None
 
     def create(self) -> None:
         with self._lock:
-            self._connection = self._connection or _open(self.path, create=True)
+            self._connection = self._connection or open_index(self.path, create=True)
 
     def close(self) -> None:
         with self._lock:
@@ -121,6 +111,20 @@ class Store:
                 time.sleep(_PAUSE_SECONDS)
                 turn = time.monotonic()
 
+    def shrink(self) -> None:
+        """Give free pages back to the disk, if there are many. A file of version 0.1 keeps them."""
+        total, free, is_able = (
+            self.value(text(f"PRAGMA {n}")) for n in ("page_count", "freelist_count", "auto_vacuum")
+        )
+
+        def release(pages: np.ndarray) -> None:
+            with self.writing() as connection:
+                for _ in pages:  # Python stops this statement after its first page
+                    connection.exec_driver_sql("PRAGMA incremental_vacuum(1)").close()
+
+        if is_able and free > _MOST_FREE * total:
+            self.write_in_turns(release, np.arange(free), 512)
+
     def rows(self, query: Executable, **parameters: Any) -> Sequence[Row]:
         with self.reading() as connection:
             return connection.execute(query, parameters).all()
@@ -129,10 +133,6 @@ class Store:
         """Rows as SQLite gives them, in half the time: no column's type is applied."""
         with self.reading() as connection, connection.execute(query, parameters) as result:
             return result.cursor.fetchall()  # type: ignore[return-value]
-
-    def pairs(self, query: Executable) -> dict:
-        """The rows of a two-column query, as keys and values."""
-        return dict(self.rows(query))
 
     def value(self, query: Executable, **parameters: Any) -> Any:
         with self.reading() as connection:
@@ -149,25 +149,30 @@ class Store:
         with self._changing() as connection:
             return connection.execute(statement, rows).rowcount
 
-    def upsert(self, table: Table, rows: Sequence[Mapping], key: Sequence[str] = ()) -> None:
-        """Insert rows, or update those whose `key` (by default the primary key) is taken."""
-        key = key or table.primary_key.columns.keys()
-        statement = insert(table)
-        updates = {name: statement.excluded[name] for name in (rows[0] if rows else key)}
-        others = {name: value for name, value in updates.items() if name not in key}
-        self.change(statement.on_conflict_do_update(key, set_=others or updates), rows)
+    def upsert(
+        self,
+        table: Table,
+        rows: Sequence[tuple],
+        columns: Sequence[str] = (),
+        key: Sequence[str] = (),
+    ) -> None:
+        """Insert rows of these `columns` or of all, and update those whose `key` is taken.
 
-    def load(self, table: Table, columns: Sequence[str], rows: list[tuple], key: int = 0) -> None:
-        """As `upsert`, in a third of the time, for tuples of values that SQLite takes as they are.
-
-        The first `key` columns tell a row that exists. With none, all rows are new.
+        The key is by default the primary one. This takes a fifth of the time of `change`.
         """
-        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
-        statement = f"INSERT INTO {table.name} ({names}) VALUES ({marks})"
-        if key:
-            updates = ", ".join(f"{name} = excluded.{name}" for name in columns[key:])
-            statement += f" ON CONFLICT ({', '.join(columns[:key])}) DO UPDATE SET {updates}"
-        self.change_each(statement, rows)
+        columns, key = columns or table.c.keys(), key or table.primary_key.c.keys()
+        updates = ", ".join(f"{n} = excluded.{n}" for n in columns if n not in key)
+        conflict = f"({', '.join(key)}) DO " + (f"UPDATE SET {updates}" if updates else "NOTHING")
+        row_marks = f"({', '.join('?' * len(columns))})"
+        # SQLite journals the pages that each statement changes, so one takes many rows.
+        for some in batches(rows, _ROWS_A_STATEMENT):
+            values = list(chain.from_iterable(some))
+            for at, name in enumerate(columns):
+                if isinstance(table.c[name].type, JSON):
+                    values[at :: len(columns)] = map(json.dumps, values[at :: len(columns)])
+            into, marks = f"{table.name} ({', '.join(columns)})", ", ".join([row_marks] * len(some))
+            statement = f"INSERT INTO {into} VALUES {marks} ON CONFLICT {conflict}"
+            self.change_each(statement, [tuple(values)])
 
     def change_each(self, statement: str, rows: list[tuple]) -> None:
         if rows:
@@ -176,10 +181,10 @@ class Store:
 
     def setting(self, key: str) -> Any:
         """A single value that describes the index as a whole, or None if it was never set."""
-        return self.cached("settings", lambda: self.pairs(select(schema.settings))).get(key)
+        return self.cached("settings", lambda: dict(self.rows(select(schema.settings)))).get(key)
 
     def set_setting(self, key: str, value: Any) -> None:
-        self.upsert(schema.settings, [{"key": key, "value": value}])
+        self.upsert(schema.settings, [(key, value)])
 
     def cached(self, key: Hashable, load: Callable[[], Value]) -> Value:
         """Keep what `load` returns until this or any other program changes the index."""
@@ -284,92 +289,6 @@ def checksum(data: Any, seed: int = 0) -> int:
     return xxhash.xxh3_64_intdigest(data, seed) >> 1  # SQLite's integers are signed
 
 
-def is_writable(path: Path) -> bool:
-    return os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)
-
-
-def is_sound(path: Path) -> bool:
-    """Whether SQLite finds its own structures whole. This reads all of the file."""
-    connection = sqlite3.connect(path, timeout=WAIT_SECONDS)
-    try:
-        return connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
-    except sqlite3.Error as error:
-        return _code(error) in _EXPLANATIONS
-    finally:
-        connection.close()
-
-
-@contextmanager
-def explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (DBAPIError, sqlite3.Error) as error:
-        if _code(error) not in _EXPLANATIONS:
-            raise
-        raise DatabaseError(_EXPLANATIONS[_code(error)].format(path=path)) from error
-
-
-def connect(path: Path | str) -> Connection:
-    return create_engine("sqlite://", creator=partial(_connect, path), poolclass=NullPool).connect()
-
-
-def revision_of(connection: Connection, path: Path) -> str | None:
-    """The schema's revision, or None if the file is empty, as after a kill during creation."""
-    ask = connection.exec_driver_sql
-    if ask("PRAGMA application_id").scalar() == schema.APPLICATION_ID:
-        return ask("SELECT version_num FROM alembic_version").one()[0]
-    if path.stat().st_size > 1:  # on macOS with FAT or exFAT, SQLite starts a file with an "S"
-        raise DatabaseError(_FOREIGN.format(path=path))
-    return None
-
-
 @lru_cache(8)  # building a statement takes longer than running it
 def _joined(query: Select) -> Select:
     return select(func.group_concat(*query.subquery().c))
-
-
-def _code(error: Exception) -> int:
-    return getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF
-
-
-def _connect(path: Path | str) -> sqlite3.Connection:
-    """The rollback journal stays: unlike WAL, it works on network drives and read-only folders."""
-    connection = sqlite3.connect(
-        path, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
-    )
-    connection.execute("PRAGMA foreign_keys = ON")
-    # Large pages waste little around 2 KB rows. This only affects a new file.
-    connection.execute("PRAGMA page_size = 32768")
-    # Spilling to the file would lock readers out for the rest of a long transaction.
-    connection.execute("PRAGMA cache_spill = OFF")
-    return connection
-
-
-def _open(path: Path, create: bool) -> Connection | None:
-    """Connect, and bring the tables up to date. Without `create`, None if there is no index."""
-    if not create and not path.exists():
-        return None
-    # SQLite takes any file of one byte for empty, and would write over it.
-    if path.is_file() and path.stat().st_size == 1 and path.read_bytes() != b"S":
-        raise DatabaseError(_FOREIGN.format(path=path))
-    with ExitStack() as on_failure:
-        try:
-            with explained(path):
-                connection = on_failure.enter_context(connect(path))
-                connection.exec_driver_sql("BEGIN")  # so that nobody creates it in between
-                revision = revision_of(connection, path)
-                connection.rollback()
-                if revision is None and not create:
-                    return None
-                if revision != schema.REVISION:
-                    from imgsom.store.migrate import up_to_date
-
-                    connection = up_to_date(connection, path)
-        except Exception as error:
-            if isinstance(error, ImgsomError) or is_sound(path):
-                raise
-            raise DatabaseError(
-                f"{path} is damaged beyond repair. Restore a backup, or index into a new file."
-            ) from error
-        on_failure.pop_all()
-        return connection

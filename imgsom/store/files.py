@@ -175,7 +175,7 @@ def count(store: Store, folder: AnyPath) -> int:
         others = sum(file.path.startswith(prefix) for file in without_picture(store))
         if any(root.prefix != prefix for root in roots.enclosing(roots.by_prefix(store), prefix)):
             return store.value(select(func.count(files.c.id)).where(inside(store, folder))) - others
-        by_root = store.cached("files by root", lambda: store.pairs(_BY_ROOT))
+        by_root = store.cached("files by root", lambda: dict(store.tuples(_BY_ROOT)))
         whole = (root.id for root in roots.read(store) if root.prefix.startswith(prefix))
         return sum(by_root.get(id, 0) for id in whole) - others
 
@@ -206,7 +206,7 @@ def record(store: Store, new: Sequence[File]) -> None:
                 continue
             place = root_id, path[len(prefixes[root_id]) :], folded(os.fsdecode(name))
             rows.append((*place, *stamp, inode, link, content_id, problem))
-        store.load(files, _COLUMNS, rows, key=2)
+        store.upsert(files, rows, _COLUMNS, key=("root_id", "path"))
         recount(store, (file.content_id for file in (*new, *before.values())))
 
 

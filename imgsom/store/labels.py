@@ -25,11 +25,11 @@ from imgsom.store.statements import Kind
 
 def names(store: Store) -> dict[int, str]:
     query = select(labels.c.id, labels.c.name)
-    return store.cached("names", lambda: store.pairs(query))
+    return store.cached("names", lambda: dict(store.tuples(query)))
 
 
 def ids_by_key(store: Store, keys: Iterable[str]) -> dict[str, int]:
-    return store.pairs(select(labels.c.key, labels.c.id).where(among(labels.c.key, keys)))
+    return dict(store.tuples(select(labels.c.key, labels.c.id).where(among(labels.c.key, keys))))
 
 
 def add(store: Store, names_by_key: Mapping[str, str]) -> dict[str, int]:
@@ -100,9 +100,9 @@ def learned_keys(store: Store, prefix: str) -> set[str]:
 
 def write_learned(store: Store, parts: Mapping[str, bytes]) -> None:
     query = select(learned.c.key, learned.c.checksum).where(among(learned.c.key, parts))
-    stored = store.pairs(query)
-    rows = [{"key": key, "checksum": checksum(data), "data": data} for key, data in parts.items()]
-    store.upsert(learned, [row for row in rows if stored.get(row["key"]) != row["checksum"]])
+    stored = dict(store.tuples(query))
+    rows = [(key, checksum(data), data) for key, data in parts.items()]
+    store.upsert(learned, [row for row in rows if stored.get(row[0]) != row[1]])
 
 
 def drop_learned(store: Store, keys: Iterable[str]) -> None:
@@ -123,7 +123,7 @@ def of_colors(store: Store) -> dict[RGB, str]:
 
 
 def set_color(store: Store, rgb: RGB, label: int) -> None:
-    store.upsert(taught_colors, [{"color": to_hex(rgb), "label_id": label}])
+    store.upsert(taught_colors, [(to_hex(rgb), label)])
 
 
 def _named_colors(store: Store, table: Table) -> list:

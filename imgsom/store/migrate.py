@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from imgsom.errors import DatabaseError
 from imgsom.store import schema
-from imgsom.store.database import connect, is_writable, revision_of
+from imgsom.store.opening import connect, is_writable, revision_of
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,8 @@ def up_to_date(connection: Connection, path: Path) -> Connection:
     # With foreign keys on, rebuilding a table would delete the rows that refer to it.
     ask("PRAGMA foreign_keys = OFF")
     ask("PRAGMA cache_spill = ON")
-    ask("BEGIN IMMEDIATE")
+    ask("BEGIN")
+    ask("PRAGMA auto_vacuum = INCREMENTAL")  # it takes the write lock, and only affects a new file
     revision = revision_of(connection, path)  # another program may have been first
     if revision is None:
         create_tables(connection)

@@ -79,11 +79,8 @@ def write(store: Store, array: Packed, ids: np.ndarray, values: np.ndarray) -> N
         changed = read_blocks(store, array._replace(optional=True), numbers)
         changed[positions] = values
         trimmed = (data.tobytes().rstrip(b"\0") for data in batches(changed, BLOCK_ROWS))
-        packed = [
-            {"kind": array.kind, "number": number, "checksum": checksum(data), "data": data}
-            for number, data in zip(numbers.tolist(), trimmed, strict=True)
-        ]
-        store.upsert(blocks, packed)
+        numbered = zip(numbers.tolist(), trimmed, strict=True)
+        store.upsert(blocks, [(array.kind, n, checksum(data), data) for n, data in numbered])
 
 
 def has_block(store: Store, array: Packed, number: int) -> bool:

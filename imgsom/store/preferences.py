@@ -52,7 +52,7 @@ def read_not_copies(store: Store) -> set[tuple[str, str]]:
 
 
 def save_not_copies(store: Store, *hashes: str) -> None:
-    store.upsert(not_copies, [{"first_hash": min(hashes), "second_hash": max(hashes)}])
+    store.upsert(not_copies, [(min(hashes), max(hashes))])
 
 
 def drop_not_copies(store: Store, *hashes: str) -> None:

@@ -15,7 +15,8 @@ from sqlalchemy import Table
 from imgsom.errors import DamagedIndexError, IndexChangedError
 from imgsom.records import Progress
 from imgsom.store import maps, migrate, schema
-from imgsom.store.database import WAIT_SECONDS, Store, checksum, explained, is_sound
+from imgsom.store.database import Store, checksum
+from imgsom.store.opening import WAIT_SECONDS, explained, is_sound
 
 ALWAYS_CHECKED_BYTES = 16 << 20  # a larger index is checked only after a query has met damage
 

@@ -12,7 +12,7 @@ from sqlalchemy import NullPool, create_engine
 
 from imgsom import Library
 from imgsom.errors import DatabaseError
-from imgsom.store import database, migrate, schema
+from imgsom.store import migrate, opening, schema
 from tests.support import FIXTURE_COUNT, run_process, run_unprivileged, save_crops
 
 LATER_REVISION = """
@@ -69,7 +69,7 @@ def test_url_characters_in_the_path_are_only_characters(photos, tmp_path):
 
 
 def test_readers_go_on_and_writers_are_told_while_another_program_writes(library, monkeypatch):
-    monkeypatch.setattr(database, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(opening, "WAIT_SECONDS", 0.05)
     with closing(sqlite3.connect(library.path)) as other, Library(library.path) as second:
         other.execute("DELETE FROM root_files")
         assert len(second.search()) == FIXTURE_COUNT
@@ -139,3 +139,11 @@ def test_an_upgrade_that_fails_halfway_changes_nothing(library, later_release):
     with pytest.raises(ZeroDivisionError):
         later_release("1 / 0").labels()
     assert (execute(library.path, "SELECT sql FROM sqlite_master"), library.labels()) == before
+
+
+def test_the_file_shrinks_when_pictures_are_forgotten(library, tmp_path):
+    library.index(save_crops(tmp_path / "many", 300))
+    before = library.path.stat().st_size
+    library.forget(tmp_path / "many")
+    assert library.path.stat().st_size < before - 300 * 2500
+    assert len(library.search()) == FIXTURE_COUNT
