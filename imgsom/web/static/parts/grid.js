@@ -7,10 +7,19 @@ import { newShapes, ratioOf } from "./photo.js";
 const [NARROWEST, WIDEST] = [0.5, 3];
 const [LOWEST_ROW, HIGHEST_ROW, ROW_SHARE] = [110, 240, 0.125];
 const [GAP, HEADING] = [6, 56];
+const SMALL_SIDE = 320;
 const SIDES = ["left", "top", "width", "height"];
 const SPARE = 320; // pixels above and below, so that the keyboard has somewhere to go
 
 let last = { inputs: [] };
+
+const rowHeight = (width) => Math.min(Math.max(width * ROW_SHARE, LOWEST_ROW), HIGHEST_ROW);
+
+/** The smaller one, if it has the pixels that a tile takes on this screen. */
+export function thumbnailSize(picture) {
+  const side = rowHeight(innerWidth) * Math.max(ratioOf(picture), 1);
+  return side * devicePixelRatio <= SMALL_SIDE ? "small" : "medium";
+}
 
 export const placeOf = ({ id }) => `picture ${id}`;
 
@@ -45,7 +54,7 @@ export function grid(pictures, tile, { heading, total = pictures.length, need } 
 }
 
 function layOut(pictures, width, headingIndex) {
-  const wanted = Math.min(Math.max(width * ROW_SHARE, LOWEST_ROW), HIGHEST_ROW);
+  const wanted = rowHeight(width);
   const boxes = [];
   let [top, row, sum, headingTop] = [0, [], 0, 0];
   const filling = (ratios, count) => (width - GAP * (count - 1)) / ratios;

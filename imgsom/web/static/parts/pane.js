@@ -1,6 +1,7 @@
 // A picture as large as its pane allows, or at full size. Panes that share a `lens` move as one.
 
 import { h } from "../core/dom.js";
+import { thumbnailSize } from "./grid.js";
 import { photo, ratioOf } from "./photo.js";
 
 const PAN_STEP = 0.1;
@@ -38,7 +39,7 @@ export function pane(picture, lens, { neighbors = [], side, overlay, onswipe } =
     const isShown = one === picture;
     const longest = side ?? Math.max(one.width, one.height);
     const style = { "--ratio": ratioOf(one), "--full": `${longest * Math.min(1, ratioOf(one))}px` };
-    const sizes = isShown ? ["medium", "large", ...(lens.isOn ? ["full"] : [])] : ["large"];
+    const sizes = isShown ? [thumbnailSize(one), "large", ...(lens.isOn ? ["full"] : [])] : ["large"];
     const images = (one.stamp ? sizes : ["large"]).map((size) => photo(one, size));
     return h("div.frame", { key: one.id, style, hidden: !isShown }, images, isShown && overlay);
   }

@@ -22,10 +22,12 @@ export function absence({ path }) {
     : "deleted or moved";
 }
 
+export const photoUrl = ({ id, stamp }, size) => imageUrl(`pictures/${id}/jpeg/${size}`, { stamp });
+
 export function photo(picture, size = "medium", attributes = {}) {
   const missing = (why) => h("span.photo.missing", { key: size }, h("span", {}, why));
   if (!picture.stamp) return missing(absence(picture));
-  const src = imageUrl(`pictures/${picture.id}/jpeg/${size}`, { stamp: picture.stamp });
+  const src = photoUrl(picture, size);
   const key = `${state.era} ${src}`;
   const failure = failures.get(key) ?? { count: 0 };
   if (failure.isWaiting) return missing(failure.count < TRIES ? "" : "cannot be read");

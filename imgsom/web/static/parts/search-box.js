@@ -6,6 +6,7 @@ import { onKeys } from "../core/keys.js";
 import { state } from "../core/state.js";
 import { lookFor } from "./drops.js";
 import { showFilters } from "./filters.js";
+import { expect } from "./results.js";
 import { icon, iconButton } from "./widgets.js";
 
 let draft = {}; // what was typed at one address, and not searched for yet
@@ -16,22 +17,23 @@ export function searchBox() {
   const steers = readsWords && Boolean(params.like?.length || params.outside?.length);
   const value = draft.params === address.params ? draft.text : params.text;
 
-  function search(text) {
+  function paramsFor(text) {
     const examples = steers || !text ? {} : { like: [], unlike: [], outside: [] };
     const dropped = text
       ? { at: [], seen: [], by: params.by === "subject" ? "subject" : null }
       : {};
-    go("pictures", { ...params, ...examples, ...dropped, open: null, text: text || null });
+    return { ...params, ...examples, ...dropped, open: null, text: text || null };
   }
 
   function onsubmit(event) {
     event.preventDefault();
-    search(value?.trim());
+    go("pictures", paramsFor(value?.trim()));
   }
 
   function oninput({ target: { value: text } }) {
     draft = { params: address.params, text };
-    if (!text && params.text) search("");
+    expect(readsWords && text.trim() && paramsFor(text.trim()));
+    if (!text && params.text) go("pictures", paramsFor(""));
   }
 
   const what = readsWords ? "words, names" : "names, file names";

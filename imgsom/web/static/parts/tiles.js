@@ -4,7 +4,7 @@ import { address, link, openLayer } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { fileName, number, plural } from "../core/format.js";
 import { onKeys } from "../core/keys.js";
-import { grid } from "./grid.js";
+import { grid, thumbnailSize } from "./grid.js";
 import { leadingName } from "./names.js";
 import { photo } from "./photo.js";
 import { extendTo, flip, isSelected, selected } from "./selection.js";
@@ -33,7 +33,7 @@ export function tiles(pictures, { buttons, ...options } = {}) {
     return h(
       "figure.tile",
       { ...attributes, classes: { selected: isSelected(picture) } },
-      h("a", opener, photo(picture), labels(picture)),
+      h("a", opener, photo(picture, thumbnailSize(picture)), labels(picture)),
       iconButton("check", `Select ${name}`, select, { ...picker, tabindex: -1 }),
       buttons && h("div.marks", {}, buttons(picture)),
     );

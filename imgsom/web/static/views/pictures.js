@@ -1,19 +1,20 @@
 // The results of a search: by words, by examples, by filters, or by all of them.
 
 import { address, change, openLayer, remember } from "../core/address.js";
-import { get, imageUrl } from "../core/api.js";
+import { imageUrl } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { act, grow, isBehind, state, tell } from "../core/state.js";
 import { goOnButton, wordsButton } from "../parts/indexing.js";
 import { cellAt, followPictures, neuronBar } from "../parts/neurons.js";
 import { photo } from "../parts/photo.js";
+import { FIRST_PAGE, results } from "../parts/results.js";
 import { moreLike, selectionBar, selectionKeys, selectOnly } from "../parts/selection.js";
 import { tiles } from "../parts/tiles.js";
 import { viewer } from "../parts/viewer.js";
 import { banner, faint, icon, iconButton, notice, spacer } from "../parts/widgets.js";
 
-const [FIRST_PAGE, GROWTH] = [60, 3];
+const GROWTH = 3;
 const PLAIN = ["look", "layout", "color"];
 const BY_SUBJECT = ["blend", "subject"];
 const FILTERS = ["within", "label", "after", "before", "name", "camera", "flaw", "color"];
@@ -31,9 +32,9 @@ export const picturesView = {
 
   // A longer list is asked for from its start, so it is always one answer and repeats nothing.
   async load(params, { extent: k = FIRST_PAGE }, signal) {
-    await followPictures(params, signal);
+    if (params.at.length) await followPictures(params, signal);
     const [found, cell] = await Promise.all([
-      get("search", { ...params, open: null, seen: null, k }, signal),
+      results(params, k, signal),
       params.at.length ? cellAt(params.at, signal) : null,
     ]);
     return { ...found, cell, k };
