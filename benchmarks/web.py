@@ -30,6 +30,7 @@ from imgsom.web.search import PAGE
 
 PAINTS, STEPS, IDLE_ROUNDS, MOST_ROUNDS = 6, 20, 30, 150
 LOOKING_SECONDS, PAUSE_SECONDS = 0.3, 0.05
+BEFORE_ENTER_SECONDS = 0.05, 0.3  # too short for the page to search ahead, and long enough
 WORDS = [
     *("a dog on the beach", "a red car", "mountains with snow", "two people", "a bowl of fruit"),
     *("an old building", "a city at night", "a flower", "an airplane", "a horse", "a guitar"),
@@ -43,13 +44,16 @@ WATCH_FOR_PAINT = """window.painted = new Promise((resolve) => {
 })"""
 TIME_A_SEARCH = """async (words) => {
     const [start, times] = [performance.now(), []];
+    const drawn = new Promise((resolve) => new MutationObserver(
+        () => document.title.startsWith(words) && resolve()
+    ).observe(document.head, { childList: true, subtree: true, characterData: true }));
     document.querySelector(".box").requestSubmit();
+    await drawn;
     const inWindow = (image) => image.getBoundingClientRect().top < innerHeight;
-    const images = () => [...document.querySelectorAll(".tile img")].filter(inWindow);
+    const images = [...document.querySelectorAll(".tile img")].filter(inWindow);
     for (const enough of ["some", "every"]) {
-        while (!(document.title.startsWith(words) && images()[enough]((one) => one.complete))) {
-            await new Promise(requestAnimationFrame);
-        }
+        do await new Promise(requestAnimationFrame);
+        while (!images[enough]((one) => one.complete));
         times.push(performance.now() - start);
     }
     return times;
@@ -106,18 +110,20 @@ def first_paints(browser: Browser, url: str) -> tuple[float, float]:
     return times[0], statistics.median(times[1:])
 
 
-def words(browser: Browser, library: Library, url: str) -> Iterator[tuple]:
+def words(browser: Browser, library: Library, pause: float) -> Iterator[tuple]:
     """Each text is new to the tab. The first, which loads the model, does not count."""
     direct = statistics.median([milliseconds(library.search, text, k=PAGE) for text in WORDS][1:])
-    for thumbnails in ("to be made", "in the cache"):
-        times = []
-        with tab(browser, url) as page:
-            for text in WORDS:
-                page.get_by_label("Search", exact=True).fill(text)
-                times.append(page.evaluate(TIME_A_SEARCH, text))
-                page.wait_for_timeout(1000 * LOOKING_SECONDS)
-        first, every = map(statistics.median, zip(*times[1:], strict=True))
-        yield thumbnails, direct, first, first / direct, every
+    with serving(library.path) as url:
+        for thumbnails in ("to be made", "in the cache"):
+            times = []
+            with tab(browser, url) as page:
+                for text in WORDS:
+                    page.get_by_label("Search", exact=True).fill(text)
+                    page.wait_for_timeout(1000 * pause)
+                    times.append(page.evaluate(TIME_A_SEARCH, text))
+                    page.wait_for_timeout(1000 * LOOKING_SECONDS)
+            first, every = map(statistics.median, zip(*times[1:], strict=True))
+            yield f"{pause} s", thumbnails, direct, first, first / direct, every
 
 
 def viewer(browser: Browser, url: str) -> int:
@@ -189,8 +195,8 @@ def main() -> None:
             with Library(database) as library, serving(database) as url:
                 size = f"{library.info().pictures:,}"
                 paints.append((size, *first_paints(browser, url), viewer(browser, url)))
-                if library.reads_words():
-                    searches += [(size, *row) for row in words(browser, library, url)]
+                for pause in BEFORE_ENTER_SECONDS if library.reads_words() else ():
+                    searches += [(size, *row) for row in words(browser, library, pause)]
     _, first_cold, first_warm, _ = paints[0]
     print_table(
         "The map's first paint, in ms, and as a multiple of the first row's",
@@ -198,7 +204,7 @@ def main() -> None:
         [(n, cold, cold / first_cold, warm, warm / first_warm, k) for n, cold, warm, k in paints],
     )
     if searches:
-        header = ["Pictures", "Thumbnails", "Library", "First shown", "Multiple", "All in view"]
+        header = ["Pictures", "Pause", "Thumbnails", "Library", "First", "Multiple", "All in view"]
         print_table("From words to thumbnails, median ms", header, searches)
     if arguments.add:
         header = ["Indexed by", "Request", "Asked", "Idle", "Meanwhile", "Multiple", "Longest"]

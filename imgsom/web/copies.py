@@ -54,7 +54,6 @@ def refresh(review: Reviewed) -> Response:
 @router.post("/decisions")
 def decide(
     library: Shared,
-    review: Reviewed,
     id: Annotated[Id, Body()],
     keeper: Annotated[Id, Body()],
     kind: Annotated[str, Body(pattern="^(keep|prefer|not copies)$")],
@@ -72,17 +71,15 @@ def decide(
             library.prefer(path.parent)
         case _:
             library.not_copies(other, path)
-    review.discard()
     made = [_key(decision) for decision in library.decisions() if decision not in before]
     return reply({"made": made, "has_replaced": bool(replaced)})
 
 
 @router.delete("/decisions/{key}")
-def take_back(library: Shared, review: Reviewed, key: str) -> Response:
+def take_back(library: Shared, key: str) -> Response:
     for decision in library.decisions():
         if _key(decision) == key:
             library.take_back(decision)
-            review.discard()
             return reply({})
     raise OutdatedError("That decision was taken back already.")
 

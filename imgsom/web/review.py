@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
 from typing import NamedTuple
 
-from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport
+from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport, PictureFile
 from imgsom.library import Library
 from imgsom.records import Progress
 from imgsom.web.protocol import OutdatedError
@@ -33,19 +33,44 @@ class Findings(NamedTuple):
 
 
 class _Search:
-    def __init__(self, library: Library, scope: Scope) -> None:
+    """With a `base`, it only works over the groups of that on which a decision has changed."""
+
+    def __init__(self, library: Library, scope: Scope, base: "_Search | None" = None) -> None:
         self.scope, self.stage, self.is_discarded = scope, Stage(), False
         # Our own changes are left out: the search itself stores its verdicts.
-        self.changes, self.decisions = library.changes().others, library.decisions()
+        self.changes: int = base.changes if base else library.changes().others
+        self.decisions = set(library.decisions())
+        self.places: dict[int, int] = base.places if base else {}  # by file, so no group jumps
         self.groups: Future[list[CopyGroup]] = Future()
-        threading.Thread(target=self._run, args=[library], daemon=True).start()
+        self._library = library
+        threading.Thread(target=self._run, args=[base], daemon=True).start()
 
-    def _run(self, library: Library) -> None:
-        within, series = self.scope
+    def _run(self, base: "_Search | None") -> None:
         try:
-            self.groups.set_result(library.duplicates(within, None, series, self._advance))
+            self.groups.set_result(self._regrouped(base) if base else self._all())
         except Exception as error:  # It is raised again in the request that asks for the groups.
             self.groups.set_exception(error)
+
+    def _find(self, among: set[int] | None = None) -> list[CopyGroup]:
+        within, series = self.scope
+        return self._library.duplicates(within, None, series, self._advance, among=among)
+
+    def _all(self) -> list[CopyGroup]:
+        groups = self._find()
+        self.places = {id: place for place, group in enumerate(groups) for id in _ids(group)}
+        return groups
+
+    def _regrouped(self, base: "_Search") -> list[CopyGroup]:
+        rest = base.groups.result()
+        paths = {path for decision in self.decisions ^ base.decisions for path in decision.paths}
+        ids = {twin.id for path in paths for twin in self._library.identical(path)}
+        listed = (file for group in rest for file in _files(group))
+        ids |= {file.id for file in listed if not paths.isdisjoint(file.path.parents)}
+        while touched := [group for group in rest if not ids.isdisjoint(_ids(group))]:
+            rest = [group for group in rest if ids.isdisjoint(_ids(group))]
+            ids.update(*map(_ids, touched))  # a keeper can be a shot in a series too
+        groups = rest + self._find(ids)
+        return sorted(groups, key=lambda group: self.places.get(group.keep.id, -1))
 
     def _advance(self, name: str, done: int, total: int | None) -> None:
         if self.is_discarded:
@@ -111,7 +136,7 @@ class Review:
 
     def _holds(self, search: _Search) -> bool:
         """New pictures leave its groups true, but a new decision may not."""
-        return not search.is_discarded and search.decisions == self._library.decisions()
+        return not search.is_discarded and search.decisions == set(self._library.decisions())
 
     def _search_for(self, scope: Scope) -> _Search | None:
         """The one that is under way, or None if the last is up to date."""
@@ -123,6 +148,20 @@ class Review:
                 search.groups.result()
                 self._finished[scope] = search
             last = self._finished.get(scope)
-            if last and last.changes == self._library.changes().others and self._holds(last):
+            if last is None or last.is_discarded:
+                base = None
+            elif not self._holds(last):
+                base = last
+            elif last.changes != self._library.changes().others:
+                base = None
+            else:
                 return None
-            return self._running.setdefault(scope, _Search(self._library, scope))
+            return self._running.setdefault(scope, _Search(self._library, scope, base))
+
+
+def _files(group: CopyGroup) -> tuple[PictureFile, ...]:
+    return group.keep, *group.copies, *group.unchecked
+
+
+def _ids(group: CopyGroup) -> list[int]:
+    return [file.id for file in _files(group)]

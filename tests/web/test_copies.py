@@ -40,7 +40,7 @@ def name(file):
 def test_other_requests_go_on_while_copies_are_sought(client, groups, library, monkeypatch):
     finish = threading.Event()
 
-    def slow_search(within, against, series, progress):
+    def slow_search(within, against, series, progress, among):
         progress("Comparing", 1, 2)
         finish.wait()
         return []
@@ -64,6 +64,20 @@ def test_the_groups_follow_what_a_command_does(groups, other, photos, tmp_path):
     assert groups() == before
     other.not_copies(photos / "rocket-1.jpg", photos / "gray.jpg")
     assert list(groups()) == ["cat-1.jpg"]
+
+
+def test_a_decision_reworks_only_its_own_group(client, groups, library, id_of, monkeypatch):
+    before, find, asked = groups(), library.duplicates, []
+    monkeypatch.setattr(
+        library, "duplicates", lambda *a, among: asked.append(among) or find(*a, among=among)
+    )
+    pair = {"id": id_of("gray.jpg"), "keeper": id_of("rocket-1.jpg")}
+    for kind, changed in [("keep", {"gray.jpg": ["rocket-1.jpg"]}), ("not copies", {})]:
+        (key,) = client.post("decisions", json={"kind": kind, **pair}).json()["made"]
+        assert groups() == {"cat-1.jpg": before["cat-1.jpg"]} | changed
+        client.delete(f"decisions/{key}")
+        assert list(groups().items()) == list(before.items())
+    assert asked == [set(pair.values())] * 4
 
 
 def test_only_the_plan_that_was_seen_is_carried_out(client, groups, other, photos, tmp_path):

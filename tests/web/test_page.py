@@ -223,8 +223,13 @@ def test_words_say_what_is_weak_or_estimated_and_the_map_suggests(
     page.keyboard.press("u")
     expect(page.locator(".cell .fact")).to_have_count(1)
 
-    search("rocket")
+    searches = []
+    page.on("request", lambda sent: "/search?" in sent.url and searches.append(sent.url))
+    with page.expect_response("**/search?*"):  # before Enter, which then needs no other
+        page.get_by_label("Search", exact=True).fill("rocket")
+    page.keyboard.press("Enter")
     expect_results(found := library.search("rocket", k=60))
+    assert len(searches) == 1
     assert {match.weak for match in found} == {True, False}
     expect(page.locator(".grid h2")).to_have_text("Weaker matches")
     expect(page.locator(".remark")).to_contain_text(f"yet to see {library.info().estimated} of")

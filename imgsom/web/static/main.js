@@ -4,7 +4,7 @@ import { address, link } from "./core/address.js";
 import { h } from "./core/dom.js";
 import { plural, progress } from "./core/format.js";
 import { ARROWS, ignoreSecondClicks, onKeys } from "./core/keys.js";
-import { act, isBehind, redraw, start, state } from "./core/state.js";
+import { act, isBehind, isSlow, redraw, start, state } from "./core/state.js";
 import { acceptDrops, dropSign } from "./parts/drops.js";
 import { filterRow } from "./parts/filters.js";
 import { indexingBanner, jobProgress } from "./parts/indexing.js";
@@ -37,7 +37,7 @@ function page() {
   const title = data && view.title(data, params);
   document.title = title ? `${title} · imgsom` : "imgsom";
   return [
-    h("header", { classes: { working: isBehind() || state.acts > 0 } }, top(), filterRow()),
+    h("header", { classes: { working: isSlow() } }, top(), filterRow()),
     troubles(),
     indexingBanner(),
     h(

@@ -18,7 +18,7 @@ export function followAddress(callback) {
   onchange = callback;
   history.scrollRestoration = "manual";
   addEventListener("popstate", read);
-  addEventListener("pagehide", write);
+  addEventListener("pagehide", () => write());
   addEventListener("scroll", keepPlace);
   addEventListener("focusin", keepPlace);
   addEventListener("click", followLink);
@@ -29,10 +29,9 @@ export function followAddress(callback) {
 export function go(view, params = {}, memory = undefined) {
   const [target, left] = [link(view, params), link(address.view, address.params)];
   write();
-  if (target !== left) history.pushState(null, "", target);
   address = { ...parse(target), memory: memory ?? {} };
   if (!memory) returnTo({});
-  write();
+  write(target !== left);
   onchange(true);
 }
 
@@ -94,14 +93,19 @@ function parse(hash) {
   return { view: view || "map", params };
 }
 
-function write() {
+/** Each change of the history costs the browser milliseconds, so a needless one is left out. */
+function write(isStep = false) {
   clearTimeout(timer);
-  const state = { memory: address.memory, place: measurePlace() };
-  history.replaceState(state, "", link(address.view, address.params));
+  const step = { memory: address.memory, place: measurePlace() };
+  const target = link(address.view, address.params);
+  const isWritten =
+    target === location.hash && JSON.stringify(step) === JSON.stringify(history.state);
+  if (isStep) history.pushState(step, "", target);
+  else if (!isWritten) history.replaceState(step, "", target);
 }
 
 /** Put the address and the place into the history, once they have come to rest. */
 export function keepPlace() {
   clearTimeout(timer);
-  timer = setTimeout(write, REST_MILLISECONDS);
+  timer = setTimeout(() => write(), REST_MILLISECONDS);
 }

@@ -12,6 +12,7 @@ import { afterEachEvent, patch } from "./dom.js";
 import { holdPlace, keepingFocus, watchScrolling } from "./place.js";
 
 const POLL_MILLISECONDS = 1000;
+const SLOW_MILLISECONDS = 200;
 const TOAST_MILLISECONDS = 10_000;
 
 export const state = {
@@ -24,7 +25,7 @@ export const state = {
   era: 0, // rises when the server is back, so that all that failed is tried again
 };
 
-let views, page, loading, frame, timer, infoFor;
+let views, page, loading, frame, timer, infoFor, wait;
 
 const viewAt = ({ view }) => views.get(view) ?? views.get("map");
 
@@ -37,6 +38,19 @@ function question() {
 
 /** Whether what is shown answers an earlier address. */
 export const isBehind = () => state.shown?.question !== question();
+
+/** Whether a wait has lasted long enough to show. Painting that would only slow a quick one. */
+export function isSlow() {
+  if (!isBehind() && !state.acts) wait = null;
+  else if (!wait) {
+    const mine = (wait = { isLong: false });
+    setTimeout(() => {
+      mine.isLong = true;
+      if (wait === mine) redraw();
+    }, SLOW_MILLISECONDS);
+  }
+  return wait?.isLong;
+}
 
 /** `given.page()` describes the whole document. */
 export function start(given) {

@@ -39,7 +39,9 @@ export function pane(picture, lens, { neighbors = [], side, overlay, onswipe } =
     const isShown = one === picture;
     const longest = side ?? Math.max(one.width, one.height);
     const style = { "--ratio": ratioOf(one), "--full": `${longest * Math.min(1, ratioOf(one))}px` };
-    const sizes = isShown ? [thumbnailSize(one), "large", ...(lens.isOn ? ["full"] : [])] : ["large"];
+    const sizes = isShown
+      ? [thumbnailSize(one), "large", ...(lens.isOn ? ["full"] : [])]
+      : ["large"];
     const images = (one.stamp ? sizes : ["large"]).map((size) => photo(one, size));
     return h("div.frame", { key: one.id, style, hidden: !isShown }, images, isShown && overlay);
   }
