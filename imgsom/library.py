@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack, overload
 
@@ -379,12 +380,17 @@ class Library:
         series: bool = False,
         progress: Progress | None = None,
         also: str | Sequence[str] = (),
+        among: Iterable[int] | None = None,
         **filters: Unpack[FiltersInFolder],
     ) -> list[CopyGroup]:
-        """Groups of copies, each with its keeper. With `against`, the keepers are all in there."""
+        """Groups of copies, each with its keeper. With `against`, the keepers are all in there.
+
+        `among` looks only at the files with these ids and their identical twins, which is quick.
+        """
         from imgsom.duplicates.find import find_copies
 
         chosen = selection.parse(self._store, {**filters, "within": within})
+        chosen = chosen if among is None else replace(chosen, among=frozenset(among))
         archive = None if against is None else files.spelling(self._store, against)
         return find_copies(self._store, chosen, archive, series, progress, parse_also(also))
 

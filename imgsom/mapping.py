@@ -190,13 +190,18 @@ def view(store: Store, zoom: Sequence[tuple[int, int]]) -> View:
     ids = view(store, zoom[:-1]).members(zoom[-1]).ids
     if not len(ids):
         raise UsageError(f"Neuron {Neuron(*zoom[-1])} has no pictures to make a map of.")
-    return store.cached(("view", *map(tuple, zoom)), lambda: _inner_view(store, ids))
+    return store.cached(("view", *map(tuple, zoom)), lambda: _inner_view(store, zoom, ids))
 
 
-def _inner_view(store: Store, ids: np.ndarray) -> View:
+def _inner_view(store: Store, zoom: Sequence[tuple[int, int]], ids: np.ndarray) -> View:
+    """It stays until the outer map is another, or its pictures' count passes a power of two."""
     samples, features = vectors(store, ids), current(store)[1].training.features
     drawn = np.random.default_rng(0).permutation(len(ids))[:INNER_SAMPLE]
-    weights = fit_map(samples[drawn], INNER_SIZE, features).weights_
+    weights = store.kept(
+        ("inner map", *map(tuple, zoom)),
+        (hash(view(store, zoom[:-1]).weights.tobytes()), len(ids).bit_length()),
+        lambda: fit_map(samples[drawn], INNER_SIZE, features).weights_,
+    )
     neurons, distances = nearest(samples, weights)
     order = np.argsort(distances, kind="stable")
 

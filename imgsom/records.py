@@ -57,6 +57,8 @@ class Selection:
     """A glob for the file's name, in any letter case."""
     camera: str | None = None
     """A part of the camera's make and model, in any letter case."""
+    among: frozenset[int] | None = None
+    """For `duplicates`: only the pictures that the files with these ids show."""
 
     def __post_init__(self) -> None:
         if self.after and self.before and self.after >= self.before:

@@ -77,6 +77,17 @@ def test_a_neuron_opens_as_a_map_of_its_own(library):
     assert len(library.search(neuron=fullest.neuron, zoom=[(0, 0)])) == fullest.count
 
 
+def test_a_few_new_pictures_leave_an_inner_map_as_it_is(library, photos):
+    def inner():
+        return {m.path: cell.neuron for cell in library.map(zoom=[(0, 0)]) for m in cell.typical}
+
+    library.index(save_crops(photos / "many", 66 - FIXTURE_COUNT))
+    library.train(size=(1, 1))
+    before = inner()
+    library.index(save_crops(photos / "few", 5, seed=1))
+    assert all(before.get(path, neuron) == neuron for path, neuron in inner().items())
+
+
 @pytest.mark.parametrize(
     "options", [{"size": (0, 7)}, {"size": (7, 999)}, {"rule": "x"}, {"features": "x"}]
 )

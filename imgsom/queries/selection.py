@@ -75,6 +75,9 @@ def _compiled(store: Store, selection: Selection) -> np.ndarray:
         if selection.neuron is not None:
             members = mapping.view(store, selection.zoom).members(selection.neuron)
             mask = mask & packed.as_mask(store, members.ids)
+        if selection.among is not None:
+            ids = [picture.content_id for picture in pictures.with_ids(store, selection.among)]
+            mask = mask & packed.as_mask(store, np.array(ids, int))
         if selection.label is not None:
             mask = mask & recognizing.having(store, spelling.known_id(store, selection.label))
         return mask
