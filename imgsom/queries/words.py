@@ -20,7 +20,7 @@ from imgsom.text import plural
 
 SPARE_CANDIDATES = 200
 # Below this cosine, most pictures do not show what the words say. Some do, so none is dropped.
-WEAK = 0.1
+WEAK = 0.09
 STEERING_TOLERANCE = 0.05  # a cosine lower by this much leaves about a third of the likeness
 # Beside words, a picture with a third of the wished-for colors counts as this much less fitting.
 COLOR_WEIGHT = 0.02
@@ -33,7 +33,8 @@ log = logging.getLogger(__name__)
 class Meaning(NamedTuple):
     """Words as vectors among the pictures'."""
 
-    wanted: np.ndarray | None
+    wanted: np.ndarray
+    """Zeros, if there are only unwanted words."""
     target: np.ndarray
     """With the unwanted words taken off."""
 
@@ -53,9 +54,9 @@ def meaning(store: Store, text: str | None, not_text: Sequence[str] = ()) -> Mea
         )
     if WORDS not in index.fitted:
         raise ModelError("The model has not seen any picture yet. Go on with: imgsom index")
-    wanted = None if text is None else embed_texts(model, [text])[0]
+    wanted = embed_texts(model, [] if text is None else [text]).sum(axis=0)
     unwanted = embed_texts(model, not_text).sum(axis=0)
-    return Meaning(wanted, (0 if wanted is None else wanted) - AVERSION * unwanted)
+    return Meaning(wanted, wanted - AVERSION * unwanted)
 
 
 def nearest(
@@ -66,23 +67,18 @@ def nearest(
     space = index.fitted[WORDS]
     query = Query({WORDS: 1}, {WORDS: words.target @ space.fit.matrix[:, 1:]})
     count = k + SPARE_CANDIDATES * (1 if colors is None else 10)
-    is_estimating = space.estimator is not None and count_estimated(store)
-    count = max(count, estimates.MOST_REVISED) if is_estimating else count
+    if is_estimating := count_estimated(store):
+        count = max(count, estimates.MOST_REVISED)
     ranked = index.search(query, count, allowed & _has_vector(index))[0]
     ids = np.sort(ranked)
-    vectors = _vectors(index, ids)
-    scores = vectors @ words.target
+    scores, fits = _cosines(index, ids, np.stack([words.target, words.wanted]))
     if is_estimating:
-        first = np.isin(ids, ranked[: estimates.MOST_REVISED])
-        scores[first] = _revised(index, ids[first], scores[first])
-    # What the unwanted words took off makes no match weak.
-    weak = np.zeros(len(ids), bool)
-    if words.wanted is not None:
-        weak = scores + vectors @ (words.wanted - words.target) < WEAK
+        change = _revision(index, ids, scores, np.sort(ranked[: estimates.MOST_REVISED]))
+        scores, fits = scores + change, fits + change
     if colors is not None:
         scores += COLOR_WEIGHT * np.log(colors[ids])
     order = best(scores, k)
-    return Found(ids[order], scores[order], weak[order])
+    return Found(ids[order], scores[order], (fits[order] < WEAK) & words.wanted.any())
 
 
 def steered(
@@ -95,7 +91,7 @@ def steered(
     targets = query.targets | {SEMANTIC: unit(query.targets[SEMANTIC] + pull)}
     ids, likeness = index.search(Query(query.shares, targets), k + 2 * SPARE_CANDIDATES, allowed)
     ids, likeness = np.sort(ids), likeness[np.argsort(ids)]
-    fit = _vectors(index, ids) @ words.target
+    fit = _cosines(index, ids, words.target)
     positive = np.logaddexp(0, likeness / _LEAST_LIKENESS) * _LEAST_LIKENESS  # and still in order
     scores = positive * np.exp((fit - fit.max(initial=-1)) / STEERING_TOLERANCE)
     order = best(scores, k)
@@ -123,27 +119,29 @@ def note_estimates(store: Store) -> None:
         )
 
 
-def _vectors(index: SearchIndex, ids: np.ndarray) -> np.ndarray:
-    """For ascending ids, the model's whole vectors, or the estimates where it has given none."""
+def _cosines(index: SearchIndex, ids: np.ndarray, texts: np.ndarray) -> np.ndarray:
+    """For ascending ids: by the model's whole vectors, or by estimates where it has given none."""
     space = index.fitted[WORDS]
     seen, records = contents.read(index.store, space.descriptor, ids)
-    vectors = np.empty((len(ids), len(space.fit.matrix)), np.float32)
-    vectors[ids.searchsorted(seen)] = unit(records)
-    if len(estimated := np.setdiff1d(ids, seen)):
-        short = index.searched_vectors(WORDS, estimated)
-        vectors[ids.searchsorted(estimated)] = space.unproject(short)
-    return vectors
+    cosines = np.empty((*texts.shape[:-1], len(ids)), np.float32)
+    cosines[..., ids.searchsorted(seen)] = texts @ unit(records).T
+    if len(estimated := np.setdiff1d(ids, seen, assume_unique=True)):
+        short, along = index.searched_vectors(WORDS, estimated), texts @ space.fit.matrix
+        cosines[..., ids.searchsorted(estimated)] = along[..., :1] + along[..., 1:] @ short.T
+    return cosines
 
 
-def _revised(index: SearchIndex, ids: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    space = index.fitted[WORDS]
-    assert space.estimator is not None
-    assert space.descriptor.forerunner is not None
-    known, records = contents.read(index.store, space.descriptor.forerunner, ids)
-    vectors = estimates.directions(space.estimator.subspace, unit(records))
-    at, scores = ids.searchsorted(known), scores.copy()
-    scores[at] = estimates.revised(scores[at], vectors, index.exact()[known])
-    return scores
+def _revision(
+    index: SearchIndex, ids: np.ndarray, scores: np.ndarray, first: np.ndarray
+) -> np.ndarray:
+    """What to add to the scores of `ids`, once the `first` of them are compared with each other."""
+    space, change = index.fitted[WORDS], np.zeros_like(scores)
+    if space.estimator and (quick := space.descriptor.forerunner):
+        first, records = contents.read(index.store, quick, first)
+        vectors = estimates.directions(space.estimator.subspace, unit(records))
+        at = ids.searchsorted(first)
+        change[at] = estimates.revised(scores[at], vectors, index.exact()[first]) - scores[at]
+    return change
 
 
 def _has_vector(index: SearchIndex) -> np.ndarray | bool:

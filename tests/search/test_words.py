@@ -42,7 +42,7 @@ def toys(monkeypatch, tmp_path):
     monkeypatch.setattr(completing, "LEAST_FIRST_ROUND", 40)
     meanings = {}
     toy(QUICK)
-    toy(SLOW, load_text_encoder=lambda _: lambda text: meanings.get(text, np.zeros(64)))
+    toy(SLOW, load_text_encoder=lambda _: lambda text: meanings.get(text, np.full(64, 1e-3)))
     fetch_model(SLOW)
     meanings |= toy_meanings()
     for vector in meanings.values():
