@@ -94,12 +94,8 @@ def _transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
     from PIL import ImageCms
 
     try:
-        transform = ImageCms.buildTransform(
-            ImageCms.ImageCmsProfile(io.BytesIO(profile)),
-            ImageCms.createProfile("sRGB"),
-            mode,
-            "RGB",
-        )
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
     except (OSError, ImageCms.PyCMSError):
         return None
     return None if _changes_nothing(transform, mode) else transform
@@ -131,9 +127,8 @@ def _light(pixels: np.ndarray, space: ColorSpace) -> np.ndarray:
     """(n, 3) stored bytes as linear sRGB, where white is 1."""
     light = _curve(space.transfer).take(pixels)
     if space.transfer == "HLG":  # from the scene's light to a display's
-        light *= (light @ _BT2020_LUMINANCE)[:, None] ** (_HLG_GAMMA - 1) * (
-            _HLG_NITS / _WHITE_NITS
-        )
+        luminance = light @ _BT2020_LUMINANCE
+        light *= luminance[:, None] ** (_HLG_GAMMA - 1) * (_HLG_NITS / _WHITE_NITS)
     return light @ _matrix(space)
 
 

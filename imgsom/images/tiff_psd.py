@@ -15,16 +15,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 from imgsom.images.color import LINEAR_SRGB, SRGB
 from imgsom.images.limits import PIXEL_MEMORY, Unreadable, check_size
 from imgsom.images.metadata import IPTC_RESOURCE, Tags
-from imgsom.images.picture import (
-    BAND_PIXELS,
-    Size,
-    Span,
-    Stored,
-    bands,
-    levels,
-    shrink_rows,
-    to_bytes,
-)
+from imgsom.images.picture import BAND_PIXELS, Size, Stored, bands, levels, shrink_rows, to_bytes
 from imgsom.images.pillow import Plugin
 from imgsom.images.xmp import MOST_XMP_BYTES
 
@@ -107,18 +98,18 @@ class Tiff:
                 palette = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
                 colors = palette.astype(np.uint8).take(samples[..., 0], axis=0)
                 return _image(mode, np.dstack([colors, to_bytes(samples[..., 1:], *span)]))
+            if mode == "LAB":
+                return _lab_image(samples, is_signed=page.photometric == PHOTOMETRIC.CIELAB)
             values = to_bytes(samples[..., : len(mode)], *span)
             if page.photometric == PHOTOMETRIC.MINISWHITE:
                 values[..., 0] ^= 255
-            elif page.photometric == PHOTOMETRIC.ICCLAB:
-                values[..., 1:] ^= 128
             elif mode == "CMYK" and extras[:1] == (EXTRASAMPLE.UNASSALPHA,):  # no ink where clear
                 values[:] = values * (to_bytes(samples[..., 4:5], *span) / np.float32(255))
             return _image(mode, values)
 
         return shrink_rows(rows, size, side)
 
-    def _levels(self, size: Size) -> Span:
+    def _levels(self, size: Size) -> tuple[float, float]:
         page = self._page
         if isinstance(page.bitspersample, tuple):  # such as 5, 6 and 5 bits, which come scaled
             return 0, np.iinfo(page.dtype).max
@@ -147,12 +138,10 @@ class Tiff:
         planes, depth, height, width, channels = page.shaped
         band = np.zeros((planes, bottom - top, width, channels), page.dtype)
         if page.is_final:  # Plain rows, often in a single strip that is best not read whole.
+            stored = self._tiff.byteorder + page.dtype.char
             for plane, rows in enumerate(band):
                 handle.seek(page.dataoffsets[0] + (plane * depth * height + top) * rows[0].nbytes)
-                stored = np.frombuffer(
-                    handle.read(rows.nbytes), self._tiff.byteorder + page.dtype.char
-                )
-                rows[:] = stored.reshape(rows.shape)
+                rows[:] = np.frombuffer(handle.read(rows.nbytes), stored).reshape(rows.shape)
         else:
             self._fill(band, top, bottom)
         return band[0] if planes == 1 else np.dstack(list(band))
@@ -276,12 +265,22 @@ class Psd:
             return _image("RGB", palette[values[..., 0]])
         if mode in {"LA", "RGBA"}:  # The picture is blended with white already.
             alpha = np.maximum(values[..., -1:], np.float32(1))
-            values[..., :-1] = ~np.minimum(~values[..., :-1] * (255 / alpha) + 0.5, 255).astype(
-                "u1"
-            )
+            ink = ~values[..., :-1] * (255 / alpha)
+            values[..., :-1] = ~np.minimum(ink + 0.5, 255).astype(np.uint8)
         elif mode == "LAB":
-            values[..., 1:] ^= 128
+            return _lab_image(values, is_signed=False)
         return _image(mode, ~values if mode == "CMYK" else values)
+
+
+def _lab_image(samples: np.ndarray, is_signed: bool) -> Image.Image:
+    """Floats are L, a and b themselves. Integers fill their range, whatever type they claim."""
+    if samples.dtype.kind == "f":
+        lab = np.nan_to_num(samples[..., :3]) * (2.55, 1, 1) + (0, 128, 128)
+        samples, is_signed = lab.round().clip(0, 255).astype(np.uint8), False
+    values = to_bytes(samples.view(f"u{samples.itemsize}"), 0, 256**samples.itemsize - 1)
+    if not is_signed:
+        values[..., 1:] ^= 128
+    return _image("LAB", values)
 
 
 def _image(mode: str, values: np.ndarray) -> Image.Image:

@@ -7,6 +7,7 @@ import pytest
 import tifffile
 from PIL import Image
 from PIL.ExifTags import Base
+from skimage.color import rgb2lab
 
 from imgsom.images.decode import decode, read_metadata
 from tests.images.files import GRAY, PHOTO, assert_shows, failure, saved, tiff
@@ -15,6 +16,8 @@ RGB = np.asarray(PHOTO)
 DEEP = RGB * np.uint16(257)
 ALPHA = np.broadcast_to(np.linspace(0, 255, 192).astype(np.uint8), GRAY.shape)
 ON_WHITE = Image.composite(PHOTO, Image.new("RGB", PHOTO.size, "white"), Image.fromarray(ALPHA))
+LAB = rgb2lab(RGB)
+DEEP_LAB = (LAB * (655.35, 256, 256)).astype(np.int32)
 PLANAR = {"photometric": "rgb", "planarconfig": "separate"}
 
 
@@ -50,6 +53,11 @@ TIFFS = {
     "JPEG with shared tables": lambda: saved(PHOTO, "TIFF", compression="jpeg"),
     "YCbCr": lambda: saved(PHOTO.convert("YCbCr"), "TIFF", compression="tiff_lzw"),
     "palette": lambda: saved(PHOTO.quantize(), "TIFF"),
+    "float Lab": lambda: tiff(LAB.astype(np.float32), photometric="cielab"),
+    "Lab called signed": lambda: tiff(DEEP_LAB.astype(np.int16), photometric="cielab"),
+    "ICC Lab": lambda: tiff(
+        np.add(DEEP_LAB, (0, 2**15, 2**15)).astype(np.uint16), photometric="icclab"
+    ),
 }
 
 
