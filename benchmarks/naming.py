@@ -1,6 +1,6 @@
 """How right and how lasting names are, with answers simulated from a folder's groundtruth.csv.
 
-    python -m benchmarks.naming FOLDER [--model siglip] [--splits 5] [--map OUT.png]
+    python -m benchmarks.naming FOLDER [--model siglip] [--unrelated FOLDER...] [--map OUT.png]
     python -m benchmarks.naming --speed INDEX.db
 
 A neuron is named by the most common group among the pictures that `label` shows for it. Each
@@ -22,10 +22,12 @@ from random import Random
 import numpy as np
 
 from benchmarks.measuring import IMGSOM, START_UP, ground_truth, median_cost, print_table, run
+from benchmarks.palettes import photos_in
 from imgsom import Library
 from imgsom.render.map import draw_map
 
 WRONG, SEARCHED = 0.03, 0.04
+UNRELATED = 100
 NAMES, SIDE = 500, 23
 
 Truth = Mapping[Path, str]
@@ -63,12 +65,8 @@ class Bench:
         answers = library.whatis(list(paths))
         named, right, sure = np.array(
             [
-                (
-                    answer.name is not None,
-                    answer.name == self.truth[path],
-                    answer.certainty == "sure",
-                )
-                for answer, path in zip(answers, paths, strict=True)
+                (bool(one.name), one.name == self.truth.get(path, ""), one.certainty == "sure")
+                for one, path in zip(answers, paths, strict=True)
             ]
         ).T
         return [len(paths), named.sum(), right.sum(), sure.sum(), (sure & right).sum()]
@@ -81,7 +79,9 @@ class Bench:
             link.symlink_to(path)
 
 
-def accuracies(bench: Bench, paths: list[Path]) -> Iterator[tuple[str, list[int]]]:
+def accuracies(
+    bench: Bench, paths: list[Path], unrelated: list[Path]
+) -> Iterator[tuple[str, list[int]]]:
     """Four fifths are indexed."""
     inside, outside = paths[: len(paths) * 4 // 5], paths[len(paths) * 4 // 5 :]
     kinds = defaultdict(list)
@@ -103,6 +103,8 @@ def accuracies(bench: Bench, paths: list[Path]) -> Iterator[tuple[str, list[int]
         bench.name_neurons(library)
         yield "All neurons named: indexed pictures", bench.accuracy(library, inside)
         yield "All neurons named: outside pictures", bench.accuracy(library, outside)
+        if unrelated:
+            yield "All neurons named: unrelated pictures", bench.accuracy(library, unrelated)
 
 
 def kept_names(bench: Bench, paths: list[Path]) -> float:
@@ -128,7 +130,9 @@ def found_suspects(bench: Bench, paths: list[Path], random: Random) -> float:
         return sum(match.path.resolve() in misfiled for match in first) / len(wrong)
 
 
-def quality(folder: Path, model: str | None, splits: int, map_file: Path | None) -> None:
+def quality(
+    folder: Path, model: str | None, splits: int, map_file: Path | None, unrelated: list[Path]
+) -> None:
     truth, counts, kept, found = ground_truth(folder), defaultdict(int), [], []
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch).resolve(), truth, model)
@@ -137,7 +141,7 @@ def quality(folder: Path, model: str | None, splits: int, map_file: Path | None)
                 draw_map(library.map()).save(map_file)
         for random in map(Random, range(splits)):
             paths = random.sample(list(truth), len(truth))
-            for title, numbers in accuracies(bench, paths):
+            for title, numbers in accuracies(bench, paths, unrelated):
                 counts[title] += np.array(numbers)
             kept.append(kept_names(bench, paths))
             found.append(found_suspects(bench, paths, random))
@@ -204,12 +208,14 @@ def main() -> None:
     task.add_argument("--speed", type=Path)
     parser.add_argument("--model")
     parser.add_argument("--splits", type=int, default=5)
+    parser.add_argument("--unrelated", type=Path, nargs="+", default=[], help="Of other kinds.")
     parser.add_argument("--map", type=Path, help="Draw the unnamed map, with its suggestions.")
     arguments = parser.parse_args()
     if arguments.speed:
         speed(arguments.speed)
     else:
-        quality(arguments.folder, arguments.model, arguments.splits, arguments.map)
+        unrelated = photos_in(arguments.unrelated, UNRELATED) if arguments.unrelated else []
+        quality(arguments.folder, arguments.model, arguments.splits, arguments.map, unrelated)
 
 
 if __name__ == "__main__":

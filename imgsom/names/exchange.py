@@ -22,11 +22,12 @@ from imgsom.records import Label, Neuron, Progress
 from imgsom.search.examples import Example
 from imgsom.store import contents, files, labels, maps, roots, statements
 from imgsom.store.database import Store, batches
-from imgsom.store.statements import Kind
+from imgsom.store.statements import NAMELESS, Kind
 from imgsom.text import NO_NEURON, plural
 
 MOST_NAMED_ERRORS = 5
 NO_FILE = Path("(no file)")  # for a picture that was taught as an image or an array
+CLEARED = "cleared"  # the source of a row for pictures that are to have no neuron's name
 _EXAMPLES_A_ROW = 512  # a spreadsheet's cell holds 32,767 characters
 _ROWS_AT_ONCE = 10_000
 _KINDS = {kind.source: kind for kind in Kind if kind != Kind.LESSON} | {"": Kind.GIVEN}
@@ -71,16 +72,17 @@ def _on_neurons(store: Store) -> Iterator[Label]:
     for id, label, at in zip(
         lessons.pictures.tolist(), lessons.labels.tolist(), homes, strict=True
     ):
-        if label:
-            row = (label, at) if (label, at) in rows else (label, firsts.get(label))
-            rows.setdefault(row, []).append(hashes[id])
+        row = (label, at) if (label, at) in rows else (label, firsts.get(label))
+        rows.setdefault(row, []).append(hashes[id])
     for (label, home), examples in rows.items():
         neuron, typical = None, examples[:1]
         if trained and home is not None:
             neuron, first = trained.neuron(home), maps.members(store, home).ids[:1]
             typical = list(contents.hashes_by_id(store, first).values())
         for some in batches(sorted(examples), _EXAMPLES_A_ROW) if examples else [[]]:
-            yield Label(names[label], neuron, hash=next(iter(typical), None), examples=tuple(some))
+            name, source = ("", CLEARED) if label == NAMELESS else (names[label], None)
+            hash = next(iter(typical), None)
+            yield Label(name, neuron, hash=hash, source=source, examples=tuple(some))
 
 
 def import_sheet(store: Store, sheet: str | os.PathLike[str], progress: Progress) -> int:
@@ -122,14 +124,17 @@ class _Import:
         self._on_colors: dict[RGB, str] = {}
 
     def check(self, rows: Sequence[SheetRow]) -> None:
-        filled = [row for row in rows if row.label]
+        filled = [row for row in rows if row.label or row.source == CLEARED]
         hashes = {hash for row in filled for hash in (row.hash, *row.examples.split())}
         by_hash = contents.ids_by_hash(self._store, hashes)
         places = {row.path: self._places(row.path) for row in filled if row.path}
         indexed = files.at(self._store, (path for paths in places.values() for path in paths))
         for row in rows:
             try:
-                if not row.label:
+                if row.source == CLEARED and row.examples and not row.label:
+                    self._lessons.append((_known(row.examples.split(), by_hash), ""))
+                    self.applied += 1
+                elif not row.label:
                     self._note(_EMPTY, row)
                 elif row.path:
                     found = {indexed[p].content_id for p in places[row.path] if p in indexed}
@@ -142,7 +147,7 @@ class _Import:
                     return
 
     def names(self) -> set[str]:
-        on_pictures = (name for _, name in (*self._names.values(), *self._lessons))
+        on_pictures = (name for _, name in (*self._names.values(), *self._lessons) if name)
         return {*on_pictures, *self._on_neurons.values()}
 
     def apply(self) -> None:
@@ -174,7 +179,7 @@ class _Import:
             taught = np.array([id for ids, _ in self._lessons for id in ids], int)
             changed |= touched | statements.drop(store, taught, Kind.LESSON)
             for ids, name in self._lessons:
-                label = spelling.label_id(store, name)
+                label = spelling.label_id(store, name) if name else NAMELESS
                 statements.add_lesson(store, np.array(ids, int), label)
                 changed.update([label] if ids else [])
             for rgb, name in self._on_colors.items():
@@ -210,7 +215,7 @@ class _Import:
         elif row.hash and by_hash.keys().isdisjoint([row.hash, *hashes]):
             return self._note(_GONE, row)
         elif row.neuron == NO_NEURON or (row.hash and hashes):
-            self._lessons.append(([by_hash[h] for h in hashes or [row.hash] if h in by_hash], name))
+            self._lessons.append((_known(hashes or [row.hash], by_hash), name))
         elif row.hash:
             (neuron,) = maps.placements_of(self._store, np.array([by_hash[row.hash]]))["neuron"]
             if self._on_neurons.setdefault(int(neuron), name) != name:
@@ -249,6 +254,10 @@ class _Import:
     def _note(self, notice: str, row: SheetRow) -> None:
         self.notices[notice] += 1
         self.first_lines.setdefault(notice, row.line)
+
+
+def _known(hashes: list[str], by_hash: dict[str, int]) -> list[int]:
+    return [by_hash[hash] for hash in hashes if hash in by_hash]
 
 
 def _claim(given: dict, target: object, name: str, shown: str) -> None:

@@ -14,9 +14,12 @@ from imgsom.store.statements import FACTS, NAMELESS, Kind
 REACH = np.array([VERY_LIKE, 0.45, 0.25, 0.15], np.float32)
 # Nor does a name reach further than this many times its own pictures' distance from their anchors.
 SPREADS = 5
+# And a guess needs this part of their cosine to them; half of that with this many pictures.
+TYPICAL_SHARE, HALF_KNOWN = 0.6, 10
 # By how many times it was taught (1, 2, more), the same for a sure guess. A neuron counts once,
 # since one answer about many pictures may be wrong for half of them.
 SURE_REACH = np.array([0.9, 0.75, 0.6], np.float32)
+SURE_REACH_BY_LOOK = 0.72  # with no model, unrelated pictures often come nearer than the last
 COVERED = 0.6  # the cosine to an anchor from which a region of the library counts as named
 # A name's meaning counts as one more example if its pictures' mean has this cosine to it. That of
 # "dog" does, and that of "Rex" or "2019" does not.
@@ -90,7 +93,10 @@ class Discriminant(NamedTuple):
 
 
 def fit(
-    examples: Examples, library: Background, meanings: Mapping[int, np.ndarray] | None = None
+    examples: Examples,
+    library: Background,
+    meanings: Mapping[int, np.ndarray] | None = None,
+    has_model: bool = True,
 ) -> Predictor:
     """There must be an example. `meanings` are unit vectors for some of the labels."""
     examples = _with_meanings(examples, meanings or {})
@@ -118,12 +124,13 @@ def fit(
     times = np.bincount(
         names, np.where(is_lesson, 1 / np.bincount(groups)[groups], examples.counts > 0)
     )
+    sure_reach = SURE_REACH[np.minimum(np.rint(times).astype(int), len(SURE_REACH)) - 1]
     return Predictor(
         labels=labels,
         sizes=sizes,
         kinds=kinds,
         reach=_reach(group_means, np.bincount(groups), group_names),
-        sure_reach=SURE_REACH[np.minimum(np.rint(times).astype(int), len(SURE_REACH)) - 1],
+        sure_reach=sure_reach if has_model else sure_reach.clip(SURE_REACH_BY_LOOK),
         weights=weights[nodes],
         biases=biases[nodes],
         node_starts=node_starts,
@@ -185,6 +192,7 @@ def _reach(means: np.ndarray, sizes: np.ndarray, names: np.ndarray) -> np.ndarra
     spreads = np.bincount(names, sizes * (1 - lengths(means))) / (pictures - groups).clip(1)
     spreads *= 1 + groups / pictures
     least = REACH[np.minimum(pictures, len(REACH)).astype(int) - 1]
+    least = np.maximum(least, TYPICAL_SHARE * (1 - spreads) * pictures / (pictures + HALF_KNOWN))
     return np.clip(1 - SPREADS * spreads, least, VERY_LIKE).astype(np.float32)
 
 

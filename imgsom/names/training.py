@@ -9,7 +9,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from imgsom.descriptors import Shares
+from imgsom.descriptors import SEMANTIC, Shares
 from imgsom.names import meanings
 from imgsom.names.learning import AVERAGED, Background, Examples, fit, means_of, survey
 from imgsom.names.predictor import Predictor
@@ -23,7 +23,7 @@ MOST_NAMES = 2000  # beyond that, the rarest keywords are facts alone, and never
 BACKGROUND_SAMPLE = 2048
 FEW_EXAMPLES = 32  # beside more, a name's meaning counts for nothing
 
-_FORMAT = 3  # raise it when a stored predictor would be fitted differently
+_FORMAT = 4  # raise it when a stored predictor would be fitted differently
 _PREDICTOR, _EXAMPLES, _BACKGROUND = _PARTS = "predictor", "examples", "background"
 
 
@@ -128,9 +128,8 @@ def _trimmed(rows: Examples, quota: int) -> Examples:
     """
     if (kept := ranks(rows.labels) < quota).all():
         return rows
-    groups = np.unique((rows.labels << 32) + (rows.lessons << 5) + rows.kinds, return_inverse=True)[
-        1
-    ]
+    keys = (rows.labels << 32) + (rows.lessons << 5) + rows.kinds
+    groups = np.unique(keys, return_inverse=True)[1]
     left, places = np.unique(groups[kept], return_inverse=True)
     few = rows.take(kept)
     counts = np.bincount(groups, rows.counts)[left] / np.bincount(places)
@@ -155,7 +154,8 @@ def _fitted(index: SearchIndex, taught: Examples) -> Predictor | None:
     is_few = np.bincount(places, taught.counts) <= FEW_EXAMPLES
     few = {names[id]: id for id in ids[is_few].tolist() if id in names}
     hints = meanings.directions(index, shares_of(index), few)
-    return fit(taught, _background(index), {few[name]: hint for name, hint in hints.items()})
+    by_label = {few[name]: hint for name, hint in hints.items()}
+    return fit(taught, _background(index), by_label, SEMANTIC in shares_of(index))
 
 
 def _background(index: SearchIndex) -> Background:

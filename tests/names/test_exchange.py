@@ -37,6 +37,17 @@ def test_a_list_round_trips_into_a_fresh_index(library, photos, imgsom, tmp_path
         assert set(ODD_NAMES) < set(fresh.names())
 
 
+def test_a_list_keeps_a_cleared_neuron_clear(named, imgsom, tmp_path):
+    named.label(next(cell.neuron for cell in named.map() if cell.label == "cat"), None)
+    before = [match.label for match in named.search()]
+    assert None in before
+    (tmp_path / "labels.csv").write_text(imgsom("label", "--list", "--format", "csv").stdout)
+    with Library(tmp_path / "fresh.db") as fresh:
+        fresh.index(named.info().folders[0].path)
+        fresh.import_labels(tmp_path / "labels.csv")
+        assert [match.label for match in fresh.search()] == before
+
+
 def test_a_list_finds_its_pictures_on_a_map_that_was_trained_since(named, imgsom, tmp_path):
     (tmp_path / "labels.csv").write_text(imgsom("label", "--list", "--format", "csv").stdout)
     for name in named.names():

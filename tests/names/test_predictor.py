@@ -40,6 +40,15 @@ def test_a_lesson_names_its_kind_and_nothing_else(library):
     assert np.array_equal(predictor.guess(vectors).leading, np.where(kinds == 3, 3, 0))
 
 
+def test_well_taught_names_do_not_reach_a_kind_that_came_later(library):
+    vectors, kinds = library
+    known = vectors[kinds <= 3]
+    predictor, _ = taught(known, *((some(k, 0, EACH), k, Kind.FOLDER) for k in (1, 2, 3)))
+    leading = predictor.guess(vectors).leading
+    assert np.array_equal(leading[kinds <= 3], kinds[kinds <= 3])
+    assert np.mean(leading[kinds > 3] > 0) < 0.02
+
+
 def test_one_picture_reaches_only_its_near_copies(library):
     vectors, _ = library
     predictor, _ = taught(vectors, ([0], 1, Kind.GIVEN))
