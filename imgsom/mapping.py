@@ -27,6 +27,7 @@ RULES = ("kohonen", "mfd")
 LONGEST_SIDE = 50
 STEPS_PER_NEURON = 400
 SAMPLES_PER_NEURON = 20
+FEWEST_TO_SPLIT = 8
 # A small library fits its own map too well to show the misfit of an ordinary photo.
 LEAST_OUTLIER_MISFIT = 1.5
 INNER_SIZE, INNER_SAMPLE, DEEPEST_ZOOM = (7, 7), 2048, 4
@@ -165,7 +166,22 @@ def fit_map(
         som.Phase(epochs - epochs // 2, rate=(0.5, 0.1), radius=(radius, 0.8)),
         som.Phase(epochs // 2, rate=(0.1, 0), radius=(0.8, 0.52)),
     )
-    return som.SOM(size, seed=seed, phases=phases, shuffle=True, start="samples").fit(vectors)
+    fit = som.SOM(size, seed=seed, phases=phases, shuffle=True, start="samples").fit(vectors)
+    _fill_empty_neurons(fit.weights_, vectors, som.Lattice(size))
+    return fit
+
+
+def _fill_empty_neurons(weights: np.ndarray, vectors: np.ndarray, lattice: som.Lattice) -> None:
+    """Those between distinct groups win nothing, so each takes half of its fullest neighbor."""
+    homes = nearest(vectors, weights)[0]
+    for empty in np.setdiff1d(np.arange(lattice.size), homes):
+        counts = np.bincount(homes, minlength=lattice.size) * lattice.adjacency[empty]
+        if counts[full := counts.argmax()] >= max(len(vectors) / lattice.size, FEWEST_TO_SPLIT):
+            rows = np.flatnonzero(homes == full)
+            toward = vectors[rows] @ (weights[empty] - weights[full])
+            far, near = np.array_split(rows[np.argsort(toward)], 2)
+            weights[full], weights[empty] = vectors[far].mean(axis=0), vectors[near].mean(axis=0)
+            homes[near] = empty
 
 
 @dataclass(frozen=True)

@@ -228,7 +228,8 @@ class Label:
     hash: str | None = None
     """The picture's content, or the neuron's most typical one: it finds them after a change."""
     source: str | None = None
-    """Of a name on a picture: given, folder, keyword, or rejected for one that was taken off."""
+    """Of a name on a picture: given, folder, keyword, or rejected for one that was taken off.
+    It is cleared, and the label empty, for the `examples` of a neuron that is to have no name."""
     examples: tuple[str, ...] = ()
     """The hashes of the pictures for which a neuron was named."""
 

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 from imgsom import Library
 from imgsom.errors import UsageError
 from imgsom.indexing import run, workers
+from imgsom.mapping import fit_map
 from imgsom.search import fitting
 from tests.support import FIXTURE_COUNT, group, save_crops
 
@@ -67,6 +69,14 @@ def test_a_large_library_has_its_final_map_after_a_sample(empty_library, tmp_pat
     assert {path.parent.name for path in early} == set("abc")
     assert len(early) == 64
     assert early.items() < places(empty_library).items()
+
+
+def test_neurons_between_distinct_groups_get_pictures_too():
+    random = np.random.default_rng(0)
+    vectors = np.repeat(np.eye(64)[:10], 100, axis=0) + random.normal(0, 0.05, (1000, 64))
+    homes = fit_map(vectors.astype(np.float32), (7, 7), "look").predict(vectors)
+    assert len(set(homes)) >= 47
+    assert len(set(zip(homes, np.arange(1000) // 100, strict=True))) == len(set(homes))
 
 
 def test_a_neuron_opens_as_a_map_of_its_own(library):
