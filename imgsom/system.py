@@ -1,7 +1,13 @@
 """What the machine offers: its cores, and a folder for what can be made again."""
 
 import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 def cache_folder() -> Path:
@@ -13,3 +19,15 @@ def cache_folder() -> Path:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def pipelined(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
+    """Run jobs on all cores while this thread prepares the next, of which only a few wait."""
+    cores, results = usable_cores(), []
+    running: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(cores) as pool:
+        for job in jobs:
+            running.append(pool.submit(job))
+            if len(running) > cores:
+                results.append(running.popleft().result())
+        return results + [future.result() for future in running]

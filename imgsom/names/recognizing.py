@@ -16,11 +16,12 @@ from imgsom.names import training
 from imgsom.names.predictor import Guesses, Predictor
 from imgsom.records import Answer, Name
 from imgsom.search.examples import Example
-from imgsom.search.index import SearchIndex
+from imgsom.search.index import Query, SearchIndex
 from imgsom.search.spaces import encode
 from imgsom.store import files, labels, maps, packed, statements
 from imgsom.store.database import Store, batches
 from imgsom.store.statements import FACTS, Kind, Statements
+from imgsom.system import pipelined
 
 GUESS = 0  # beside the kinds of facts
 _GUESSED_AT_ONCE = 2048
@@ -81,14 +82,14 @@ class Evidence:
         return found
 
 
-def evidence(store: Store, ids: np.ndarray, codes: list[np.ndarray] | None = None) -> Evidence:
-    """For distinct content ids, whose `codes` may be at hand already."""
+def evidence(store: Store, ids: np.ndarray) -> Evidence:
+    """For distinct content ids."""
     with store.reading():
         index, names = mapping.current(store)[0], labels.names(store)
         predictor = training.predictor(index) if names else None
         spaces = training.shares_of(index) if predictor else ()
         norms = training.norms_of(index, ids) if predictor else np.zeros((len(ids), 2))
-        codes = codes or [packed.rows(store, index.spaces[name].arrays[0], ids) for name in spaces]
+        codes = [packed.rows(store, index.spaces[name].arrays[0], ids) for name in spaces]
         said = statements.about(store, ids if names else ids[:0])
     order = np.argsort(ids)
     said = said._replace(pictures=order[ids.searchsorted(said.pictures, sorter=order)])
@@ -117,40 +118,57 @@ def recognize(store: Store, asked: Example) -> Answer:
     )
 
 
-def having(store: Store, label: int) -> np.ndarray:
-    """Which content ids have this label."""
-    return np.isfinite(typicality(store, label))
+def having(store: Store, label: int, ids: np.ndarray) -> np.ndarray:
+    """Which of some distinct contents have this label."""
+    given, found = evidence(store, ids).given(), np.zeros(len(ids), bool)
+    found[given.pictures[given.labels == label]] = True
+    return found
 
 
 def typicality(store: Store, label: int) -> np.ndarray:
     """By content id, the cosine to the name's mean direction; −∞ for those that lack the name."""
 
     def find() -> np.ndarray:
-        index = mapping.current(store)[0]
+        scores = candidates(store, label).copy()
+        guessed = np.flatnonzero(np.isfinite(scores) & ~_with_fact(store, label))
+        scores[guessed[~having(store, label, guessed)]] = -np.inf
+        return scores
+
+    return store.cached(("typicality", label), find)
+
+
+def candidates(store: Store, label: int) -> np.ndarray:
+    """As `typicality` and much quicker, but some that lack the name are left in."""
+
+    def find() -> np.ndarray:
+        index, facts = mapping.current(store)[0], _with_fact(store, label)
         predictor = training.predictor(index)
         scores = np.full(packed.length(store), -np.inf, np.float32)
-        facts = packed.as_mask(store, statements.facts_of(store, [label]).pictures)
         if predictor is None or label not in predictor.labels:
             return np.where(facts, np.float32(0), scores)
         taught = facts | packed.as_mask(store, statements.lessons(store, [label]).pictures)
         (anchors, reach), shares = predictor.anchors_of(label), training.shares_of(index)
-        candidates, codes = [], []
-        for ids, parts in scan(index, files.live(store)):
+
+        def score(ids: np.ndarray, parts: list[np.ndarray]) -> None:
             near = np.flatnonzero(taught[ids] | (_rough_cosines(shares, parts, anchors) >= reach))
-            ids, parts = ids[near], [part[near] for part in parts]
-            vectors, chosen = index.side_by_side(shares, parts), taught[ids]
+            ids, vectors = ids[near], index.side_by_side(shares, (part[near] for part in parts))
+            chosen = taught[ids]
             chosen[predictor.candidates(label, vectors)] = True
             scores[ids[chosen]] = vectors[chosen] @ anchors[0]
-            chosen &= ~facts[ids]
-            candidates.append(ids[chosen])
-            codes.append([part[chosen] for part in parts])
-        ids = np.concatenate([np.empty(0, int), *candidates])
-        joined = list(map(np.concatenate, zip(*codes, strict=True)))
-        guesses = evidence(store, ids, joined).guesses()
-        scores[ids[(guesses.leading != label) & (guesses.second != label)]] = -np.inf
+
+        pipelined(partial(score, *some) for some in scan(index, files.live(store)))
         return scores
 
-    return store.cached(("typicality", label), find)
+    return store.cached(("candidates", label), find)
+
+
+def as_query(index: SearchIndex, label: int) -> Query | None:
+    """What ranks as `typicality` does, if the name has been learned."""
+    predictor, shares = training.predictor(index), training.shares_of(index)
+    if predictor is None or label not in predictor.labels:
+        return None
+    parts = index.apart(shares, predictor.anchors_of(label)[0][0])
+    return Query(shares, {name: part / shares[name] ** 0.5 for name, part in parts.items()})
 
 
 def scan(index: SearchIndex, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, list[np.ndarray]]]:
@@ -159,6 +177,13 @@ def scan(index: SearchIndex, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, l
     numbers = np.flatnonzero(wanted.reshape(-1, packed.BLOCK_ROWS).any(axis=1))
     for some in batches(numbers, _BLOCKS_AT_ONCE):
         yield packed.ids_of(some), [packed.read_blocks(index.store, a, some) for a in arrays]
+
+
+def _with_fact(store: Store, label: int) -> np.ndarray:
+    return store.cached(
+        ("facts", label),
+        lambda: packed.as_mask(store, statements.facts_of(store, [label]).pictures),
+    )
 
 
 def _rough_cosines(shares: Shares, codes: list[np.ndarray], anchors: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from imgsom.errors import UsageError
 from imgsom.names import recognizing, spelling, suspects
 from imgsom.queries import choosing, words
 from imgsom.queries.matches import Hit, labelled, one_file_each, rounded, with_estimates_marked
-from imgsom.queries.selection import allowed, explain
+from imgsom.queries.selection import allowed, explain, likely, nearest
 from imgsom.queries.words import Found, Meaning
 from imgsom.records import Selection
 from imgsom.render.gallery import Gallery
@@ -50,8 +50,9 @@ def search(
     with store.reading():
         mapping.current(store)
         if any(ranking) or selection.label is not None or selection.neuron is not None:
-            mask, count = allowed(store, selection), None if k is None else offset + k
-            top = _top(store, ranking, meaning, selection, mask, count)
+            count = None if k is None else offset + k
+            top = None if any(ranking) else _most_typical(store, selection, count)
+            top = top or _top(store, ranking, meaning, selection, allowed(store, selection), count)
             hits = _page(store, top.ids, top.scores, selection, offset)[:k]
             hits = _marked(store, hits, top) if meaning else hits
         else:
@@ -125,6 +126,17 @@ def _top(
         scores = np.where(mask, _scores(store, ranking, selection, mask), -np.inf)
     ids = best(scores, k)
     return Found(ids, scores[ids], np.zeros(len(ids), bool))
+
+
+def _most_typical(store: Store, selection: Selection, k: int | None) -> Found | None:
+    """A quick way to the first few of a name, where there is one."""
+    if k is None or selection.label is None or selection.neuron is not None:
+        return None
+    label = spelling.known_id(store, selection.label)
+    if not (query := recognizing.as_query(mapping.current(store)[0], label)):
+        return None
+    ids, scores = nearest(store, query, k, selection, likely(store, selection, screened=False))
+    return Found(ids, scores, np.zeros(len(ids), bool))
 
 
 def _marked(store: Store, hits: list[Hit], found: Found) -> list[Hit]:

@@ -14,9 +14,12 @@ from imgsom.descriptors import FACTS
 from imgsom.errors import FolderError
 from imgsom.names import recognizing, spelling
 from imgsom.records import Neuron, Selection, first_day
+from imgsom.search.index import Query
 from imgsom.store import contents, files, packed, pictures
 from imgsom.store.database import Store
 from imgsom.text import plural
+
+FIRST_TRY = 8  # times as many pictures as are wanted
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +64,33 @@ def allowed(store: Store, selection: Selection) -> np.ndarray:
         return _compiled(store, selection)
 
 
+def likely(store: Store, selection: Selection, screened: bool = True) -> np.ndarray:
+    """As `allowed`, but with a label some that lack it pass too, and unless `screened` all do."""
+    explain(store, selection)
+    mask = _compiled(store, replace(selection, label=None))
+    if selection.label is None or not screened:
+        return mask
+    label = spelling.known_id(store, selection.label)
+    return mask & np.isfinite(recognizing.candidates(store, label))
+
+
+def nearest(
+    store: Store, query: Query, k: int, selection: Selection, mask: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `k` best of the `likely` contents that do pass.
+
+    Guessing the names of a million pictures takes long, so it is first done for the best alone.
+    """
+    index = mapping.current(store)[0]
+    if selection.label is not None:
+        ids, scores = index.search(query, FIRST_TRY * k, mask)
+        named = recognizing.having(store, spelling.known_id(store, selection.label), ids)
+        if named.sum() >= k or len(ids) < FIRST_TRY * k:
+            return ids[named][:k], scores[named][:k]
+        mask = mask & _compiled(store, selection)
+    return index.search(query, k, mask)
+
+
 def explain(store: Store, selection: Selection) -> None:
     """Refuse a folder that is not indexed, and say how many pictures a filter cannot judge."""
     for notice in store.cached(("notices", selection), lambda: _notices(store, selection)):
@@ -79,7 +109,8 @@ def _compiled(store: Store, selection: Selection) -> np.ndarray:
             ids = [picture.content_id for picture in pictures.with_ids(store, selection.among)]
             mask = mask & packed.as_mask(store, np.array(ids, int))
         if selection.label is not None:
-            mask = mask & recognizing.having(store, spelling.known_id(store, selection.label))
+            label = spelling.known_id(store, selection.label)
+            mask = mask & np.isfinite(recognizing.typicality(store, label))
         return mask
 
     return store.cached(selection, compile)

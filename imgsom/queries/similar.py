@@ -9,7 +9,7 @@ from imgsom.errors import UsageError
 from imgsom.names.recognizing import recognize
 from imgsom.queries import choosing, words
 from imgsom.queries.matches import labelled, one_file_each, with_estimates_marked
-from imgsom.queries.selection import allowed
+from imgsom.queries.selection import allowed, likely, nearest
 from imgsom.records import Selection
 from imgsom.render.gallery import Similar
 from imgsom.search.examples import as_query, look_up
@@ -43,7 +43,7 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
     like, unlike = ([look_up(index, one, needed) for one in given] for given in wanted[:2])
     with store.reading():
         index, trained = mapping.current(store)  # decoding may have taken a while
-        answer, mask = recognize(store, like[0]), allowed(store, selection)
+        answer, mask = recognize(store, like[0]), (allowed if meaning else likely)(store, selection)
         if wanted.same_neuron:
             mask = mask & (maps.placements(store)["neuron"] == trained.index(answer.neuron))
         if wanted.flaw:
@@ -55,7 +55,7 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
         if meaning:
             ids, scores = words.steered(index, query, meaning, k + len(own), mask)
         else:
-            ids, scores = index.search(query, k + len(own), mask)
+            ids, scores = nearest(store, query, k + len(own), selection, mask)
         hits = one_file_each(store, ids, scores, selection, without=own)[:k]
         found = labelled(
             store, with_estimates_marked(store, hits) if SEMANTIC in query.shares else hits

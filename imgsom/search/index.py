@@ -1,14 +1,14 @@
 """Exact search over every content's codes. It knows nothing of files, the map or names."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from imgsom.descriptors import GENERATION5, MEASURE_NAMES, Descriptor, Scheme, Shares
 from imgsom.errors import IndexChangedError, ModelError, UsageError
+from imgsom.search.shards import Shards
 from imgsom.search.spaces import (
     FittedSpace,
     Generation5Space,
@@ -20,11 +20,9 @@ from imgsom.search.spaces import (
 from imgsom.store import contents, maps, packed
 from imgsom.store.database import Store
 from imgsom.store.maps import Fit
-from imgsom.system import usable_cores
 
-SHARD_ROWS = 64 * packed.BLOCK_ROWS
 SMALL = 32_768  # up to this many contents, NumPy has answered before faiss is imported
-SPARE_CANDIDATES = 16  # faiss ranks by a rounded query, so a few more are scored exactly
+SPARE_CANDIDATES = 64  # faiss ranks by a rounded query, so a few more are scored exactly
 
 
 class Query(NamedTuple):
@@ -81,17 +79,9 @@ class SearchIndex:
 
     def searched_vectors(self, name: str, ids: np.ndarray) -> np.ndarray:
         """The same for one space, from what a search in it has left in memory. `ids` ascend."""
-        total = packed.length(self.store)
-        if total <= SMALL:
+        if packed.length(self.store) <= SMALL:
             return self._floats(name)[ids]
-        starts = np.unique(ids - ids % SHARD_ROWS).tolist()
-        codes = [
-            self._shard([name], start, min(SHARD_ROWS, total - start)).reconstruct_batch(
-                some - start
-            )
-            for start, some in zip(starts, np.split(ids, ids.searchsorted(starts[1:])), strict=True)
-        ]
-        return self.spaces[name].floats(np.vstack(codes))
+        return self.spaces[name].floats(self._shards([name]).rows(ids))
 
     def exact(self) -> np.ndarray:
         """Which content ids have every deferred descriptor, and so rest on no estimate."""
@@ -103,6 +93,11 @@ class SearchIndex:
         parts = zip(shares.items(), codes, strict=True)
         return np.hstack([self.spaces[n].floats(c) * share**0.5 for (n, share), c in parts])
 
+    def apart(self, shares: Shares, joined: np.ndarray) -> dict[str, np.ndarray]:
+        """Each space's part of rows that lie side by side."""
+        ends = np.cumsum([self.spaces[name].arrays[0].dtype.shape[0] for name in shares])
+        return dict(zip(shares, np.hsplit(joined, ends[:-1]), strict=True))
+
     def search(self, query: Query, k: int, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `k` best of the contents that the mask allows, and their scores, best first."""
         shares = query.shares
@@ -110,9 +105,10 @@ class SearchIndex:
             ids = np.flatnonzero(allowed)
             scores = self._scores(query, [self._floats(name) for name in shares])[ids]
         else:
-            ids, codes = self._candidates(query, k + SPARE_CANDIDATES, allowed)
-            widths = np.cumsum([len(query.targets[name]) for name in shares])
-            parts = zip(shares, np.hsplit(codes, widths[:-1]), strict=True)
+            target = np.hstack([share * query.targets[name] for name, share in shares.items()])
+            target = (target if GENERATION5 in shares else encode(target)).astype(np.float32)
+            ids, codes = self._shards(shares).search(target, k + SPARE_CANDIDATES, allowed)
+            parts = self.apart(shares, codes).items()
             scores = self._scores(query, [self.spaces[name].floats(part) for name, part in parts])
         order = best(scores, k)
         return ids[order], scores[order]
@@ -128,58 +124,8 @@ class SearchIndex:
             ("floats", name), version, lambda: space.floats(packed.read(store, space.arrays[0]))
         )
 
-    def _candidates(
-        self, query: Query, count: int, allowed: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The ids and codes of the best in each shard. One with none allowed is never read."""
-        import faiss
-
-        target = np.hstack([share * query.targets[name] for name, share in query.shares.items()])
-        target = (target if GENERATION5 in query.shares else encode(target))[None].astype("f4")
-        starts = range(0, len(allowed), SHARD_ROWS)
-        masks = {at: mask for at in starts if (mask := allowed[at : at + SHARD_ROWS]).any()}
-        shards = {at: self._shard(list(query.shares), at, len(mask)) for at, mask in masks.items()}
-
-        def search(start: int) -> tuple[np.ndarray, np.ndarray]:
-            faiss.omp_set_num_threads(1)  # holds for this thread of the pool only
-            mask, options = masks[start], faiss.SearchParameters()
-            if not mask.all():
-                bits = np.packbits(mask, bitorder="little")
-                selector = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
-                options.sel = selector
-            rows = shards[start].search(target, min(count, len(mask)), params=options)[1][0]
-            rows = np.sort(rows[rows >= 0])
-            return start + rows, shards[start].reconstruct_batch(rows)
-
-        # One core cannot use all of the memory's bandwidth, so several share.
-        with ThreadPoolExecutor(usable_cores()) as pool:
-            found = [(np.empty(0, int), target[:0]), *pool.map(search, shards)]
-        return np.concatenate([ids for ids, _ in found]), np.vstack([codes for _, codes in found])
-
-    def _shard(self, names: list[str], start: int, rows: int) -> Any:
-        """A faiss index of some blocks. It is read again only when one of them has changed."""
-        import faiss
-
-        store, arrays = self.store, [self.spaces[name].arrays[0] for name in names]
-        numbers = range(start // packed.BLOCK_ROWS, (start + rows) // packed.BLOCK_ROWS)
-
-        def version() -> list:
-            return [(a, *map(packed.checksums(store, a).get, numbers)) for a in arrays]
-
-        def load() -> Any:
-            parts = [packed.read_blocks(store, array, np.array(numbers)) for array in arrays]
-            codes = parts[0] if len(parts) == 1 else np.hstack(parts)
-            kind = (faiss.ScalarQuantizer.QT_8bit_direct_signed, faiss.METRIC_INNER_PRODUCT)
-            if codes.dtype == np.int8:
-                codes ^= -128  # faiss counts a signed byte from the bottom of its range
-            else:
-                kind = (faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_L2)
-            index = faiss.IndexScalarQuantizer(codes.shape[1], *kind)
-            index.add_sa_codes(codes.view(np.uint8))
-            return index
-
-        key = "shard", *names, start
-        return store.cached(key, lambda: store.kept(key, version(), load))
+    def _shards(self, names: Iterable[str]) -> Shards:
+        return Shards(self.store, {name: self.spaces[name].arrays[0] for name in names})
 
 
 def best(scores: np.ndarray, k: int | None) -> np.ndarray:

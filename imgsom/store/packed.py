@@ -60,14 +60,15 @@ def rows(store: Store, array: Packed, ids: np.ndarray) -> np.ndarray:
 def read_blocks(store: Store, array: Packed, numbers: np.ndarray) -> np.ndarray:
     """Some blocks end to end."""
     result = np.zeros(len(numbers) * BLOCK_ROWS, array.dtype)
+    target, size = result.reshape(-1).view(np.uint8).data, BLOCK_ROWS * array.dtype.itemsize
     which = {"kind": array.kind, "among": listed(numbers)}
-    places = {number: place * BLOCK_ROWS for place, number in enumerate(numbers.tolist())}
-    with store.reading() as connection:
-        for number, expected, data in connection.execute(_BLOCKS, which):
+    places = {number: place * size for place, number in enumerate(numbers.tolist())}
+    with store.reading() as connection, connection.execute(_BLOCKS, which) as found:
+        for number, expected, data in iter(found.cursor.fetchone, None):
             if checksum(data) != expected:
                 raise store.damaged(f"the packed array {array.kind!r}")
-            start, whole = places.pop(number), data.ljust(BLOCK_ROWS * array.dtype.itemsize, b"\0")
-            _copy(np.frombuffer(whole, array.dtype), result[start : start + BLOCK_ROWS])
+            start = places.pop(number)
+            target[start : start + len(data)] = data
         if places and not array.optional and np.isin(gaps(store, array), list(places)).any():
             raise store.damaged(f"the packed array {array.kind!r}")
     return result
@@ -123,8 +124,3 @@ def _locate(ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_used = np.bincount(ids // BLOCK_ROWS) > 0
     places = np.cumsum(is_used) - 1
     return np.flatnonzero(is_used), places[ids // BLOCK_ROWS] * BLOCK_ROWS + ids % BLOCK_ROWS
-
-
-def _copy(block: np.ndarray, target: np.ndarray) -> None:
-    """As bytes, since NumPy copies records field by field."""
-    target.view(np.uint8)[:] = block.view(np.uint8)

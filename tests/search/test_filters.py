@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from imgsom.errors import UsageError
-from imgsom.search import index
+from imgsom.search import index, shards
 from imgsom.store import packed
 from tests.support import FIXTURE_COUNT, FIXTURES, names, save_crops
 
@@ -82,7 +82,7 @@ def test_a_filter_that_cannot_work_says_so(library, filters):
 
 @pytest.mark.parametrize("by", ["look", "generation5"])
 def test_faiss_finds_what_a_plain_scan_finds(empty_library, tmp_path, monkeypatch, by):
-    monkeypatch.setattr(index, "SHARD_ROWS", packed.BLOCK_ROWS)
+    monkeypatch.setattr(shards, "SHARD_ROWS", packed.BLOCK_ROWS)
     crops = save_crops(tmp_path / "crops", packed.BLOCK_ROWS + 100)
     empty_library.index(crops)
 
@@ -95,3 +95,17 @@ def test_faiss_finds_what_a_plain_scan_finds(empty_library, tmp_path, monkeypatc
     for expected, found in zip(plain, answers(), strict=True):
         assert np.allclose([m.score for m in found], [m.score for m in expected], atol=1e-4)
         assert set(names(found)) == set(names(expected))
+
+
+@pytest.mark.parametrize("k", [1, 3, 50])
+def test_the_first_few_with_a_name_are_the_first_of_all(empty_library, tmp_path, k):
+    crops = save_crops(tmp_path / "crops", 240)
+    empty_library.index(crops)
+    for name in ("cat", "coffee"):
+        empty_library.label_picture(sorted(crops.glob(f"{name}-*"))[:6], name)
+    every = empty_library.search(label="cat")
+    assert len(every) > 6
+    assert names(empty_library.search(label="cat", k=k)) == names(every)[:k]
+    for query in (min(crops.glob("cat-*")), min(crops.glob("coffee-*"))):
+        ranked = [name for name in names(empty_library.similar(query, 240)) if name in names(every)]
+        assert names(empty_library.similar(query, k, label="cat")) == ranked[:k]
