@@ -8,17 +8,19 @@ Arrays have a column for each picture, so that sums over the 16 colors run along
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, likeness, to_oklab
 from imgsom.errors import UsageError
 from imgsom.palettes.wishes import ColorWish
+from imgsom.system import pipelined, usable_cores
 
 LEVELS = 64  # a channel, in the tables that a query looks colors up in
 FIRST_WINDOW = 1024  # pictures. Windows double, and each raises the score to beat for the next.
-BATCH = 4096  # pictures whose temporary arrays stay in the processor's cache
+BATCH = 8192  # pictures whose temporary arrays stay in the processor's cache
+LEAST_A_CORE = 200_000  # pictures
 SCREENED = 8  # wishes, a byte each, that one look-up serves
 
 ROUNDING = 0.005  # by which each of some pasted shares may be too large
@@ -66,6 +68,13 @@ class ColorQuery:
         """
         scores = np.zeros(len(palettes), np.float32)
         ids = np.arange(len(palettes)) if allowed is None else np.flatnonzero(allowed)
+        parts = np.array_split(ids, min(usable_cores(), len(ids) // LEAST_A_CORE + 1))
+        pipelined(partial(self._fill, scores, palettes, part, k) for part in parts)
+        return np.sqrt(scores.clip(max=1))  # the root keeps an accent from reading as 0.00
+
+    def _fill(
+        self, scores: np.ndarray, palettes: np.ndarray, ids: np.ndarray, k: int | None
+    ) -> None:
         best, to_beat, start = scores[:0], 0.0, 0
         while start < len(ids):
             window = ids[start : 2 * start + FIRST_WINDOW]
@@ -78,7 +87,6 @@ class ColorQuery:
                 if k:
                     best = np.sort(np.concatenate([best, found[found > 0]]))[-k:]
                     to_beat = best[0] if len(best) == k else 0.0
-        return np.sqrt(scores.clip(max=1))  # the root keeps an accent from reading as 0.00
 
     def _ceilings(self, palettes: np.ndarray) -> np.ndarray:
         """The scores if each wish got all of its share from the picture's most alike color."""
