@@ -6,12 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack, overload
 
-from imgsom import features, mapping
+from imgsom import mapping
 from imgsom.color import RGB
 from imgsom.duplicates.deciding import decisions
 from imgsom.duplicates.records import CopyGroup, Decision, MovePlan, MoveReport, parse_also
 from imgsom.errors import UsageError
-from imgsom.features.blocks import WORKING_SIDE
 from imgsom.identity import resolved
 from imgsom.names import colors, teaching
 from imgsom.names.folders import name_by_folders
@@ -39,7 +38,6 @@ from imgsom.records import (
     quiet,
 )
 from imgsom.render.gallery import Gallery, Similar
-from imgsom.search.examples import as_file
 from imgsom.store import files, journal, labels, pictures
 from imgsom.store.database import Store
 
@@ -257,29 +255,15 @@ class Library:
         `size` is a number of colors, or the rows and columns of their map.
         With `paper`, the plain rule runs at those settings, and nothing refines its result.
         """
-        from imgsom.images.decode import decode
-        from imgsom.palettes import quantize
+        from imgsom.queries import describing
 
-        if image is None:
-            entries = overview.palettes(self._store, selection.parse(self._store, filters))
-            return quantize.collection_palette(
-                entries, (25, 25) if size is None else size, rule, seed, paper
-            )
-        if any(value is not None for value in filters.values()):
-            raise UsageError(
-                "Filters such as --in choose from the collection. Leave out the image."
-            )
-        return quantize.picture_palette(
-            decode(image), (4, 4) if size is None else size, rule, seed, paper
-        )
+        return describing.palette(self._store, image, filters, size, rule, seed, paper)
 
     def features(self, image: "Source") -> Features:
         """A picture's 296 Generation5 numbers. This needs no index."""
-        from imgsom.images.decode import decode
+        from imgsom.queries import describing
 
-        pixels = decode(image, WORKING_SIDE).square(WORKING_SIDE)
-        numbers = features.generation5(pixels).astype(float).round(6).tolist()
-        return Features(as_file(image), numbers, features.line_segments(pixels))
+        return describing.generation5(image)
 
     def vectors(self, by: str | None = None, **filters: Unpack[Filters]) -> Vectors:
         """The `paths`, `vectors` and `labels` of the indexed pictures. `by` is as in `similar`."""

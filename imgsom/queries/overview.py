@@ -1,4 +1,4 @@
-"""The library as a whole: its map, its colors and its counts."""
+"""The library as a whole: its map and its counts."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,8 @@ from imgsom.identity import as_path, is_online
 from imgsom.names import meanings, neurons
 from imgsom.queries import matches
 from imgsom.queries.choosing import PALETTES
-from imgsom.queries.selection import allowed
 from imgsom.queries.words import count_estimated
-from imgsom.records import Cell, Folder, Info, Neuron, Selection
+from imgsom.records import Cell, Folder, Info, Neuron
 from imgsom.search.index import SearchIndex
 from imgsom.som.lattice import Lattice
 from imgsom.store import contents, files, labels, maps, packed, pictures, roots
@@ -65,13 +64,6 @@ def locate(store: Store, ids: Sequence[int], depth: int) -> list[Neuron]:
             found = [one for one, neuron in zip(found, neurons, strict=True) if neuron == fullest]
             path.append(Neuron(*divmod(fullest, shown.size[1])))
     return path
-
-
-def palettes(store: Store, selection: Selection) -> np.ndarray:
-    """The stored palette of each chosen content."""
-    with store.reading():
-        mapping.current(store)
-        return packed.rows(store, PALETTES, np.flatnonzero(allowed(store, selection)))
 
 
 def info(store: Store) -> Info:
