@@ -28,9 +28,7 @@ def palette(
 ) -> Palette:
     if image is not None:
         if any(value is not None for value in filters.values()):
-            raise UsageError(
-                "Filters such as --in choose from the collection. Leave out the image."
-            )
+            raise UsageError("Filters such as --in are for the collection. Leave out the image.")
         size = PICTURE_SIZE if size is None else size
         return quantize.picture_palette(decode(image), size, rule, seed, paper)
     chosen = selection.parse(store, filters)
