@@ -35,12 +35,16 @@ class Copy(PictureFile):
     covered_by: Path | None
     """Of a spare copy, the file that holds all that it holds: the keeper, or a copy that stays."""
     movable: bool
-    """Whether `also` or `include` can set it aside."""
+    """Whether it can be set aside on request."""
     companions: tuple[Path, ...]
     """The files that bear its name, and would go and return with it."""
+    is_edit: bool
+    """Whether it has a look of its own, or differs only in companions, which may hold an edit."""
 
     def goes(self, also: Collection[Also] = ()) -> bool:
-        is_asked_for = ("series" if self.kind == "series" else "edits") in also
+        is_asked_for = (
+            "series" in also if self.kind == "series" else self.is_edit and "edits" in also
+        )
         return self.spare or (self.movable and is_asked_for)
 
 

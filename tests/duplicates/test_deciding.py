@@ -44,6 +44,12 @@ def test_an_edit_stays_and_its_own_copies_go(going, empty_library, save, cat):
     assert going(also="edits") == {"cat-bw.jpg", "cat-bw (1).jpg", "sent.jpg"}
 
 
+def test_a_copy_that_differs_only_in_its_words_is_no_edit(going, save, cat):
+    for name in ("Oslo", "Rome"):
+        save(cat, f"{name}.jpg", comment=name)
+    assert going(also="edits") == set()
+
+
 def test_a_mirrored_copy_does_not_replace_the_original_though_it_is_larger(going, save, cat):
     save(cat, "IMG_1.jpg")
     save(ImageOps.mirror(cat), "IMG_1-mirror.jpg", quality=98)

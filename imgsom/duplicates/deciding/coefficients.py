@@ -6,7 +6,6 @@ Errors are in 8-bit levels. The transform is orthonormal, so noise keeps its str
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 
 SIDE = 8
 BAND = 2_000_000  # pixels that are judged at a time
@@ -45,77 +44,84 @@ Grid = tuple[int, int]  # rows and columns of blocks
 class Channel(NamedTuple):
     """One plane of a copy, and of the source that it may have been made from."""
 
-    source: Image.Image
-    copy: Image.Image
-    trial: tuple[Image.Image, Image.Image]
+    source: np.ndarray
+    copy: np.ndarray
+    trial: tuple[np.ndarray, np.ndarray]
     """Much the same source, before and after we coded it as the copy was."""
-    steps: np.ndarray | None
-    """Those of the copy's quantization, if they are known."""
     blur: float
     """How far the copy's filters may differ from ours, as a share of a block's curvature."""
     is_color: bool = False
+    kept_steps: np.ndarray | None = None
+    """Those to which the source is rounded itself. If given, it must not be the copy's ghost."""
 
 
-def coefficients(plane: Image.Image | np.ndarray, most: int | None = None) -> np.ndarray:
+def coefficients(plane: np.ndarray, most: int | None = None) -> np.ndarray:
     """(blocks, 64), row by row. The first of each block is eight times its mean.
 
     A plane of more than `most` pixels gives an even sample of its blocks.
     """
-    levels = np.asarray(plane)
-    levels = np.pad(levels, [(0, -length % SIDE) for length in levels.shape], "reflect")
-    blocks = levels.reshape(-1, SIDE, levels.shape[1] // SIDE, SIDE).swapaxes(1, 2)
-    stride = 1 + levels.size // most if most else 1
+    if plane.shape[0] % SIDE or plane.shape[1] % SIDE:
+        plane = np.pad(plane, [(0, -length % SIDE) for length in plane.shape], "reflect")
+    blocks = plane.reshape(-1, SIDE, plane.shape[1] // SIDE, SIDE).swapaxes(1, 2)
+    stride = 1 + plane.size // most if most else 1
     return blocks.reshape(-1, SIDE * SIDE)[::stride].astype(np.float32) @ _DCT
 
 
-def is_ghost(source: Image.Image, jpeg: Image.Image, steps: np.ndarray, own: np.ndarray) -> bool:
+def is_ghost(source: np.ndarray, jpeg: np.ndarray, steps: np.ndarray, own: np.ndarray) -> bool:
     """Whether the source came from the JPEG: its coefficients crowd at the JPEG's own values.
 
     An edit that is too faint to leave those steps is told by this alone. Only frequencies count at
     which the source's `own` steps are too fine to crowd anything by themselves.
     """
-    made, coded = (coefficients(plane, BAND) for plane in (source, jpeg))
-    witnesses = (abs(made) > steps / 2) & (own < FINER * steps) & (_FREQUENCY > 0)
-    sizes = np.broadcast_to(steps, made.shape)[witnesses]
-    if len(sizes) < FEWEST_WITNESSES:
+    telling = (own < FINER * steps) & (_FREQUENCY > 0)
+    witnesses = np.flatnonzero(abs(source) > np.where(telling, steps / 2, np.inf))
+    if len(witnesses) < FEWEST_WITNESSES:
         return False
-    coarsest = np.argsort(sizes, kind="stable")[-len(sizes) // 3 :]  # an edit blurs these least
-    return bool((abs(coded - made)[witnesses] / sizes)[coarsest].mean() < GHOST)
+    sizes = steps[witnesses % len(steps)]
+    distances = abs(jpeg.ravel()[witnesses] - source.ravel()[witnesses]) / sizes
+    is_coarse = sizes >= _quantile(sizes, 2 / 3)  # an edit blurs these least
+    return bool(distances[is_coarse].mean() < GHOST)
 
 
-def is_quantized(channel: Channel) -> bool:
-    """Whether the copy is within reach of the source on the whole, in each block, and in tone."""
-    width, height = channel.copy.size
-    rows = SIDE * -(-height // (SIDE * (1 + width * height // BAND)))
-    boxes = ((0, top, width, min(top + rows, height)) for top in range(0, height, rows))
-    return all(_band_is_quantized(channel, box) for box in boxes)
+def is_quantized(channel: Channel, steps: np.ndarray | None = None) -> bool:
+    """Whether the copy is within reach of the source on the whole, in each block, and in tone.
+
+    Without the `steps` of the copy's quantization, the reach is told from the error itself.
+    """
+    height = len(channel.copy)
+    rows = SIDE * -(-height // (SIDE * (1 + channel.copy.size // BAND)))
+    bands = (slice(top, top + rows) for top in range(0, height, rows))
+    return all(_band_is_quantized(channel, steps, band) for band in bands)
 
 
-def _band_is_quantized(channel: Channel, box: tuple[int, int, int, int]) -> bool:
-    grid = -((box[1] - box[3]) // SIDE), -(-box[2] // SIDE)
-    source, copy = (coefficients(plane.crop(box)) for plane in (channel.source, channel.copy))
-    error, steps = copy - source, channel.steps
+def _band_is_quantized(channel: Channel, steps: np.ndarray | None, band: slice) -> bool:
+    height, width = channel.copy[band].shape
+    grid = -(-height // SIDE), -(-width // SIDE)
+    source, copy = coefficients(channel.source[band]), coefficients(channel.copy[band])
+    error = copy - source
     if steps is None:
         contrast = _rms(source[:, 1:])
-        noise = np.median(_rms(error[:, _LOW])[contrast >= np.quantile(contrast, 0.75)])
+        noise = np.median(_rms(error[:, _LOW])[contrast >= _quantile(contrast, 0.75)])
         if not (channel.is_color or _has_same_texture(source, copy, contrast, noise)):
             return False
         reach = np.tile(QUIET_REACH * (1 + _widened(contrast, grid)), SIDE * SIDE)
         reach[:, 0] = NOISE_REACH * noise
         reach, drift = np.minimum(reach, NOISE_REACH * noise), np.full(len(source), noise)
     else:
-        reach = np.where(abs(copy) < abs(source), REACH_TO_ZERO * steps, REACH * steps)
+        if channel.kept_steps is not None and is_ghost(source, copy, steps, channel.kept_steps):
+            return False
+        reach = REACH * steps + (abs(copy) < abs(source)) * ((REACH_TO_ZERO - REACH) * steps)
         reach[:, 0] = REACH * steps[0]
         # What clipping, halved color or a palette add to the steps shows in our own trial.
-        before, after = (coefficients(plane.crop(box)) for plane in channel.trial)
-        overshoot = (abs(after - before) - steps / 2).clip(0)
-        reach += OVERSHOOT * _widened(overshoot.max(axis=1), grid)
-        drift = steps[0] / 2 + overshoot[:, 0]
+        before, after = (plane[band] for plane in channel.trial)
+        overshoot = abs(coefficients(after.astype(np.int16) - before)) - steps / 2
+        reach += OVERSHOOT * _widened(overshoot.max(axis=1).clip(0), grid)
+        drift = steps[0] / 2 + overshoot[:, 0].clip(0)
     reach += ROUNDING + channel.blur * _rms(source * _CURVATURE)
     reach[:, 0] += SIDE * TONE
     strays = abs(error) / reach
     peaks = strays.max(axis=1)
-    usual = 1 if channel.is_color else np.clip(np.quantile(peaks, 0.9), 0.5, 1)
+    usual = 1 if channel.is_color else np.clip(_quantile(peaks, 0.9), 0.5, 1)
     return bool(
         peaks.max() <= PEAK * usual
         and (steps is None or (strays[:, _LOW] > 1).mean() <= STRAYS)
@@ -153,6 +159,12 @@ def _has_same_tone(
         )
         for bins in (areas, tones)
     )
+
+
+def _quantile(values: np.ndarray, share: float) -> float:
+    """In a fifth of the time of numpy's own."""
+    at = int(share * values.size)
+    return np.partition(values.ravel(), at)[at]
 
 
 def _rms(values: np.ndarray) -> np.ndarray:

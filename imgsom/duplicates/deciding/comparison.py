@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from imgsom.duplicates.catalog import Catalog, Entry
+from imgsom.duplicates.deciding.inventory import take_inventory
 from imgsom.duplicates.deciding.origin import Lead, lead
 from imgsom.duplicates.deciding.rendition import has_same_shape, is_rendition
 from imgsom.duplicates.deciding.versions import Version
@@ -28,6 +30,7 @@ UNREAD = "what could not be checked"
 MORE_PIXELS = 1.03  # a side
 IN_FRAME = 0.03  # of a side
 A_JOB, A_SAVE = 50, 500  # pairs
+INVENTORIES = 2048  # that are remembered; a camera's takes about 20 KB
 LARGE, HUGE = 8_000_000, 50_000_000  # pixels; a pair takes 15 bytes for each
 
 # By the part of a transform that turns, in a frame that runs from 0 to 1.
@@ -140,6 +143,7 @@ class Comparer:
         self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
         self._known: dict[tuple[int, int], Comparison] = {}
         self._gates = threading.Semaphore(1), threading.Semaphore(3)
+        self._inventory = lru_cache(INVENTORIES)(take_inventory)
         self._can_save = True
 
     def __getitem__(self, numbers: tuple[int, int]) -> Comparison:
@@ -184,12 +188,16 @@ class Comparer:
         with self._gate(self._catalog[number] for pair in pairs for number in pair[:2]):
             for pair in pairs:
                 try:
-                    first = first or _open(self._catalog[pair.first])
-                    second = _open(self._catalog[pair.second])
+                    first = first or self._open(pair.first)
+                    second = self._open(pair.second)
                     found[pair[:2]] = compare_files(first, second, *self._framing(pair))
                 except (PictureError, OSError, SyntaxError, ValueError, MemoryError) as error:
                     log.debug("Not compared: %s", error)
         return found
+
+    def _open(self, number: int) -> Version:
+        entry = self._catalog[number]
+        return Version(entry.best.path, self._inventory(entry.best.path, entry.is_raw))
 
     def _framing(self, pair: Question) -> tuple[Image.Transpose | None, bool]:
         """How the second is turned, and whether it may be the first, whole and unchanged."""
@@ -220,7 +228,3 @@ class Comparer:
                 copies.save_comparisons(self._store, rows, COMPARISON_VERSION)
         except DatabaseError:  # an index that cannot be written still gives its answer
             self._can_save = False
-
-
-def _open(entry: Entry) -> Version:
-    return Version(entry.best.path, entry.is_raw)

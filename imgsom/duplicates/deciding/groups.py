@@ -145,6 +145,7 @@ class GroupMaker:
             covered_by=None if reasons else cover.file.path,
             movable=not firm,
             companions=companions,
+            is_edit=OWN_LOOK in holds or 0 < len(companions) == len(reasons),
         )
 
     def _decisions(self, one: Candidate, member: _Member, cover: Candidate) -> list[str]:

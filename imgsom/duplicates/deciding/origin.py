@@ -7,9 +7,10 @@ make each file from the other, on a sample, and see which way round that works.
 from enum import IntEnum
 from functools import cached_property
 
+import numpy as np
 from PIL import Image, ImageFilter
 
-from imgsom.duplicates.deciding.coefficients import is_ghost
+from imgsom.duplicates.deciding.coefficients import coefficients, is_ghost
 from imgsom.duplicates.deciding.rendition import (
     Box,
     earlier_save,
@@ -116,8 +117,11 @@ class _Remake:
     @property
     def crowds_steps(self) -> bool:
         """Whether the source has been through the target's JPEG coding, and perhaps an edit."""
-        planes = self._resampled.convert("L"), self._wanted.convert("L")
-        return is_ghost(*planes, self._target.steps[0], self._source.steps[0] * self.shares_blocks)
+        made, coded = (
+            coefficients(np.asarray(one.convert("L"))) for one in (self._resampled, self._wanted)
+        )
+        own = self._source.steps[0] * self.shares_blocks
+        return is_ghost(made, coded, self._target.steps[0], own)
 
     @property
     def is_exact(self) -> bool:

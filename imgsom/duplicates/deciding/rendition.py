@@ -10,7 +10,14 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageChops
 
-from imgsom.duplicates.deciding.coefficients import ROUNDING, Channel, is_ghost, is_quantized
+from imgsom.duplicates.deciding.coefficients import (
+    BAND,
+    ROUNDING,
+    Channel,
+    coefficients,
+    is_ghost,
+    is_quantized,
+)
 from imgsom.duplicates.deciding.resampling import resampled_like
 from imgsom.duplicates.deciding.versions import (
     UNQUANTIZED,
@@ -53,30 +60,29 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
     if is_unrounded and keeper.coding in ("lossless", "palette"):
         return False
 
-    steps, before, wanted = _steps(copy, keeper), _planes(source), _planes(shown)
-    gray = before[0]
+    coded = _in_palette_of(shown, source) if copy.coding == "palette" else coded
+    steps, channels = _steps(copy, keeper), _channels(source, shown, coded, is_resized)
+    gray = channels[0]._replace(kept_steps=keeper.steps[0] * (not is_resized))
+    if steps is not None and _fits([gray, *channels[1:]], steps):
+        return True
     if is_resized:
         whole = copy.as_stored(keeper.image.convert("L"))
-        gray = resampled_like(whole, wanted[0], USUAL_STEP if steps is None else steps[0])
-
-    def fits(coded: Image.Image, steps: np.ndarray | None) -> bool:
-        for at, after in enumerate(_planes(coded)):
-            made, blur = (before[at], COLOR_BLUR) if at else (gray, GRAY_BLUR * is_resized)
-            own = None if steps is None else steps[at]
-            if not is_quantized(Channel(made, wanted[at], (before[at], after), own, blur, at > 0)):
-                return False
-        return True
-
+        step = USUAL_STEP if steps is None else steps[0]
+        gray = gray._replace(source=resampled_like(whole, gray.copy, step))
     if steps is None:
-        return mean_square(gray, wanted[0]) <= most_noise(before[0]) + ROUNDING and fits(
-            coded, None
-        )
-    if is_ghost(gray, wanted[0], copy.steps[0], keeper.steps[0] * (not is_resized)):
-        return False
-    if fits(_in_palette_of(shown, source) if copy.coding == "palette" else coded, steps):
+        noise = np.square(gray.source - gray.copy.astype(np.float32)).mean()
+        is_usual = noise <= most_noise(source.convert("L")) + ROUNDING
+        return is_usual and all(map(is_quantized, [gray, *channels[1:]]))
+    if is_resized and _fits([gray, *channels[1:]], steps):
         return True
-    earlier = earlier_save(source, shown, copy) if copy.coding != "lossy" else source
-    return earlier is not source and fits(copy.encode(earlier), steps + steps_of(earlier))
+    if copy.coding == "lossy" or (earlier := earlier_save(source, shown, copy)) is source:
+        return False
+    again, *colors = _channels(source, shown, copy.encode(earlier), is_resized)
+    return _fits([again._replace(source=gray.source), *colors], steps + steps_of(earlier))
+
+
+def _fits(channels: list[Channel], steps: np.ndarray) -> bool:
+    return all(map(is_quantized, channels, steps))
 
 
 def _steps(copy: Version, keeper: Version) -> np.ndarray | None:
@@ -87,15 +93,23 @@ def _steps(copy: Version, keeper: Version) -> np.ndarray | None:
     is_peer = (
         (copy.picture.format, copy.coding) == (keeper.picture.format, keeper.coding)
         and copy.image.size == keeper.image.size
-        and copy.bytes > PEER_BYTES * keeper.bytes
+        and copy.path.stat().st_size > PEER_BYTES * keeper.path.stat().st_size
     )
     return None if copy.coding == "lossy" and not is_peer else copy.steps
 
 
-def _planes(image: Image.Image) -> list[Image.Image]:
+def _channels(
+    source: Image.Image, shown: Image.Image, coded: Image.Image, is_resized: bool
+) -> list[Channel]:
     """Gray, and color at half the size, as most codings keep it."""
-    _, *color = image.convert("YCbCr").split()
-    return [image.convert("L"), *(plane.reduce(2) for plane in color)]
+    pictures = source, shown, coded
+    before, copy, after = (np.asarray(one.convert("L")) for one in pictures)
+    channels = [Channel(before, copy, (before, after), GRAY_BLUR * is_resized)]
+    colors = [np.asarray(one.reduce(2).convert("YCbCr")) for one in pictures]
+    for at in (1, 2):
+        before, copy, after = (one[..., at] for one in colors)
+        channels.append(Channel(before, copy, (before, after), COLOR_BLUR, is_color=True))
+    return channels
 
 
 def most_noise(image: Image.Image) -> float:
@@ -119,8 +133,9 @@ def _has_same_alpha(copy: Version, keeper: Version) -> bool:
         return own is None
     if own.size == kept.size:
         return own.tobytes() == kept.tobytes()
-    source = resampled_like(kept, own, 0)
-    return is_quantized(Channel(source, own, (own, own), UNQUANTIZED[0], GRAY_BLUR))
+    shown = np.asarray(own)
+    channel = Channel(resampled_like(kept, shown, 0), shown, (shown, shown), GRAY_BLUR)
+    return is_quantized(channel, UNQUANTIZED[0])
 
 
 def earlier_save(source: Image.Image, shown: Image.Image, copy: Version) -> Image.Image:
@@ -143,9 +158,8 @@ def earlier_save(source: Image.Image, shown: Image.Image, copy: Version) -> Imag
     earlier = through_jpeg(source, quality=quality)
     steps, own = steps_of(earlier)[0], copy.steps[0]
     # A much coarser save would also explain away grain, so it must have left its mark.
-    is_shown = steps[0] <= 2 * own[0] or is_ghost(
-        shown.convert("L"), earlier.convert("L"), steps, own
-    )
+    made, coded = (coefficients(np.asarray(one.convert("L")), BAND) for one in (shown, earlier))
+    is_shown = steps[0] <= 2 * own[0] or is_ghost(made, coded, steps, own)
     return earlier if is_shown else source
 
 

@@ -12,18 +12,16 @@ from PIL.Image import Resampling
 
 from imgsom.duplicates.deciding.coefficients import coefficients
 
-FITTED_PIXELS = 130_000
+FITTED_PIXELS = 65_000
 MOST_SHIFT = 0.3  # pixels by which rounding a side may move or stretch the frame
 GAMMA = 2.2
 
 
-def resampled_like(
-    keeper: Image.Image, copy: Image.Image, steps: np.ndarray | float
-) -> Image.Image:
+def resampled_like(keeper: Image.Image, copy: np.ndarray, steps: np.ndarray | float) -> np.ndarray:
     """Both are gray. `steps` are those by which the copy was quantized."""
     from scipy.optimize import nnls  # slow to load, and most copies are matched without it
 
-    tries = [np.asarray(image) for image in _resizings(keeper, copy.size)]
+    tries = [np.asarray(image) for image in _resizings(keeper, (copy.shape[1], len(copy)))]
     shifts = list(_shifts(tries[0]))
     wanted = coefficients(copy, FITTED_PIXELS)
     terms = [coefficients(plane, FITTED_PIXELS) for plane in tries + shifts]
@@ -41,7 +39,7 @@ def resampled_like(
     weights = np.append(blend, (forth - back).clip(-MOST_SHIFT, MOST_SHIFT)).astype(np.float32)
     planes = zip(weights, tries + shifts, strict=True)
     fitted = sum((weight * plane for weight, plane in planes if weight), np.float32(0.5))
-    return Image.fromarray(np.clip(fitted, 0, 255).astype(np.uint8))
+    return np.clip(fitted, 0, 255).astype(np.uint8)
 
 
 def _resizings(image: Image.Image, size: tuple[int, int]) -> Iterator[Image.Image]:

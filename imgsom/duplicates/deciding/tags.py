@@ -6,6 +6,7 @@ them. Every other tag is a fact, whether or not we know what it means.
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from numbers import Real
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -27,7 +28,7 @@ _STORAGE = re.compile(
     r"|ExifOffset|GPSInfo|ExifInteroperabilityOffset|Padding|OffsetSchema"
     r"|(Processing)?Software|CreatorTool|xmptk|about|format|lang|parseType|MetadataDate"
 )
-_UNNAMED_TAGS = {0xEA1C: "Padding", 0xEA1D: "OffsetSchema"}
+_TAG_NAMES = ExifTags.TAGS | {0xEA1C: "Padding", 0xEA1D: "OffsetSchema"}
 _TIME_OF_SAVING = frozenset({"DateTime", "ModifyDate", "OffsetTime", "SubsecTime"})
 _BOOKKEEPING = ("{http://ns.adobe.com/xap/1.0/mm/}", "{http://www.gimp.org/xmp/}")
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
@@ -94,8 +95,7 @@ def profile_facts(profile: bytes) -> Iterator[Fact]:
 
 
 def exif_facts(exif: Image.Exif) -> Iterator[Fact]:
-    tags = _named(exif, ExifTags.TAGS | _UNNAMED_TAGS)
-    tags |= _named(exif.get_ifd(IFD.Exif), ExifTags.TAGS | _UNNAMED_TAGS)
+    tags = _named(exif, _TAG_NAMES) | _named(exif.get_ifd(IFD.Exif), _TAG_NAMES)
     tags |= _named(exif.get_ifd(IFD.GPSInfo), ExifTags.GPSTAGS)
     if "ExifInteroperabilityOffset" in tags and exif.get_ifd(IFD.Interop).get(1) == "R03":
         yield Fact("a color profile", "Adobe RGB")
@@ -187,5 +187,10 @@ def _rounded(value: object) -> str:
 
 
 def _fact(name: str, value: Hashable) -> Fact:
+    return Fact(_topic(name), (name, value))
+
+
+@lru_cache(maxsize=1024)
+def _topic(name: str) -> str:
     topics = (topic for topic, names in _TOPICS.items() if re.fullmatch(names, name, re.IGNORECASE))
-    return Fact(next(topics, "other metadata"), (name, value))
+    return next(topics, "other metadata")

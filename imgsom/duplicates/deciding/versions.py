@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from imgsom.duplicates.deciding.inventory import take_inventory
+from imgsom.duplicates.deciding.inventory import Inventory, take_inventory
 from imgsom.images.decode import Picture, decode
 
 UNQUANTIZED = np.zeros((3, 64), np.float32)
@@ -27,18 +27,13 @@ _TO_STORED = {
 class Version:
     """Reads the file's parts at once, and its pixels when they are first needed."""
 
-    def __init__(self, path: Path, is_raw: bool = False) -> None:
-        self.path, self.bytes = path, path.stat().st_size
-        self.inventory = take_inventory(path, is_raw)
+    def __init__(self, path: Path, inventory: Inventory | None = None) -> None:
+        self.path, self.inventory = path, inventory or take_inventory(path)
         self.coding = self.inventory.coding
-        self.steps, self._subsampling = UNQUANTIZED, 0
-        if self.coding == "jpeg":
-            with JpegImagePlugin.JpegImageFile(path) as header:
-                self.steps = steps_of(header)
-                self._subsampling = max(0, JpegImagePlugin.get_sampling(header))
         # Not `cached_property`: in Python 3.11 its one lock would let one thread decode at a time.
         self._picture: Picture | None = None
         self._resized: list[Image.Image] = []
+        self._jpeg: tuple[np.ndarray, int] | None = None
 
     @property
     def picture(self) -> Picture:
@@ -65,8 +60,18 @@ class Version:
         """What this file's coding makes of a picture. Not for codecs that we do not imitate."""
         if self.coding != "jpeg":
             return image
-        tables = self.steps.astype(int).tolist()
-        return through_jpeg(image, qtables=tables, subsampling=self._subsampling)
+        steps, subsampling = self._jpeg_settings()
+        return through_jpeg(image, qtables=steps.astype(int).tolist(), subsampling=subsampling)
+
+    @property
+    def steps(self) -> np.ndarray:
+        return self._jpeg_settings()[0] if self.coding == "jpeg" else UNQUANTIZED
+
+    def _jpeg_settings(self) -> tuple[np.ndarray, int]:
+        if self._jpeg is None:
+            with JpegImagePlugin.JpegImageFile(self.path) as header:
+                self._jpeg = steps_of(header), max(0, JpegImagePlugin.get_sampling(header))
+        return self._jpeg
 
 
 def steps_of(jpeg: Any) -> np.ndarray:
