@@ -17,7 +17,8 @@ SET_ASIDE_LIST = b".imgsom-aside"
 # By the shape of the ending, so that "Trip.photoslibrary" stands for libraries not yet invented.
 _LIBRARY = re.compile(
     r".+\.(\w*(library|catalog|bundle)|lrdata|lrcat-data|app|theater|photobook|pages|key|rtfd|xcassets)"
-    r"|(iphoto|aperture|photo booth|calibre) library|node_modules|site-packages|steamapps",
+    r"|(iphoto|aperture|photo booth|calibre) library"
+    r"|application support|node_modules|site-packages|steamapps|wp-content",
     re.IGNORECASE | re.DOTALL,
 )
 _PREVIEWS = re.compile(

@@ -245,10 +245,19 @@ def beside(name, text="words"):
 TIES = [
     *(
         (f"its companion {Path(name).name}", beside(name))
-        for name in ("MY CAT.unheard-of", "my cat.jpg.json", "../labels/my cat.txt")
+        for name in (
+            "MY CAT.unheard-of",
+            "my cat.jpg.json",
+            "../labels/my cat.txt",
+            "my cat_mask.npy",
+        )
     ),
     ("its companion my cat.jpg.cos", beside("CaptureOne/Settings153/my cat.jpg.cos")),
     ("a place in notes.md", beside("../notes.md", "See ![it](./images/my%20cat.jpg).")),
+    ("a place in a.css", beside("../css/a.css", "url(../images/my%20cat.jpg)")),
+    ("a place in index.html", beside("../index.html", '<img src="/images/my cat.jpg">')),
+    ("a place in labels.csv", beside("../labels.csv", "file,label\nimages/my cat.jpg,cat")),
+    ("a place in all.json", beside("../annotations/all.json", '[{"file_name": "my cat.jpg"}]')),
     ("a place in a folder that .git keeps track of", beside("../.git/HEAD")),
     ("a hard link", lambda path: os.link(path, path.parents[3] / "elsewhere")),
     ("a link to it", lambda path: (path.parent / "shortcut").symlink_to(path)),
@@ -266,6 +275,35 @@ def test_a_copy_stays_for_what_depends_on_it(said, tie, empty_library, folder, s
     empty_library.index(folder)
     (group,) = empty_library.duplicates()
     assert [copy.holds for copy in group.copies] == [(said,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "other", "is_spare"),
+    [
+        ("a(1).jpg", "a.jpg(1).json", False),
+        ("a" * 50 + ".jpg", "a" * 46 + ".json", False),
+        ("frame_0002.jpg", "notes", False),
+        ("cover.jpg", "01.flac", False),
+        ("cover.jpg", "notes", True),
+    ],
+)
+def test_a_name_may_tie_a_copy_to_its_folder(name, other, is_spare, empty_library, folder, save):
+    save(PHOTO.reduce(2), "photo.jpg")
+    beside(other)(save(PHOTO.reduce(4), f"set/{name}"))
+    empty_library.index(folder)
+    assert [copy.spare for copy in empty_library.duplicates()[0].copies] == [is_spare]
+
+
+def test_a_file_that_only_tells_of_a_copy_does_not_hold_it(empty_library, folder, save):
+    save(PHOTO.reduce(2), "photo.jpg")
+    copy = save(PHOTO.reduce(4), "set/a.jpg")
+    beside("../list.txt", f"{copy}\n")(copy)
+    beside("../report.txt", "group  kind  score\n1  edited  set/a.jpg")(copy)
+    beside("SHA256SUMS", "0123  a.jpg")(copy)
+    beside("../other/page.html", '<img src="a.jpg">')(copy)
+    (folder / "other/a.jpg").touch()
+    empty_library.index(folder)
+    assert [copy.spare for copy in empty_library.duplicates()[0].copies] == [True]
 
 
 def test_nothing_leaves_another_programs_library(empty_library, folder, save, photo, tmp_path):

@@ -12,10 +12,10 @@ import numpy as np
 from imgsom.duplicates.catalog import Catalog, Entry
 from imgsom.duplicates.deciding.comparison import MORE_DETAIL, OWN_LOOK, UNREAD, Comparer
 from imgsom.duplicates.deciding.decisions import Wishes
+from imgsom.duplicates.deciding.folders import is_picture, is_raw
 from imgsom.duplicates.deciding.grouping import Family, Findings
 from imgsom.duplicates.deciding.inventory import DEEP, FURTHER
 from imgsom.duplicates.deciding.keeper import Candidate, Keepers
-from imgsom.duplicates.deciding.surroundings import is_picture, is_raw
 from imgsom.duplicates.records import Copy, CopyGroup, Kind, PictureFile
 from imgsom.duplicates.verifying import Verdict
 

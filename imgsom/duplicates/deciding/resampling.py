@@ -39,7 +39,7 @@ def resampled_like(keeper: Image.Image, copy: np.ndarray, steps: np.ndarray | fl
     weights = np.append(blend, (forth - back).clip(-MOST_SHIFT, MOST_SHIFT)).astype(np.float32)
     planes = zip(weights, tries + shifts, strict=True)
     fitted = sum((weight * plane for weight, plane in planes if weight), np.float32(0.5))
-    return np.clip(fitted, 0, 255).astype(np.uint8)
+    return np.asarray(fitted).clip(0, 255).astype(np.uint8)
 
 
 def _resizings(image: Image.Image, size: tuple[int, int]) -> Iterator[Image.Image]:

@@ -1,41 +1,34 @@
-"""What ties a file to its place: companions, links, pages that show it, and an owner."""
+"""What ties a file to its place: companions, links, documents that name it, and an owner."""
 
 import os
 import re
-from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import islice, takewhile
 from pathlib import Path
-from unicodedata import normalize
-from urllib.parse import unquote
+from typing import NamedTuple
 
+from imgsom.duplicates.deciding.folders import Folder, folded, is_picture, is_raw
 from imgsom.identity import as_path
-from imgsom.images.formats import RAW_EXTENSIONS, READABLE_EXTENSIONS, UNREAD_EXTENSIONS
 from imgsom.owners import owner_of
 from imgsom.store import files, roots
 from imgsom.store.database import Store
 
-_PICTURE_EXTENSIONS = READABLE_EXTENSIONS | UNREAD_EXTENSIONS
+UP, DOWN = 4, 2  # folders from a picture to a document or link that may lead to it
+
 # Data sets keep a picture's annotation under its name, in a folder that mirrors its own.
-_MIRRORS = (
-    ("images", "labels", "annotations", "masks"),
-    ("JPEGImages", "Annotations", "SegmentationClass"),
-)
+_MIRROR = re.compile(r"labels|ann(otations)?|masks|gt|segmentationclass", re.IGNORECASE)
 # Programs that keep their sidecars in a subfolder.
-_SIDECAR_FOLDERS = re.compile(r"\.comments|captureone|settings\d+|nksc_param|\.?(xmp|sidecars?)")
-_CATALOG = re.compile(
-    r"\.git|\.hg|\.svn|\.immich|metadata\.db|digikam\d\.db|.*\.(lrcat|cosessiondb)"
+_SIDECAR_FOLDER = re.compile(
+    r"\.comments|captureone|settings\d+|nksc_param|\.?(xmp|sidecars?)", re.IGNORECASE
 )
-# A list of files, such as a report in CSV, does not depend on them. These documents do.
-_DOCUMENT = re.compile(r".*\.(x?html?|md|rst|tex|css|svg|xml|kml|pto|ini|org|adoc|qml|ipynb)")
-_ENDING = re.compile(r"\.(jpe?g|png|gif|webp|avif|hei[cf]|tiff?|bmp)\b")
-_DELIMITER = re.compile(r"[\"'<>\[\]{}=|\n\r]")
-_LONGEST_PATH = 300
-_LONGEST_DOCUMENT, _DOCUMENTS_ABOVE = 4_000_000, 2
-_OWN_PAGE = re.compile("made by imgsom|<title>copies</title>")
+_CATALOG = re.compile(
+    r"\.git|\.hg|\.svn|\.immich|metadata\.db|digikam\d\.db|.*\.(lrcat|cosessiondb)", re.IGNORECASE
+)
+_FRAME = re.compile(r"(.*[ _.-])?frame[ _.-]?\d+", re.IGNORECASE)
+_ARTWORK = re.compile(r"(.*-)?(cover|folder|front|poster|fanart)|albumart.*", re.IGNORECASE)
+_MEDIA = (".mp3", ".flac", ".m4a", ".m4b", ".ogg", ".opus", ".wav", ".mkv", ".mp4", ".avi", ".epub")
 # What a browser or a sync client notes on a file is not the user's word.
 _PLAIN_ATTRIBUTES = re.compile(r"(?!user\.)|user\.(xdg\.(origin|referrer)|com\.dropbox|mime_type)")
 
@@ -68,146 +61,103 @@ class Ties:
         return () if are_copies else self.namesakes
 
 
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in _PICTURE_EXTENSIONS and not path.name.startswith(".")
+class _Pointers(NamedTuple):
+    """What leads to pictures from a folder and those just below it."""
+
+    link_targets: set[str]
+    documents: dict[str, str]  # by the end of a path that they name
 
 
-def is_raw(path: Path) -> bool:
-    return path.suffix.lower() in RAW_EXTENSIONS
+class _Place(NamedTuple):
+    """What holds for every file in one folder."""
+
+    real: str
+    firm: list[str]
+    loose: list[str]
+    pointers: list[_Pointers]
+    sidecar_folders: list[Folder]
 
 
 class Surroundings:
-    """Reads each folder once. Beyond a file's own folder, it knows the links that are indexed."""
+    """Reads each folder once. Beyond those near a file, it knows the links that are indexed."""
 
     def __init__(self, store: Store) -> None:
         self._roots = {as_path(root.path) for root in roots.read(store)}
         links = (as_path(file.path) for file in files.without_picture(store))
         self._linked = {os.path.realpath(path) for path in links if os.path.islink(path)}
-        self._folder = cache(_Folder)
+        self._folder = cache(Folder)
         self._place = cache(self._read_place)
+        self._pointers = cache(self._read_pointers)
 
     def ties(self, path: Path) -> Ties:
-        place, folder = self._place(path.parent), self._folder(path.parent)
-        firm = [*place.firm, *self._links(path, place, folder)]
-        loose = [*place.loose]
-        for base in place.document_folders:
-            reference = _folded(path.relative_to(base).as_posix())
-            if document := self._folder(base).references.get(reference):
-                loose.append(f"a place in {document}")
-        namesakes = [
-            *folder.namesakes(path),
-            *(
-                one
-                for other in place.sidecar_folders
-                for one in self._folder(other).namesakes(path)
-            ),
-        ]
-        return Ties(tuple(firm), tuple(loose), tuple(namesakes), _attributes(path))
+        place = self._place(path.parent)
+        firm = *place.firm, *self._links(path, place)
+        loose = *place.loose, *self._uses(path, place)
+        namesakes = (one for folder in place.sidecar_folders for one in folder.namesakes(path))
+        return Ties(firm, loose, tuple(namesakes), _attributes(path))
 
-    def _links(self, path: Path, place: "_Place", folder: "_Folder") -> Iterator[str]:
+    def _links(self, path: Path, place: _Place) -> Iterator[str]:
         real = os.path.join(place.real, path.name)
         with suppress(OSError):
             if path.is_symlink():
                 yield "a link to another file"
             elif path.stat().st_nlink > 1:
                 yield "a hard link"
-            elif real in self._linked or real in folder.link_targets:
+            elif real in self._linked or any(real in one.link_targets for one in place.pointers):
                 yield "a link to it"
 
-    def _read_place(self, folder: Path) -> "_Place":
-        real = os.path.realpath(folder)
-        owner = owner_of(folder / "_") or owner_of(Path(real, "_"))
-        firm = [f"a place in the library {owner}"] if owner else []
-        if not self._folder(folder).is_readable:
-            firm.append("a folder that cannot be listed")
-        line = [folder, *folder.parents]
-        depth = max((at for at, one in enumerate(line) if one in self._roots), default=0)
-        within = line[: depth + 1]
-        catalogs = (name for one in within for name in self._folder(one).catalogs)
-        loose = [f"a place in a folder that {name} keeps track of" for name in islice(catalogs, 1)]
-        sidecar_folders = [
-            one.with_name(name) / folder.relative_to(one)
-            for one in line[:3]
-            for names in _MIRRORS
-            if one.name in names
-            for name in set(names) - {one.name}
-        ]
-        for subfolder in self._folder(folder).sidecar_folders:
-            sidecar_folders += [subfolder, *self._folder(subfolder).sidecar_folders]
-        return _Place(real, firm, loose, within[: _DOCUMENTS_ABOVE + 1], sidecar_folders)
-
-
-@dataclass(frozen=True, slots=True)
-class _Place:
-    """What holds for every file in one folder."""
-
-    real: str
-    firm: list[str]
-    loose: list[str]
-    document_folders: list[Path]
-    sidecar_folders: list[Path]
-
-
-class _Folder:
-    def __init__(self, path: Path) -> None:
-        self._path, self.is_readable = path, False
-        self._files: list[tuple[str, str]] = []  # folded, and as it is
-        self.catalogs: list[str] = []
-        self.sidecar_folders: list[Path] = []
-        self.link_targets: set[str] = set()
-        self._references: dict[str, str] | None = None
-        with suppress(OSError), os.scandir(path) as entries:
-            for entry in entries:
-                self._note(entry)
-            self.is_readable = True
-        self._files.sort()
-
-    def _note(self, entry: os.DirEntry[str]) -> None:
-        name = _folded(entry.name)
-        if _CATALOG.fullmatch(name):
-            self.catalogs.append(entry.name)
-        if entry.is_symlink():
-            self.link_targets.add(os.path.realpath(entry.path))
-        if not entry.is_dir(follow_symlinks=False):
-            self._files.append((name, entry.name))
-        elif _SIDECAR_FOLDERS.fullmatch(name):
-            self.sidecar_folders.append(Path(entry.path))
-
-    def namesakes(self, picture: Path) -> list[Path]:
-        """For a.jpg: a.xmp, a.jpg.json, a.jpg_original, ._a.jpg and a. For a.nef.jpg, a.nef too."""
-        stem, name = _folded(picture.stem), _folded(picture.name)
-        found = {*self._starting(f"{stem}."), *self._starting(f"{stem}\0")}
-        found.update(self._starting(f"._{name}\0"), self._starting(f".{name}."))
-        return [path for one in sorted(found) if (path := self._path / one) != picture]
-
-    def _starting(self, start: str) -> Iterator[str]:
-        """The names that start so, where NUL stands for the end."""
-        whole = start.removesuffix("\0")
-        rest = (
-            self._files[at] for at in range(bisect_left(self._files, (whole,)), len(self._files))
+    def _uses(self, path: Path, place: _Place) -> Iterator[str]:
+        whole = folded(path.as_posix())
+        ends = [whole, *(whole[slash.start() :] for slash in re.finditer("/", whole))]
+        named = (
+            one.documents[end] for one in place.pointers for end in one.documents.keys() & ends
         )
-        return (name for _, name in takewhile(lambda file: f"{file[0]}\0".startswith(start), rest))
+        if document := next(named, None):
+            yield f"a place in {document}"
+        if _FRAME.fullmatch(path.stem):
+            yield "a place in a sequence of frames"
+        beside = self._folder(path.parent).other_files
+        if _ARTWORK.fullmatch(path.stem) and any(one.lower().endswith(_MEDIA) for one in beside):
+            yield "a place as cover art"
 
-    @property
-    def references(self) -> dict[str, str]:
-        """The documents in this folder, by the folded paths of the pictures that they name."""
-        if self._references is None:
-            documents = (name for folded, name in self._files if _DOCUMENT.fullmatch(folded))
-            self._references = {
-                path: name for name in documents for path in _pictures_named(self._path / name)
-            }
-        return self._references
+    def _read_place(self, path: Path) -> _Place:
+        real, folder = os.path.realpath(path), self._folder(path)
+        owner = owner_of(path / "_") or owner_of(Path(real, "_"))
+        firm = [f"a place in the library {owner}"] if owner else []
+        firm += ["a folder that cannot be listed"] * (not folder.is_readable)
+        line = [path, *path.parents]
+        depth = max((at for at, one in enumerate(line) if one in self._roots), default=0)
+        within = [self._folder(one) for one in line[: depth + 1]]
+        names = (name for one in within for name in one.subfolders + one.other_files)
+        catalog = next(filter(_CATALOG.fullmatch, names), None)
+        loose = [f"a place in a folder that {catalog} keeps track of"] if catalog else []
+        own = self._subfolders(folder, _SIDECAR_FOLDER)
+        own += [inner for one in own for inner in self._subfolders(one, _SIDECAR_FOLDER)]
+        mirrors = [
+            self._folder(mirror.path / path.relative_to(one))
+            for one in line[:3]
+            for mirror in self._subfolders(self._folder(one.parent), _MIRROR)
+            if mirror.path != one
+        ]
+        pointers = [self._pointers(one.path, DOWN) for one in within[: UP + 1]]
+        return _Place(real, firm, loose, pointers, list(dict.fromkeys([folder, *own, *mirrors])))
 
+    def _subfolders(self, folder: Folder, names: re.Pattern[str]) -> list[Folder]:
+        return [
+            self._folder(folder.path / name) for name in filter(names.fullmatch, folder.subfolders)
+        ]
 
-def _pictures_named(document: Path) -> Iterator[str]:
-    with suppress(OSError):
-        if not document.is_file() or document.stat().st_size > _LONGEST_DOCUMENT:
-            return
-        text = _folded(unquote(document.read_text("utf-8", "replace")))
-        for ending in _ENDING.finditer(text) if not _OWN_PAGE.search(text) else ():
-            found = _DELIMITER.split(text[max(0, ending.end() - _LONGEST_PATH) : ending.end()])[-1]
-            # Where a name starts is not known, since it may hold spaces and brackets itself.
-            yield from (found[start.end() :] for start in re.finditer(r"^|[\s(/]", found))
+    def _read_pointers(self, path: Path, depth: int) -> _Pointers:
+        folder = self._folder(path)
+        if depth == 0:
+            return _Pointers(folder.link_targets, dict(folder.references()))
+        found = _Pointers(set(), {})
+        inner = (path / name for name in folder.subfolders if not name.startswith("."))
+        below = (self._pointers(one, depth - 1) for one in inner if not owner_of(one / "_"))
+        for links, documents in (*below, self._pointers(path, 0)):
+            found.link_targets.update(links)
+            found.documents.update(documents)
+        return found
 
 
 def _attributes(path: Path) -> frozenset[tuple[str, bytes]]:
@@ -215,7 +165,3 @@ def _attributes(path: Path) -> frozenset[tuple[str, bytes]]:
         names = (name for name in os.listxattr(path) if not _PLAIN_ATTRIBUTES.match(name))
         return frozenset((name, os.getxattr(path, name)) for name in names)
     return frozenset()
-
-
-def _folded(name: str) -> str:
-    return normalize("NFC", name).casefold()
