@@ -24,7 +24,7 @@ AREA = 6  # blocks a side
 NOISE_REACH = 3.7  # times the noise in busy blocks
 QUIET_REACH = 2.0  # times the contrast of a block and its neighbors
 STRONG, GAIN = 40, 0.04  # a coefficient that any codec keeps; how much those may grow or fade
-GRAIN, SMOOTHED = 0.15, 0.4  # what quiet blocks may gain and lose, as shares of the squared noise
+GRAIN = 0.15  # of the squared noise: what quiet blocks may gain. They may lose three times that.
 SENSOR_NOISE = 6.0  # the variance that they may lose in any case
 
 GHOST = 0.18  # steps from the source, on average. Rounding leaves a quarter.
@@ -101,7 +101,8 @@ def _band_is_quantized(channel: Channel, steps: np.ndarray | None, band: slice) 
     error = copy - source
     if steps is None:
         contrast = _rms(source[:, 1:])
-        noise = np.median(_rms(error[:, _LOW])[contrast >= _quantile(contrast, 0.75)])
+        busy = _rms(error[:, _LOW])[contrast >= _quantile(contrast, 0.75)]
+        noise = max(np.median(busy), ROUNDING)
         if not (channel.is_color or _has_same_texture(source, copy, contrast, noise)):
             return False
         reach = np.tile(QUIET_REACH * (1 + _widened(contrast, grid)), SIDE * SIDE)
@@ -135,11 +136,13 @@ def _has_same_texture(
     """A codec keeps strong coefficients as they are, and changes little where there is little."""
     is_strong = (abs(source) > max(STRONG, 2 * NOISE_REACH * noise)) & (_FREQUENCY > 0)
     strong, kept = source[is_strong], copy[is_strong]
-    gained = np.median((_rms(copy[:, 1:]) ** 2 - contrast**2)[contrast <= np.median(contrast)])
+    is_quiet = contrast <= np.median(contrast)
+    gained = np.median((_rms(copy[:, 1:]) ** 2 - contrast**2)[is_quiet])
+    room = GRAIN * max(noise, np.median(contrast[is_quiet]) / 2) ** 2
     chance = NOISE_REACH * noise * np.linalg.norm(strong)
     return bool(
         abs(strong @ (kept - strong)) <= GAIN * strong @ strong + chance
-        and -max(SMOOTHED * noise**2, SENSOR_NOISE) <= gained <= GRAIN * noise**2 + ROUNDING / 2
+        and -max(3 * room, SENSOR_NOISE) <= gained <= room + ROUNDING / 2
     )
 
 

@@ -61,9 +61,11 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
         return False
 
     coded = _in_palette_of(shown, source) if copy.coding == "palette" else coded
-    steps, channels = _steps(copy, keeper), _channels(source, shown, coded, is_resized)
-    gray = channels[0]._replace(kept_steps=keeper.steps[0] * (not is_resized))
-    if steps is not None and _fits([gray, *channels[1:]], steps):
+    steps = _steps(copy, keeper)
+    gray, *colors = _channels(source, shown, coded, is_resized)
+    if copy.coding == "jpeg":
+        gray = gray._replace(kept_steps=keeper.steps[0] * (not is_resized))
+    if steps is not None and _fits([gray, *colors], steps):
         return True
     if is_resized:
         whole = copy.as_stored(keeper.image.convert("L"))
@@ -72,8 +74,8 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
     if steps is None:
         noise = np.square(gray.source - gray.copy.astype(np.float32)).mean()
         is_usual = noise <= most_noise(source.convert("L")) + ROUNDING
-        return is_usual and all(map(is_quantized, [gray, *channels[1:]]))
-    if is_resized and _fits([gray, *channels[1:]], steps):
+        return is_usual and all(map(is_quantized, [gray, *colors]))
+    if is_resized and _fits([gray, *colors], steps):
         return True
     if copy.coding == "lossy" or (earlier := earlier_save(source, shown, copy)) is source:
         return False
