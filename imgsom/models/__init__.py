@@ -59,13 +59,17 @@ _text_encoders: dict[ModelSpec, TextEncoder] = {}
 _loading = threading.Lock()
 
 
+def _unreported(stage: str, done: int, total: int | None) -> None:
+    pass
+
+
 def resolve_model(
     text: str,
     *,
     size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
-    progress: Progress | None = None,
+    progress: Progress = _unreported,
 ) -> ModelSpec:
     """Find a model, and make sure that it runs.
 
@@ -84,18 +88,18 @@ def resolve_model(
         spec = _adjusted(BUILT_IN[text.casefold()], size, *colors)
         if single_file(quick := spec.forerunner or spec):
             with suppress(ModelError):  # the old file still serves, though more slowly
-                _download(quick, progress or _unreported)
+                _download(quick, progress)
         fetch_model(spec, progress)
     elif os.path.isdir(path):
         spec = _adjusted(originals.model_in(Path(path)), size, *colors)
-        spec = _take_folder(spec, Path(path), progress or _unreported)
+        spec = _take_folder(spec, Path(path), progress)
     else:
         spec = _open_onnx(path, size, colors[0] or IMAGENET_MEAN, colors[1] or IMAGENET_STD)
     load_encoder(spec)
     return spec
 
 
-def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
+def fetch_model(spec: ModelSpec, progress: Progress = _unreported) -> None:
     """Make a remembered model and its forerunner ready to load. This may download weights."""
     if spec.name not in BUILT_IN:
         load_encoder(spec)
@@ -103,7 +107,7 @@ def fetch_model(spec: ModelSpec, progress: Progress | None = None) -> None:
     if spec.forerunner:
         fetch_model(spec.forerunner, progress)
     if not single_file(spec):
-        _download(spec, progress or _unreported)
+        _download(spec, progress)
 
 
 def load_encoder(spec: ModelSpec) -> "Encoder":
@@ -229,7 +233,3 @@ def _per_channel(values: Sequence[float] | None) -> tuple[float, ...]:
     if len(values) not in {1, 3} or not all(map(math.isfinite, values)):
         raise UsageError(f"A model's mean and std are one number or three, not {list(values)}.")
     return tuple(map(float, values)) * (3 // len(values))
-
-
-def _unreported(stage: str, done: int, total: int | None) -> None:
-    pass

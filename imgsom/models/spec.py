@@ -32,7 +32,7 @@ class ModelSpec:
     std: tuple[float, ...]
     dimensions: int
     recipe: int = 1
-    """Raised with any change to the numbers that a picture gets: old vectors no longer compare."""
+    """Raised when a picture's numbers change by more than rounding: old ones no longer compare."""
     forerunner: "ModelSpec | None" = None
     """The quick model that goes over everything first."""
 
