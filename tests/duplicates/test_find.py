@@ -102,6 +102,15 @@ def test_a_wallpaper_with_one_word_has_a_copy_but_not_one_with_another_word(find
     assert find() == {"locus.png": {"small.jpg": "edited"}}
 
 
+def test_faint_pictures_that_differ_in_a_faint_word_are_not_copies(find, save):
+    for word in ("alpha", "delta"):
+        image = Image.new("L", (900, 600), 10)
+        ImageDraw.Draw(image).text((100, 100), "the same faint words", 30, font_size=60)
+        ImageDraw.Draw(image).text((100, 400), word, 30, font_size=40)
+        save(image, f"{word}.png")
+    assert find() == {}
+
+
 @pytest.mark.parametrize("kind", LOOKALIKES)
 def test_lookalikes_are_not_copies(kind, find, save, photo):
     for number in range(12 if kind.startswith(("drawings", "products", "blanks")) else 4):

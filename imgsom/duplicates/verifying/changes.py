@@ -10,6 +10,7 @@ from imgsom.duplicates.verifying.overlay import Overlay, depth_inside
 
 # The difference that compression and resampling usually stay under, in gray levels.
 NOISE, NOISE_BY_CONTRAST = 17.0, 0.75
+NOISE_BY_RANGE, LEAST_NOISE = 0.15, 4.0  # in a faint picture, a faint change is content
 BLOCKS = 6  # a side
 BLOCK_CONTRAST = 2.0  # gray levels; a block with less shows too little to judge
 WORST_BLOCKS = 30  # percent
@@ -28,7 +29,8 @@ class Changes:
         contrast = smooth(np.maximum(*map(abs, self.details)), 1, 2)
         # Slow differences are ignored: a change of saturation moves the gray of colorful areas.
         sudden = abs(self.difference - smooth(self.difference, 1, 2, 4)) * shared
-        self.changed = sudden > NOISE + NOISE_BY_CONTRAST * contrast
+        noise = np.clip(NOISE_BY_RANGE * np.ptp(overlay.first), LEAST_NOISE, NOISE)
+        self.changed = sudden > noise + NOISE_BY_CONTRAST * contrast
 
     def agreement(self, where: np.ndarray | None = None) -> float:
         """How well fine detail correlates in all but the worst blocks. Leaves and waves move."""
