@@ -30,7 +30,7 @@ from imgsom.web.search import PAGE
 
 PAINTS, STEPS, IDLE_ROUNDS, MOST_ROUNDS = 6, 20, 30, 150
 LOOKING_SECONDS, PAUSE_SECONDS = 0.3, 0.05
-BEFORE_ENTER_SECONDS = 0.05, 0.3  # too short for the page to search ahead, and long enough
+BEFORE_ENTER_SECONDS = 0, 0.1  # after the last letter: none at all, and a quick typist's
 WORDS = [
     *("a dog on the beach", "a red car", "mountains with snow", "two people", "a bowl of fruit"),
     *("an old building", "a city at night", "a flower", "an airplane", "a horse", "a guitar"),
@@ -42,7 +42,12 @@ WATCH_FOR_PAINT = """window.painted = new Promise((resolve) => {
         requestAnimationFrame(() => setTimeout(() => resolve(performance.now())))
     ).observe(document, { childList: true, subtree: true });
 })"""
-TIME_A_SEARCH = """async (words) => {
+TIME_A_SEARCH = """async ([words, pause]) => {
+    const field = document.querySelector(".box input");
+    field.focus();
+    field.value = words;
+    field.dispatchEvent(new Event("input"));
+    await (pause && new Promise((resolve) => setTimeout(resolve, 1000 * pause)));
     const [start, times] = [performance.now(), []];
     const drawn = new Promise((resolve) => new MutationObserver(
         () => document.title.startsWith(words) && resolve()
@@ -118,9 +123,7 @@ def words(browser: Browser, library: Library, pause: float) -> Iterator[tuple]:
             times = []
             with tab(browser, url) as page:
                 for text in WORDS:
-                    page.get_by_label("Search", exact=True).fill(text)
-                    page.wait_for_timeout(1000 * pause)
-                    times.append(page.evaluate(TIME_A_SEARCH, text))
+                    times.append(page.evaluate(TIME_A_SEARCH, [text, pause]))
                     page.wait_for_timeout(1000 * LOOKING_SECONDS)
             first, every = map(statistics.median, zip(*times[1:], strict=True))
             yield f"{pause} s", thumbnails, direct, first, first / direct, every

@@ -125,6 +125,13 @@ def unlabel(store: Store, sources: Sequence["Source"], name: str | None) -> None
             changed |= statements.drop(store, given.pictures[given.labels == label], FACTS, label)
 
 
+def withdraw(store: Store, sources: Sequence["Source"], name: str) -> None:
+    ids = np.array([example(store, source).content_id or 0 for source in sources], int)
+    with changing(store) as changed:
+        label = spelling.known_id(store, name)
+        changed |= statements.drop(store, ids, Kind.GIVEN | Kind.REJECTED, label)
+
+
 def rename(store: Store, old: str, new: str) -> None:
     """Renaming to a name that exists joins the two."""
     with changing(store) as changed:

@@ -56,8 +56,9 @@ def name_pictures(
     ids: Annotated[list[Id], Body(min_length=1, max_length=MOST_RESULTS)],
     add: Annotated[str | None, Body()] = None,
     remove: Annotated[str | None, Body()] = None,
+    withdraw: Annotated[str | None, Body()] = None,
 ) -> Response:
-    """With both, a correction. The new name comes first, so that one that is refused loses none."""
+    """In a correction, the new name comes first, so that one that is refused loses none."""
     paths = [match.path for match in library.pictures(ids)]
     if not paths:
         raise OutdatedError("Those pictures have left the library, so no name was changed.")
@@ -65,4 +66,6 @@ def name_pictures(
         library.label_picture(paths, add)
     if remove is not None and (add is None or folded(add) != folded(remove)):
         library.unlabel(paths, remove)
+    if withdraw is not None:
+        library.withdraw_label(paths, withdraw)
     return reply({"count": len(paths)})

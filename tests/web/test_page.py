@@ -200,6 +200,13 @@ def test_a_guess_looks_different_and_takes_one_key(page, visit, library):
     for key in ["ArrowRight", "x"]:
         page.keyboard.press(key)
     expect(page.locator(".tile .guess")).to_have_count(cell.count - 2)
+    expect(page.locator(".toast")).to_contain_text("Turned down")
+    page.keyboard.press("u")
+    expect(page.locator(".tile .guess")).to_have_count(cell.count - 1)
+    page.keyboard.type("nthing\n")
+    expect(page.locator(".toast")).to_contain_text("Named 1 picture")
+    page.keyboard.press("u")  # which leaves the guess, and does not turn it down
+    expect(page.locator(".tile .guess")).to_have_count(cell.count - 1)
 
 
 @pytest.mark.usefixtures("toys")
@@ -222,6 +229,8 @@ def test_words_say_what_is_weak_or_estimated_and_the_map_suggests(
     assert all(library.question(neuron).label for neuron in library.questions())
     page.keyboard.press("u")
     expect(page.locator(".cell .fact")).to_have_count(1)
+    library.remove_label(*library.names())  # pictures of the typed name would come first
+    expect(page.locator(".cell .fact")).to_have_count(0)
 
     searches = []
     page.on("request", lambda sent: "/search?" in sent.url and searches.append(sent.url))

@@ -17,10 +17,13 @@ const written = (wishes) => ({ color: wishes.map(({ color, share }) => `${color}
 const dot = ({ color }) => h("i.dot", { style: { background: hexOf(color) } });
 
 function current() {
-  return address.params.color.map((text) => {
+  const wishes = address.params.color.map((text) => {
     const [color, share] = text.split(":");
-    return { color, share: parseInt(share) || LEAST_SHARE };
+    return { color, share: parseInt(share) || 0 };
   });
+  // As on the command line, those with no share divide what the others leave.
+  const each = Math.floor((100 - total(wishes)) / wishes.filter(({ share }) => !share).length);
+  return wishes.map(({ color, share }) => ({ color, share: share || Math.max(each, LEAST_SHARE) }));
 }
 
 export const colorChip = () => current().map(dot);

@@ -86,26 +86,20 @@ function patchNames(pictures, change) {
   return send("PATCH", "names", { ids: pictures.map(({ id }) => id), ...change });
 }
 
-/** Offer to do `change` to those of the pictures that need it. */
-const undoing = (pictures, change) =>
-  pictures.length > 0 && (() => act(patchNames(pictures, change)));
-
 export async function addName(pictures, name) {
   if (!name) return;
-  const fresh = pictures.filter(({ labels }) => !labels.some((one) => isSame(one.name, name)));
+  const isGiven = (one) => one.source === "given" && one.name.toLowerCase() === name.toLowerCase();
+  const fresh = pictures.filter(({ labels }) => !labels.some(isGiven));
   const { count } = await act(patchNames(pictures, { add: name }));
-  const undo = fresh.length === pictures.length && undoing(fresh, { remove: name });
-  tell(`Named ${plural(count, "picture")} “${name}”.`, undo);
+  const undo = () => act(patchNames(fresh, { withdraw: name }));
+  tell(`Named ${plural(count, "picture")} “${name}”.`, fresh.length > 0 && undo);
 }
-
-const isSame = (one, other) => one.toLowerCase() === other.toLowerCase();
 
 async function takeOff(pictures, name) {
   const { count } = await act(patchNames(pictures, { remove: name }));
-  const undo = undoing(
-    pictures.filter((picture) => hasFact(picture, name)),
-    { add: name },
-  );
+  const back = Map.groupBy(pictures, (picture) => (hasFact(picture, name) ? "add" : "withdraw"));
+  const undo = () =>
+    act(Promise.all([...back].map(([way, some]) => patchNames(some, { [way]: name }))));
   tell(`Took “${name}” off ${plural(count, "picture")}.`, undo);
 }
 
@@ -113,11 +107,13 @@ async function takeOff(pictures, name) {
 export async function judgeGuesses(pictures, isRight) {
   const guessed = pictures.filter(({ labels }) => labels.some(isGuess));
   if (!guessed.length) return tell("There is no guess here.");
-  const byName = Map.groupBy(guessed, ({ labels }) => labels.find(isGuess).name);
-  const change = (name) => (isRight ? { add: name } : { remove: name });
-  await act(Promise.all([...byName].map(([name, some]) => patchNames(some, change(name)))));
-  const [[only], count] = [byName.keys(), plural(guessed.length, "guess", "guesses")];
-  tell(`${isRight ? "Confirmed" : "Turned down"} ${guessed.length > 1 ? count : `“${only}”`}.`);
+  const byName = [...Map.groupBy(guessed, ({ labels }) => labels.find(isGuess).name)];
+  const change = (way) =>
+    act(Promise.all(byName.map(([name, some]) => patchNames(some, { [way]: name }))));
+  await change(isRight ? "add" : "remove");
+  const what =
+    guessed.length > 1 ? plural(guessed.length, "guess", "guesses") : `“${byName[0][0]}”`;
+  tell(`${isRight ? "Confirmed" : "Turned down"} ${what}.`, () => change("withdraw"));
 }
 
 /** The names that some pictures have, the most common first, each with what can be done to it. */

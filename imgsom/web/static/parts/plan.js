@@ -13,6 +13,7 @@ export function openPlan(scope) {
   const [{ path }] = state.info.folders;
   const beside = [folderOf(path), `${lastPart(path)} copies`].join(separator(path));
   dialog = { scope, folder: localStorage.getItem("folder") ?? beside.replace("//", "/") };
+  state.toast = null; // it would lie over the buttons
   return makePlan();
 }
 

@@ -7,11 +7,12 @@ import { photoUrl } from "./photo.js";
 
 export const FIRST_PAGE = 60;
 
-const PAUSE_MILLISECONDS = 120;
+const PAUSE_MILLISECONDS = 100; // until then, the words are too likely to go on
 // Thumbnails that are asked for before any is drawn. More would only hold each other up.
-const [HEAD_START, WHILE_TYPING] = [2, 12];
+const [HEAD_START, AFTER_A_PAUSE] = [2, 12];
 
-let [expected, timer] = [null, null];
+let typed = null; // the search that Enter would ask for
+let early = null; // the last one that was asked ahead: { key, answer, isPending }, and its abort
 
 const requestFor = (params, k) => ({ ...params, open: null, seen: null, k });
 const keyOf = (request) => `${version()} ${query(request).slice(1).split("&").toSorted()}`;
@@ -23,26 +24,24 @@ function preload({ matches }, count) {
 }
 
 export async function results(params, k, signal) {
-  const [request, ready] = [requestFor(params, k), expected];
-  expect(null);
-  expected = null;
-  const early = ready?.key === keyOf(request) && (await ready.answer);
-  const found = early || (await get("search", request, signal));
+  const [request, ready] = [requestFor(params, k), early];
+  [typed, early] = [null, null];
+  signal.addEventListener("abort", () => ready?.abort());
+  const known = ready?.key === keyOf(request) && (await ready.answer);
+  const found = known || (await get("search", request, signal));
   if (k === FIRST_PAGE) preload(found, HEAD_START);
   return found;
 }
 
-/** Search unseen when the typing pauses, so that Enter has only to draw. Null calls that off. */
-export function expect(params) {
-  clearTimeout(timer);
-  if (!params) return;
-  timer = setTimeout(async () => {
-    const request = requestFor(params, FIRST_PAGE);
-    if (expected?.isPending) return expect(params); // one at a time, however slow they are
-    const answer = get("search", request).catch(() => null);
-    const mine = (expected = { key: keyOf(request), answer, isPending: true });
-    const found = await answer;
-    mine.isPending = false;
-    if (found && expected === mine) preload(found, WHILE_TYPING);
-  }, PAUSE_MILLISECONDS);
+/** Search unseen, one search at a time, so that Enter has only to draw. Null calls that off. */
+export async function searchAhead(params) {
+  typed = params;
+  if (!params || early?.isPending) return;
+  const [request, mine] = [requestFor(params, FIRST_PAGE), new AbortController()];
+  const answer = get("search", request, mine.signal).catch(() => null);
+  early = Object.assign(mine, { key: keyOf(request), answer, isPending: true });
+  const found = await answer;
+  mine.isPending = false;
+  if (typed !== params) return searchAhead(typed);
+  setTimeout(() => found && typed === params && preload(found, AFTER_A_PAUSE), PAUSE_MILLISECONDS);
 }

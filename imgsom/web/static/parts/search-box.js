@@ -6,7 +6,7 @@ import { onKeys } from "../core/keys.js";
 import { state } from "../core/state.js";
 import { lookFor } from "./drops.js";
 import { showFilters } from "./filters.js";
-import { expect } from "./results.js";
+import { searchAhead } from "./results.js";
 import { icon, iconButton } from "./widgets.js";
 
 let draft = {}; // what was typed at one address, and not searched for yet
@@ -32,7 +32,7 @@ export function searchBox() {
 
   function oninput({ target: { value: text } }) {
     draft = { params: address.params, text };
-    expect(readsWords && text.trim() && paramsFor(text.trim()));
+    searchAhead(readsWords && text.trim() && paramsFor(text.trim()));
     if (!text && params.text) go("pictures", paramsFor(""));
   }
 
