@@ -305,6 +305,10 @@ class Library:
         """Take a name off for good, be it a fact or a guess; without one, all that were given."""
         teaching.unlabel(self._store, _listed(image), name)
 
+    def withdraw_label(self, image: "Source | Sequence[Source]", name: str) -> None:
+        """Forget that a name was given or taken off, so that it is a matter of guessing again."""
+        teaching.withdraw(self._store, _listed(image), name)
+
     def label_from_folders(self, folder: AnyPath) -> FolderNames:
         """Name each indexed picture in `folder` by the subfolder that it lies in."""
         report = name_by_folders(self._store, files.spelling(self._store, folder))
