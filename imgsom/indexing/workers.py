@@ -22,6 +22,7 @@ BATCHES_PER_WORKER = 12  # enough to keep the workers busy while the writer comm
 
 # A fifth of the work on a small JPEG holds the GIL. With this many, processes repay their start.
 SMALL_FILE_BYTES, LEAST_FILES_FOR_PROCESSES = 500_000, 4000
+MOST_COPIES_OF_A_MODEL = 4  # each process takes 130 MB; further workers share this one
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def local_workers(count: int | None) -> Iterator[Workers]:
 
     def work(job: Job, paths: list[bytes], is_light: bool) -> list[Reading]:
         thread = threading.get_ident()
-        if is_light and thread != threads[0]:  # one can work here without waiting for the GIL
+        most = MOST_COPIES_OF_A_MODEL if any(d.model for d in job.wanted) else count
+        if is_light and 0 < threads.index(thread) < most:  # one can work here without waiting
             # Whatever went wrong over there goes wrong in plain sight here, or not at all.
             with suppress(OSError, EOFError, pickle.PickleError):
                 if thread not in children:
