@@ -18,7 +18,7 @@ TONE = 0.7  # by which converting colors may shift a mean
 OVERSHOOT = 1.5  # times what our own coding leaves beyond half a step
 STRAYS = 0.005  # the share of the low frequencies that may be out of reach
 PEAK = 3.0  # times as much of the reach as most blocks use
-AREA = 6  # blocks a side
+AREA, TONE_RANGE = 6, 8  # blocks a side, and levels, over which shifts are added up
 
 # For codecs whose steps we do not know.
 NOISE_REACH = 3.7  # times the noise in busy blocks
@@ -115,9 +115,9 @@ def _band_is_quantized(channel: Channel, steps: np.ndarray | None, band: slice) 
         reach[:, 0] = REACH * steps[0]
         # What clipping, halved color or a palette add to the steps shows in our own trial.
         before, after = (plane[band] for plane in channel.trial)
-        overshoot = abs(coefficients(after.astype(np.int16) - before)) - steps / 2
-        reach += OVERSHOOT * _widened(overshoot.max(axis=1).clip(0), grid)
-        drift = steps[0] / 2 + overshoot[:, 0].clip(0)
+        trial = coefficients(after.astype(np.int16) - before)
+        reach += OVERSHOOT * _widened((abs(trial) - steps / 2).max(axis=1).clip(0), grid)
+        drift = trial[:, 0] if steps[0] else abs(trial[:, 0])
     reach += ROUNDING + channel.blur * _rms(source * _CURVATURE)
     reach[:, 0] += SIDE * TONE
     strays = abs(error) / reach
@@ -126,7 +126,7 @@ def _band_is_quantized(channel: Channel, steps: np.ndarray | None, band: slice) 
     return bool(
         peaks.max() <= PEAK * usual
         and (steps is None or (strays[:, _LOW] > 1).mean() <= STRAYS)
-        and _has_same_tone(error[:, 0], source[:, 0], drift + SIDE * TONE, reach[:, 0], grid)
+        and _has_same_tone(error[:, 0], source[:, 0], drift, reach[:, 0], grid)
     )
 
 
@@ -151,17 +151,15 @@ def _has_same_tone(
 ) -> bool:
     """Noise cancels out over many blocks. A curve, a tint, a shadow or a faint mark does not.
 
-    `drift` is the part of each mean's `reach` that may not cancel out.
+    `drift` is what the coding itself is expected to do to each mean.
     """
     rows, columns = np.indices(grid) // AREA
-    areas, tones = (rows * grid[1] + columns).ravel(), level.astype(int) // (SIDE * 8)
-    return all(
-        np.all(
-            abs(np.bincount(bins, shift))
-            <= np.bincount(bins, drift) + np.sqrt(np.bincount(bins, reach**2))
-        )
-        for bins in (areas, tones)
-    )
+    for bins in ((rows * grid[1] + columns).ravel(), level.astype(int) // (SIDE * TONE_RANGE)):
+        allowed = SIDE * TONE * np.bincount(bins) + abs(np.bincount(bins, drift))
+        chance = np.sqrt(np.bincount(bins, reach**2))
+        if (abs(np.bincount(bins, shift)) > allowed + chance).any():
+            return False
+    return True
 
 
 def _quantile(values: np.ndarray, share: float) -> float:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from heapq import nlargest
 from math import sqrt
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +20,6 @@ from imgsom.duplicates.records import PictureFile
 from imgsom.duplicates.verifying import Verdict
 
 ROUNDS = 6  # of an election; each leaves only those that beat the last favorite
-SHORTLIST = 50
 MORE_EXTENT, MORE_BYTES = 1.015, 1.15
 EARLIER = 3600.0  # seconds; files that were written closer together came in one go
 
@@ -146,25 +144,8 @@ class Keepers:
         Only the pictures that beat the favorite stay in the running. So one that beats all others
         is sure to win, though most pairs are never compared.
         """
-        everyone = [list(cluster) for cluster in clusters]
+        running = [list(cluster) for cluster in clusters]
         keepers = [self.favorite(cluster) for cluster in clusters]
-        # A crowd holds a primary, so that it is not compared in full with a favorite that loses.
-        keepers = self._rounds(keepers, [self._shortlist(one) for one in clusters], clusters)
-        keepers = self._rounds(keepers, everyone, clusters)
-        self._compare(keepers, everyone, clusters)
-        return [
-            (one, self._why(one, cluster)) for one, cluster in zip(keepers, clusters, strict=True)
-        ]
-
-    def _shortlist(self, cluster: Cluster) -> list[int]:
-        if len(cluster) <= SHORTLIST:
-            return []
-        return nlargest(SHORTLIST, cluster, key=lambda number: self._promise(number, cluster))
-
-    def _rounds(
-        self, favorites: list[int], entrants: list[list[int]], clusters: Sequence[Cluster]
-    ) -> list[int]:
-        keepers, running = list(favorites), list(entrants)
         for _ in range(ROUNDS):
             self._compare(keepers, running, clusters)
             for at, cluster in enumerate(clusters):
@@ -174,7 +155,10 @@ class Keepers:
                 ]
                 if running[at]:
                     keepers[at] = max(running[at], key=lambda one: self._promise(one, cluster))
-        return keepers
+        self._compare(keepers, [list(cluster) for cluster in clusters], clusters)
+        return [
+            (one, self._why(one, cluster)) for one, cluster in zip(keepers, clusters, strict=True)
+        ]
 
     def _compare(self, firsts: list[int], others: list[list[int]], of: Sequence[Cluster]) -> None:
         contests = zip(firsts, others, of, strict=True)

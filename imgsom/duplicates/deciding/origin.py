@@ -5,7 +5,6 @@ make each file from the other, on a sample, and see which way round that works.
 """
 
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -23,13 +22,12 @@ from imgsom.duplicates.deciding.versions import FILTERS, Version
 SAMPLE = 128  # pixels a side
 MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than bicubic ones
 # Errors are mean squares of 8-bit levels.
-EXACT = 0.02
-ROUNDING = 0.3
+EXACT, ROUNDING = 0.02, 0.3
 REPRODUCED = 0.4  # the share of the error that is left after coding
 CLEARLY, FAR = 1.1, 1.4  # times
 EXPLAINED = 1.5  # times the noise that the coding causes
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
-FAINTEST_GHOST, COARSE = 1.0, 3.0
+FAINTEST_GHOST = 1.0
 
 _INVERSE = {
     Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270,
@@ -100,14 +98,14 @@ class _Remake:
         """The error that is left after coding it as the target was."""
         return _gray_error(self._coded, self._wanted)
 
-    @cached_property
+    @property
     def coarseness(self) -> float:
         """The noise that the target's coding adds to a picture that has not been through it."""
         width, height = self._wanted.size
         moved = self._resampled.crop((min(3, width - 1), min(3, height - 1), width, height))
         return _gray_error(moved, self._target.encode(moved))
 
-    @cached_property
+    @property
     def excess(self) -> float:
         """The error, as a multiple of what the target's coding would cause."""
         if self._target.coding in ("lossy", "palette"):
@@ -125,8 +123,6 @@ class _Remake:
 
     @property
     def is_exact(self) -> bool:
-        if self._source.coding == "lossy" and self.coarseness > COARSE and self.shows_ghost:
-            return False  # coding again only undoes what a later conversion did
         # Color is blended across the sample's edge.
         inner = 2, 2, max(3, self._wanted.width - 2), max(3, self._wanted.height - 2)
         return mean_square(self._coded.crop(inner), self._wanted.crop(inner)) <= EXACT

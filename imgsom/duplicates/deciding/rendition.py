@@ -19,12 +19,7 @@ from imgsom.duplicates.deciding.coefficients import (
     is_quantized,
 )
 from imgsom.duplicates.deciding.resampling import resampled_like
-from imgsom.duplicates.deciding.versions import (
-    UNQUANTIZED,
-    Version,
-    steps_of,
-    through_jpeg,
-)
+from imgsom.duplicates.deciding.versions import UNQUANTIZED, Version, steps_of, through_jpeg
 
 SAME_SHAPE = 1.5  # pixels by which a program may round a side
 GRAY_BLUR, COLOR_BLUR = 0.3, 1.0  # see `Channel.blur`
@@ -67,7 +62,7 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
         gray = gray._replace(kept_steps=keeper.steps[0] * (not is_resized))
     if steps is not None and _fits([gray, *colors], steps):
         return True
-    if is_resized:
+    if is_resized:  # by another filter than ours, perhaps
         whole = copy.as_stored(keeper.image.convert("L"))
         step = USUAL_STEP if steps is None else steps[0]
         gray = gray._replace(source=resampled_like(whole, gray.copy, step))
@@ -77,6 +72,7 @@ def is_rendition(copy: Version, keeper: Version) -> bool:
         return is_usual and all(map(is_quantized, [gray, *colors]))
     if is_resized and _fits([gray, *colors], steps):
         return True
+    # A messenger may have compressed what another program had compressed before.
     if copy.coding == "lossy" or (earlier := earlier_save(source, shown, copy)) is source:
         return False
     again, *colors = _channels(source, shown, copy.encode(earlier), is_resized)
