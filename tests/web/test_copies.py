@@ -80,6 +80,19 @@ def test_a_decision_reworks_only_its_own_group(client, groups, library, id_of, m
     assert asked == [set(pair.values())] * 4
 
 
+def test_a_preferred_folder_reworks_the_groups_in_it(client, groups, library, photos, id_of):
+    for folder, source in [("best", "cat-1.jpg"), ("alone", "brick-1.jpg")]:
+        (photos / folder).mkdir()
+        shutil.copy(photos / source, photos / folder / f"{folder} copy 3.jpg")
+    (photos / "brick-1.jpg").unlink()
+    library.index()
+    groups()
+    for folder, keeper in [("alone", "cat-1.jpg"), ("best", "best copy 3.jpg")]:
+        pair = {"id": id_of(f"{folder} copy 3.jpg"), "keeper": id_of("cat-1.jpg")}
+        client.post("decisions", json={"kind": "prefer", **pair})
+        assert list(groups()) == [keeper, "rocket-1.jpg"]
+
+
 def test_only_the_plan_that_was_seen_is_carried_out(client, groups, other, photos, tmp_path):
     def plan(folder=tmp_path / "aside"):
         return client.post("plan", json={"folder": str(folder), "choices": {}})

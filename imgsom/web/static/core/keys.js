@@ -3,7 +3,7 @@
 const ROW_COST = 10; // so that the next row wins over a better-aligned picture beyond it
 
 /** Keys are named as in "a", "Escape", "Ctrl+a" or "Shift+ArrowUp". Ctrl stands for ⌘ too. */
-export function keyName({ key, ctrlKey, metaKey, altKey, shiftKey }) {
+function keyName({ key, ctrlKey, metaKey, altKey, shiftKey }) {
   const isCharacter = key?.length === 1;
   const held = [
     (ctrlKey || metaKey) && "Ctrl",

@@ -7,7 +7,7 @@ let anchor = null; // { key, offset from the window's top, top in the document }
 let wanted = {}; // the place to go to once the view that it belongs to is drawn
 let scrolledTo;
 
-export const elementAt = (key) => document.querySelector(`[data-place="${CSS.escape(key)}"]`);
+const elementAt = (key) => document.querySelector(`[data-place="${CSS.escape(key)}"]`);
 
 export const focusedPlace = () => document.activeElement?.closest("[data-place]")?.dataset.place;
 

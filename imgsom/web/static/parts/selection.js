@@ -59,7 +59,7 @@ export function moreLike(pictures) {
   findLike({ like: pictures.map(({ id }) => id) });
 }
 
-export async function copyPaths(pictures) {
+async function copyPaths(pictures) {
   await navigator.clipboard.writeText(pictures.map(({ path }) => path).join("\n"));
   tell(`Copied ${plural(pictures.length, "path")}.`);
 }

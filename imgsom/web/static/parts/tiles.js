@@ -30,10 +30,12 @@ export function tiles(pictures, { buttons, ...options } = {}) {
     const onkeydown = onKeys({ Enter: open });
     const opener = { href, title: name, "aria-label": name, "data-stop": true, onclick, onkeydown };
     const picker = { "aria-pressed": String(isSelected(picture)), classes: { pick: true } };
+    // A lazy one is asked for a frame later, so that thirty requests do not hold up the first.
+    const image = photo(picture, thumbnailSize(picture), { loading: "lazy" });
     return h(
       "figure.tile",
       { ...attributes, classes: { selected: isSelected(picture) } },
-      h("a", opener, photo(picture, thumbnailSize(picture)), labels(picture)),
+      h("a", opener, image, labels(picture)),
       iconButton("check", `Select ${name}`, select, { ...picker, tabindex: -1 }),
       buttons && h("div.marks", {}, buttons(picture)),
     );
