@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from benchmarks.copies_lookalikes import burst_frame
 
@@ -48,6 +48,19 @@ def test_a_copy_that_differs_only_in_its_words_is_no_edit(going, save, cat):
     for name in ("Oslo", "Rome"):
         save(cat, f"{name}.jpg", comment=name)
     assert going(also="edits") == set()
+
+
+def test_the_original_is_found_in_a_crowd_of_larger_files(going, save, cat):
+    original = Image.open(save(cat.reduce(2), "original.jpg", quality=60))
+    for number in range(52):
+        save(
+            original,
+            f"{number}.jpg",
+            quality=88 + number // 4,
+            subsampling=number % 2 * 2,
+            optimize=number % 4 > 1,
+        )
+    assert going() == {f"{number}.jpg" for number in range(52)}
 
 
 def test_a_mirrored_copy_does_not_replace_the_original_though_it_is_larger(going, save, cat):

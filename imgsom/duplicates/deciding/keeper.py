@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from heapq import nlargest
 from math import sqrt
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from imgsom.duplicates.records import PictureFile
 from imgsom.duplicates.verifying import Verdict
 
 ROUNDS = 6  # of an election; each leaves only those that beat the last favorite
+SHORTLIST = 50
 MORE_EXTENT, MORE_BYTES = 1.015, 1.15
 EARLIER = 3600.0  # seconds; files that were written closer together came in one go
 
@@ -144,8 +146,23 @@ class Keepers:
         Only the pictures that beat the favorite stay in the running. So one that beats all others
         is sure to win, though most pairs are never compared.
         """
-        running = [list(cluster) for cluster in clusters]
-        keepers = [self.favorite(cluster) for cluster in clusters]
+        keepers = self._rounds([self._entrants(cluster) for cluster in clusters], clusters)
+        self._compare(keepers, [list(cluster) for cluster in clusters], clusters)
+        return [
+            (one, self._why(one, cluster)) for one, cluster in zip(keepers, clusters, strict=True)
+        ]
+
+    def _entrants(self, cluster: Cluster) -> list[int]:
+        """A crowd holds a primary, so that not all of it meets a favorite that loses."""
+        if len(cluster) <= SHORTLIST:
+            return list(cluster)
+        likeliest = nlargest(SHORTLIST, cluster, key=lambda one: self._promise(one, cluster))
+        (winner,) = self._rounds([likeliest], [cluster])
+        self._compare([winner], [list(cluster)], [cluster])
+        return [one for one in cluster if one == winner or self._duel(one, winner, cluster)[0] > 0]
+
+    def _rounds(self, entrants: list[list[int]], clusters: Sequence[Cluster]) -> list[int]:
+        running, keepers = list(entrants), [self.favorite(cluster) for cluster in clusters]
         for _ in range(ROUNDS):
             self._compare(keepers, running, clusters)
             for at, cluster in enumerate(clusters):
@@ -155,10 +172,7 @@ class Keepers:
                 ]
                 if running[at]:
                     keepers[at] = max(running[at], key=lambda one: self._promise(one, cluster))
-        self._compare(keepers, [list(cluster) for cluster in clusters], clusters)
-        return [
-            (one, self._why(one, cluster)) for one, cluster in zip(keepers, clusters, strict=True)
-        ]
+        return keepers
 
     def _compare(self, firsts: list[int], others: list[list[int]], of: Sequence[Cluster]) -> None:
         contests = zip(firsts, others, of, strict=True)
