@@ -18,7 +18,8 @@ from imgsom.store import contents, files
 from imgsom.store.database import Store
 from imgsom.text import plural
 
-SPARE_CANDIDATES = 200
+# Further candidates that are scored exactly: for words alone, beside colors, and beside examples.
+SPARE, SPARE_WITH_COLORS, SPARE_WITH_EXAMPLES = 60, 2000, 400
 # Below this cosine, most pictures do not show what the words say. Some do, so none is dropped.
 WEAK = 0.09
 STEERING_TOLERANCE = 0.05  # a cosine lower by this much leaves about a third of the likeness
@@ -66,7 +67,7 @@ def nearest(
     index = mapping.current(store)[0]
     space = index.fitted[WORDS]
     query = Query({WORDS: 1}, {WORDS: words.target @ space.fit.matrix[:, 1:]})
-    count = k + SPARE_CANDIDATES * (1 if colors is None else 10)
+    count = k + (SPARE if colors is None else SPARE_WITH_COLORS)
     if is_estimating := count_estimated(store):
         count = max(count, estimates.MOST_REVISED)
     ranked = index.search(query, count, allowed & _has_vector(index))[0]
@@ -89,7 +90,7 @@ def steered(
         raise UsageError("Words steer only by subject or blend. Leave out --by.")
     pull = unit(words.target @ index.fitted[SEMANTIC].fit.matrix[:, 1:])
     targets = query.targets | {SEMANTIC: unit(query.targets[SEMANTIC] + pull)}
-    ids, likeness = index.search(Query(query.shares, targets), k + 2 * SPARE_CANDIDATES, allowed)
+    ids, likeness = index.search(Query(query.shares, targets), k + SPARE_WITH_EXAMPLES, allowed)
     ids, likeness = np.sort(ids), likeness[np.argsort(ids)]
     fit = _cosines(index, ids, words.target)
     positive = np.logaddexp(0, likeness / _LEAST_LIKENESS) * _LEAST_LIKENESS  # and still in order

@@ -22,7 +22,7 @@ from imgsom.store.database import Store
 from imgsom.store.maps import Fit
 
 SMALL = 32_768  # up to this many contents, NumPy has answered before faiss is imported
-SPARE_CANDIDATES = 64  # faiss ranks by a rounded query, so a few more are scored exactly
+SPARE_CANDIDATES = 32  # faiss ranks by a rounded query, so a few more are scored exactly
 
 
 class Query(NamedTuple):

@@ -14,6 +14,12 @@ from imgsom.store.schema import contents, descriptions, descriptors
 
 _HASHES = select(contents.c.id, contents.c.hash).where(among(contents.c.id))
 _DESCRIBED_BY = select(descriptions.c.descriptor_id).filter_by(content_id=bindparam("id"))
+_RECORDS = (
+    select(*descriptions.c["content_id", "checksum", "data"])
+    .where(among(descriptions.c.content_id))
+    .filter_by(descriptor_id=bindparam("descriptor"))
+    .order_by(descriptions.c.content_id)
+)
 _UPDATE = update(contents).where(contents.c.id == bindparam("content"))
 
 # Most pictures of some libraries have no facts, and rewriting their index entries takes time.
@@ -96,11 +102,10 @@ def describe(store: Store, described: Mapping[int, Described]) -> None:
 
 def read(store: Store, descriptor: Descriptor, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Those of some contents that have a description, in ascending order, and a record for each."""
-    c = descriptions.c
     with store.reading():
-        query = select(c.content_id, c.checksum, c.data).order_by(c.content_id)
-        which = among(c.content_id, ids), c.descriptor_id == descriptor_id(store, descriptor)
-        rows = store.tuples(query.where(*which))
+        rows = store.tuples(
+            _RECORDS, among=listed(ids), descriptor=descriptor_id(store, descriptor)
+        )
         if any(checksum(data, id) != expected for id, expected, data in rows):
             raise store.damaged(f"a picture's {descriptor.name!r}")
     records = np.frombuffer(b"".join([data for _, _, data in rows]), descriptor.dtype)
