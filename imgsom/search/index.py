@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.descriptors import GENERATION5, MEASURE_NAMES, Descriptor, Scheme, Shares
+from imgsom.descriptors import GENERATION5, MEASURE_NAMES, WORDS, Descriptor, Scheme, Shares
 from imgsom.errors import IndexChangedError, ModelError, UsageError
 from imgsom.search.shards import Shards
 from imgsom.search.spaces import (
@@ -125,7 +125,9 @@ class SearchIndex:
         )
 
     def _shards(self, names: Iterable[str]) -> Shards:
-        return Shards(self.store, {name: self.spaces[name].arrays[0] for name in names})
+        arrays = {name: self.spaces[name].arrays[0] for name in names}
+        # Words need only candidates here, since they score those with the model's whole vectors.
+        return Shards(self.store, arrays, coarse=arrays.keys() == {WORDS})
 
 
 def best(scores: np.ndarray, k: int | None) -> np.ndarray:

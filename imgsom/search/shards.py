@@ -26,10 +26,19 @@ class _Best(NamedTuple):
     """Empty if the shard is kept."""
 
 
+class _Shard(NamedTuple):
+    """Two faiss indexes, which may be the same."""
+
+    codes: Any
+    scanned: Any
+
+
 class Shards:
     """Some spaces' codes side by side: int8 for the dot product, or float16 for the distance."""
 
-    def __init__(self, store: Store, arrays: Mapping[str, Packed]) -> None:
+    def __init__(self, store: Store, arrays: Mapping[str, Packed], coarse: bool) -> None:
+        """If `coarse`, kept shards are scanned by the top four bits, in half the time."""
+        self._coarse = coarse
         self._store, self._names, self._arrays = store, tuple(arrays), tuple(arrays.values())
 
     def search(
@@ -56,11 +65,17 @@ class Shards:
         if not all(self._store.has_kept(*self._key_and_version(start)) for start in starts):
             return np.hstack([packed.rows(self._store, array, ids) for array in self._arrays])
         parts = zip(starts, np.split(ids, ids.searchsorted(starts[1:])), strict=True)
-        return np.vstack([self._kept(at).reconstruct_batch(some - at) for at, some in parts])
+        return np.vstack([self._kept(at).codes.reconstruct_batch(some - at) for at, some in parts])
 
-    def _kept(self, start: int) -> Any:
+    def _kept(self, start: int) -> _Shard:
         """It is read again only when one of its blocks has changed."""
-        return self._store.kept(*self._key_and_version(start), lambda: _as_index(self._read(start)))
+
+        def load() -> _Shard:
+            codes = self._read(start)
+            coarse, whole = self._coarse and _as_coarse_index(codes), _as_index(codes)
+            return _Shard(whole, coarse or whole)
+
+        return self._store.kept(*self._key_and_version(start), load)
 
     def _key_and_version(self, start: int) -> tuple[tuple, list]:
         def version() -> list:
@@ -81,13 +96,12 @@ class Shards:
 
 
 def _search_shard(
-    shard: Any, start: int, target: np.ndarray, count: int, mask: np.ndarray
+    shard: _Shard | np.ndarray, start: int, target: np.ndarray, count: int, mask: np.ndarray
 ) -> _Best:
-    """The shard is a faiss index, or codes that were just read."""
     import faiss
 
     faiss.omp_set_num_threads(1)  # holds for this thread only
-    index = _as_index(shard) if isinstance(shard, np.ndarray) else shard
+    index = _as_index(shard) if isinstance(shard, np.ndarray) else shard.scanned
     options = faiss.SearchParameters()
     if not mask.all():
         bits = np.packbits(mask, bitorder="little")
@@ -95,7 +109,7 @@ def _search_shard(
         options.sel = selector
     (scores,), (places,) = index.search(target[None], min(count, len(mask)), params=options)
     merits, places = scores[places >= 0], places[places >= 0]
-    codes = np.empty(0) if index is shard else index.reconstruct_batch(places)
+    codes = np.empty(0) if isinstance(shard, _Shard) else index.reconstruct_batch(places)
     return _Best(start + places, -merits if index.metric_type == faiss.METRIC_L2 else merits, codes)
 
 
@@ -109,3 +123,16 @@ def _as_index(codes: np.ndarray) -> Any:
     index = faiss.IndexScalarQuantizer(codes.shape[1], *kind)
     index.add_sa_codes(codes.view(np.uint8))
     return index
+
+
+def _as_coarse_index(codes: np.ndarray) -> Any:
+    """faiss's quickest scan is of a product quantizer. This one has a part for each number."""
+    import faiss
+
+    width, levels = codes.shape[1], (codes.view(np.uint8) ^ 128) >> 4
+    index = faiss.IndexPQ(width, width, 4, faiss.METRIC_INNER_PRODUCT)
+    centroids = np.tile(np.arange(16, dtype=np.float32) - 7.5, width)
+    faiss.copy_array_to_vector(centroids, index.pq.centroids)
+    index.is_trained = True
+    index.add_sa_codes(levels[:, ::2] | levels[:, 1::2] << 4)
+    return faiss.IndexPQFastScan(index)  # type: ignore[arg-type]

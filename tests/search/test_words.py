@@ -120,8 +120,11 @@ def test_words_combine_with_filters_colors_and_other_words(toys, empty_library, 
     assert not library.search("rocket", flaw="blank")
     pages = [m for at in (0, 7) for m in library.search("retina", k=7, offset=at)]
     assert pages == list(library.search("retina", k=14))
+    filtered = library.search("rocket", name="r*", k=5)
     monkeypatch.setattr(index, "SMALL", 0)
-    assert [m.path for m in pages] == [m.path for m in library.search("retina", k=14)]
+    for _ in ("as the codes are read", "by their top bits in memory"):
+        assert [m.path for m in pages] == [m.path for m in library.search("retina", k=14)]
+    assert filtered == library.search("rocket", name="r*", k=5)
 
 
 def test_words_steer_similar(toys, library, photos):
