@@ -14,7 +14,8 @@ from imgsom.names.color_map import ColorNode
 from imgsom.names.spelling import label_id
 from imgsom.records import Answer, Neuron
 from imgsom.store import labels
-from imgsom.store.database import Store, is_writable
+from imgsom.store.database import Store
+from imgsom.store.opening import is_writable
 
 _MEANT_AS_COLOR = re.compile(r"#\w*|[-0-9., ]+")
 

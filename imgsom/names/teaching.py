@@ -18,7 +18,8 @@ from imgsom.search import fitting
 from imgsom.search.examples import Example, look_up
 from imgsom.search.index import SearchIndex
 from imgsom.store import contents, files, labels, packed, pictures, statements
-from imgsom.store.database import Store, is_writable
+from imgsom.store.database import Store
+from imgsom.store.opening import is_writable
 from imgsom.store.statements import FACTS, NAMELESS, Kind
 
 if TYPE_CHECKING:

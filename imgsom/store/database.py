@@ -30,7 +30,6 @@ from imgsom.errors import DamagedIndexError, DatabaseError, ImgsomError
 from imgsom.records import Changes
 from imgsom.store import schema
 from imgsom.store.opening import explained, is_sound, open_index
-from imgsom.store.opening import is_writable as is_writable
 
 Value = TypeVar("Value")
 Values = Iterable[int | str] | np.ndarray
