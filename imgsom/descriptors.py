@@ -14,6 +14,7 @@ from imgsom import features
 from imgsom.color import PALETTE_ENTRY
 from imgsom.features.blocks import LOOK, WEIGHTS, WORKING_SIDE, joined, unit
 from imgsom.models import ModelSpec, load_encoder
+from imgsom.system import cached_property
 
 if TYPE_CHECKING:
     from imgsom.images.decode import Metadata, Picture, Source
@@ -25,17 +26,15 @@ class Decoded:
     def __init__(self, metadata: "Metadata", picture: "Picture | None" = None) -> None:
         self.metadata = metadata
         self._picture = picture
-        self._square: features.Square | None = None
 
     @property
     def picture(self) -> "Picture":
         assert self._picture is not None
         return self._picture
 
-    @property
+    @cached_property
     def square(self) -> "features.Square":
-        self._square = self._square or features.Square(self.picture)
-        return self._square
+        return features.Square(self.picture)
 
 
 class Content(NamedTuple):

@@ -1,13 +1,27 @@
-"""What the machine offers: its cores, and a folder for what can be made again."""
+"""What the machine offers: its cores, ways to keep them busy, and a folder for a cache."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 Result = TypeVar("Result")
+
+if TYPE_CHECKING or sys.version_info >= (3, 12):
+    from functools import cached_property as cached_property
+else:
+
+    class cached_property:
+        """That of Python 3.11 has one lock for all instances, so threads would take turns."""
+
+        def __init__(self, compute: Callable) -> None:
+            self._compute = compute
+
+        def __get__(self, instance: Any, owner: type) -> Any:
+            return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 def cache_folder() -> Path:

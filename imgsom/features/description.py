@@ -11,6 +11,7 @@ from imgsom.features.sub_images import generation5
 from imgsom.images.picture import Picture
 from imgsom.images.resample import resampled
 from imgsom.palettes.stored import foreground_palette, stored_palette
+from imgsom.system import cached_property
 
 __all__ = ["Square", "stored_palette"]
 
@@ -25,13 +26,10 @@ class Square:
         self._opaque = None
         if alpha := picture.alpha:
             self._opaque = np.asarray(alpha.resize((WORKING_SIDE, WORKING_SIDE))) >= 128
-        self._palette: np.ndarray | None = None
 
-    @property
+    @cached_property
     def palette(self) -> np.ndarray:
-        if self._palette is None:
-            self._palette = stored_palette(self.pixels, self._opaque)
-        return self._palette
+        return stored_palette(self.pixels, self._opaque)
 
     def look(self) -> bytes:
         """A `LOOK` record."""

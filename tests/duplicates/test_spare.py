@@ -11,7 +11,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, ImageFilter
 from PIL.PngImagePlugin import PngInfo
 from scipy.fft import dctn
 from skimage.transform import rescale
@@ -314,3 +314,16 @@ def test_nothing_leaves_another_programs_library(empty_library, folder, save, ph
     empty_library.keep(folder / "cat.jpg")
     plan = empty_library.plan_move(empty_library.duplicates(also="edits"), tmp_path / "aside")
     assert (plan.moves, len(plan.held)) == ((), 2)
+
+
+@pytest.mark.parametrize("zoom", [1.5, 4, 9])
+@pytest.mark.parametrize("softness", [0, 0.4])
+@pytest.mark.parametrize("name", ["cat-1.jpg", "rocket-1.jpg"])
+def test_a_picture_leads_its_enlargement_by_any_filter(tmp_path, name, softness, zoom):
+    photo = Image.open(FIXTURES / name)
+    size, off_grid = (round(zoom * side) for side in photo.size), (0.3, 0.3, *photo.size)
+    large = photo.resize(tuple(size), Image.Resampling.BICUBIC, off_grid)
+    large.filter(ImageFilter.GaussianBlur(softness * zoom)).save(tmp_path / "large.jpg", quality=92)
+    compared = compare_files(Version(FIXTURES / name), Version(tmp_path / "large.jpg"))
+    assert compared.lead > 0
+    assert compared.first_holds

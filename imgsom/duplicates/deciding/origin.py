@@ -28,6 +28,9 @@ CLEARLY, FAR = 1.1, 1.4  # times
 EXPLAINED = 1.5  # times the noise that the coding causes
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
 FAINTEST_GHOST = 1.0
+FINE = 0.35  # cycles a pixel of the smaller file
+MOST_ZOOM = 4  # a far larger file is reduced to about this many times the smaller
+CRISPER = 1.2  # times; an enlargement by even the sharpest usual filter loses more
 
 _INVERSE = {
     Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270,
@@ -51,6 +54,8 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
     forward = _Remake(second, first, turn)
     if forward.is_resized and forward.is_exact and not forward.crowds_steps:
         return Lead.MORE_DETAIL
+    if forward.is_resized and forward.is_crisper:
+        return -Lead.EARLIER
     backward = _Remake(first, second, back)
     direction = (
         backward.crowds_steps - forward.crowds_steps
@@ -89,6 +94,7 @@ class _Remake:
         self.shares_blocks = source.coding == "jpeg" and not self.is_resized
         box = sample_box(whole, SAMPLE)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
+        self._start, self._area = start, _area(start, whole.size, box)
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
         self._error, self._resampled = min(tries, key=lambda pair: pair[0])
         self._coded = target.encode(self._resampled)
@@ -120,6 +126,17 @@ class _Remake:
         )
         own = self._source.steps[0] * self.shares_blocks
         return is_ghost(made, coded, self._target.steps[0], own)
+
+    @property
+    def is_crisper(self) -> bool:
+        """Whether the smaller target has more fine detail, so that the source is its enlargement.
+
+        Resizing loses some, either way and by any filter. Coding may add a little.
+        """
+        size, area = self._wanted.size, self._start.crop(self._area)
+        area = area.convert("L").reduce(max(1, area.width // (MOST_ZOOM * size[0])))
+        own, source, coded = (_fine_energy(one, size) for one in (self._wanted, area, self._coded))
+        return own > max(CRISPER * source, coded)
 
     @property
     def is_exact(self) -> bool:
@@ -155,12 +172,28 @@ def _gray_error(one: Image.Image, other: Image.Image) -> float:
     return mean_square(one.convert("L"), other.convert("L"))
 
 
+def _fine_energy(image: Image.Image, size: tuple[int, int]) -> float:
+    """The mean square of the detail that `size` could barely show, or not at all."""
+    gray = np.asarray(image.convert("L"), np.float32)
+    window = np.outer(*map(np.hanning, gray.shape))
+    power = abs(np.fft.fft2((gray - gray.mean()) * window, norm="forward")) ** 2
+    down, across = (
+        abs(np.fft.fftfreq(n, 1 / n)) / side for n, side in zip(gray.shape, size[::-1], strict=True)
+    )
+    return float(power[np.maximum.outer(down, across) >= FINE].sum())
+
+
+def _area(image: Image.Image, size: tuple[int, int], box: Box) -> tuple[float, float, float, float]:
+    """Where a `box` of the image at another size lies in it."""
+    left, top, right, bottom = box
+    x, y = image.width / size[0], image.height / size[1]
+    return left * x, top * y, min(right * x, image.width), min(bottom * y, image.height)
+
+
 def _samples(image: Image.Image, size: tuple[int, int], box: Box) -> list[Image.Image]:
     """The `box` of the image at another size, by each of the usual filters."""
     if image.size == size:
         return [image.crop(box)]
-    left, top, right, bottom = box
-    x, y = image.width / size[0], image.height / size[1]
-    area = left * x, top * y, min(right * x, image.width), min(bottom * y, image.height)
+    (left, top, right, bottom), area, x = box, _area(image, size, box), image.width / size[0]
     tries = [image.resize((right - left, bottom - top), method, area) for method in FILTERS]
     return tries if x > 1 else [*tries, tries[1].filter(ImageFilter.GaussianBlur(MITCHELL / x))]

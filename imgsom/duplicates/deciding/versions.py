@@ -9,6 +9,7 @@ from PIL import Image, JpegImagePlugin
 
 from imgsom.duplicates.deciding.inventory import Inventory, take_inventory
 from imgsom.images.decode import Picture, decode
+from imgsom.system import cached_property
 
 UNQUANTIZED = np.zeros((3, 64), np.float32)
 FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
@@ -30,15 +31,11 @@ class Version:
     def __init__(self, path: Path, inventory: Inventory | None = None) -> None:
         self.path, self.inventory = path, inventory or take_inventory(path)
         self.coding = self.inventory.coding
-        # Not `cached_property`: in Python 3.11 its one lock would let one thread decode at a time.
-        self._picture: Picture | None = None
         self._resized: list[Image.Image] = []
-        self._jpeg: tuple[np.ndarray, int] | None = None
 
-    @property
+    @cached_property
     def picture(self) -> Picture:
-        self._picture = self._picture or decode(self.path)
-        return self._picture
+        return decode(self.path)
 
     @property
     def image(self) -> Image.Image:
@@ -60,18 +57,17 @@ class Version:
         """What this file's coding makes of a picture. Not for codecs that we do not imitate."""
         if self.coding != "jpeg":
             return image
-        steps, subsampling = self._jpeg_settings()
+        steps, subsampling = self._jpeg_settings
         return through_jpeg(image, qtables=steps.astype(int).tolist(), subsampling=subsampling)
 
     @property
     def steps(self) -> np.ndarray:
-        return self._jpeg_settings()[0] if self.coding == "jpeg" else UNQUANTIZED
+        return self._jpeg_settings[0] if self.coding == "jpeg" else UNQUANTIZED
 
+    @cached_property
     def _jpeg_settings(self) -> tuple[np.ndarray, int]:
-        if self._jpeg is None:
-            with JpegImagePlugin.JpegImageFile(self.path) as header:
-                self._jpeg = steps_of(header), max(0, JpegImagePlugin.get_sampling(header))
-        return self._jpeg
+        with JpegImagePlugin.JpegImageFile(self.path) as header:
+            return steps_of(header), max(0, JpegImagePlugin.get_sampling(header))
 
 
 def steps_of(jpeg: Any) -> np.ndarray:

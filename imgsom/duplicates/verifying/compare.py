@@ -1,7 +1,6 @@
 """The fine check: is one picture an edit of the other, another shot of the scene, or neither?"""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from imgsom.duplicates.verifying.framing import Surplus, juts_out, panels, surpl
 from imgsom.duplicates.verifying.overlay import Overlay, align, overlays, pixel_scale
 from imgsom.duplicates.verifying.verdict import Relation, Side, Verdict
 from imgsom.features.flaws import sharpness
+from imgsom.system import cached_property
 
 COPY_AGREEMENT, SPARSE_AGREEMENT, EQUAL_AGREEMENT = 0.78, 0.88, 0.975
 PANEL_AGREEMENT, OFF_CENTER = 0.95, 0.12
