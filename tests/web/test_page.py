@@ -105,8 +105,11 @@ def test_the_viewer_steps_through_a_long_list_and_closes_onto_its_place(
     visit("pictures")
     wanted = page.get_by_title(everything[200], exact=True)
     for _ in takewhile(lambda _: not wanted.count(), range(200)):
-        page.mouse.wheel(0, 900)
-        page.wait_for_timeout(20)
+        page.evaluate("scrollBy(0, 500)")
+        page.wait_for_function(  # or a slow page would be scrolled past tiles that it never drew
+            "() => [...document.querySelectorAll('.tile')]"
+            ".some((tile) => tile.getBoundingClientRect().bottom > innerHeight)"
+        )
     wanted.click()
     scrolled = page.evaluate("scrollY")
     assert page.locator(".tile").count() < 100
