@@ -84,7 +84,7 @@ def measure_flaws(pixels: np.ndarray, edges: Edges, gray: np.ndarray | None = No
 
     Enlarging blurs, so for a smaller picture give its own pixels as `gray`.
     """
-    return Flaws(*severities(as_pixels(pixels), *edges, edges.gray if gray is None else gray))
+    return Flaws(*_severities(as_pixels(pixels), *edges, edges.gray if gray is None else gray))
 
 
 def sharpness(gray: np.ndarray) -> float:
@@ -96,14 +96,13 @@ def sharpness(gray: np.ndarray) -> float:
 
 
 @kernel
-def severities(
+def _severities(
     pixels: np.ndarray,
     gray: np.ndarray,
     strength: np.ndarray,
     direction: np.ndarray,
     unenlarged: np.ndarray,
 ) -> tuple[float, float, float, float]:
-    """`measure_flaws`, for other kernels."""
     detail, level = _largest_detail(pixels)
     blank = (LEAST_DETAIL + LEAST_CONTRAST * level) / (detail + 0.01)
     if blank > 1:  # a picture of nothing is only blank
@@ -177,10 +176,12 @@ def _sharpness(gray: np.ndarray) -> float:
     noise = len(flat) + FAINT_DETAIL * (squares - levels / len(flat) * levels)
     least = np.inf
     fine, coarse = np.empty(inner, np.float32), np.empty(inner, np.float32)
-    blocks = np.empty((2, BLOCKS * BLOCKS), np.float32)
+    fines, coarses = np.empty(BLOCKS**2, np.float32), np.empty(BLOCKS**2, np.float32)
     for direction, step in enumerate((1, width, width + 1, width - 1)):
+        total = np.float32(0)
         for band in range(BLOCKS):
-            fine[:] = coarse[:] = 0
+            for x in range(inner):  # a slice takes far longer to compile
+                fine[x] = coarse[x] = 0
             for y in range((height - 4) * band // BLOCKS, (height - 4) * (band + 1) // BLOCKS):
                 at = (y + 2) * width + 2
                 before, middle, after = flat[at - step :], flat[at:], flat[at + step :]
@@ -192,14 +193,15 @@ def _sharpness(gray: np.ndarray) -> float:
                     fine[x] += near * near
                     coarse[x] += far * far
             for block in range(BLOCKS):
-                blocks[:, band * BLOCKS + block] = 0
+                near = far = np.float32(0)
                 for x in range(inner * block // BLOCKS, inner * (block + 1) // BLOCKS):
-                    blocks[0, band * BLOCKS + block] += fine[x]
-                    blocks[1, band * BLOCKS + block] += coarse[x]
-        floor = (FAINT_BLOCK * blocks[1].sum() + noise) / BLOCKS**2
+                    near, far = near + fine[x], far + coarse[x]
+                fines[band * BLOCKS + block], coarses[band * BLOCKS + block] = near, far
+                total += far
+        floor = (FAINT_BLOCK * total + noise) / BLOCKS**2
         best = 0.0
         for block in range(BLOCKS * BLOCKS):
-            best = max(best, blocks[0, block] / (blocks[1, block] + floor))
+            best = max(best, fines[block] / (coarses[block] + floor))
         least = min(least, best / USUAL_SHARPNESS[direction])
     return least
 

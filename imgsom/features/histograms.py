@@ -121,31 +121,30 @@ def _compare_colors(planes: np.ndarray, correlogram: np.ndarray, color_edges: np
         near = (color == colors[at + 1]) + (color == colors[at + side])
         far = (color == colors[at + 4]) + (color == colors[at + 4 * side])
         codes[at] = color * 9 + near * 3 + far
-    counts = _tally(codes, side, inner, _COLORS * 9).reshape(_COLORS, 3, 3)
+    counts = _tally(codes, side, inner, _COLORS * 9)
     for color in range(_COLORS):
         pairs = 16  # this start keeps a color of a few pixels from looking like a solid area
         for near in range(3):
             for far in range(3):
-                pairs += 2 * counts[color, near, far]
-                correlogram[color] += near * counts[color, near, far]
-                correlogram[_COLORS + color] += far * counts[color, near, far]
+                count = counts[color * 9 + near * 3 + far]
+                pairs += 2 * count
+                correlogram[color] += near * count
+                correlogram[_COLORS + color] += far * count
         correlogram[color] /= pairs
         correlogram[_COLORS + color] /= pairs
 
-    changes = np.empty((inner // 2, side), np.int16)
-    changes[:] = -1
-    flat = changes.ravel()
+    changes = np.empty(inner // 2 * inner, np.int16)
     for histogram in range(4):
         plane, step = planes[1 + histogram % 2], 1 if histogram < 2 else 4
-        for y in range(len(changes)):
+        for y in range(inner // 2):
             row, right, below = plane[2 * y], plane[2 * y, step:], plane[2 * y + step]
             for x in range(inner):
-                changes[y, x] = abs(right[x] - row[x]) + abs(below[x] - row[x])
-        total = reaching = len(changes) * inner
+                changes[np.uint64(y * inner + x)] = abs(right[x] - row[x]) + abs(below[x] - row[x])
+        total = reaching = len(changes)
         for bin in range(len(_STEPS)):
             beyond, limit = np.int16(0), np.int16(_STEPS[bin])
-            for at in range(len(flat)):
-                beyond = np.int16(beyond + (flat[at] >= limit))
+            for at in range(len(changes)):
+                beyond = np.int16(beyond + (changes[at] >= limit))
             color_edges[histogram * 7 + bin] = (reaching - beyond) / total
             reaching = int(beyond)
         color_edges[histogram * 7 + len(_STEPS)] = reaching / total
@@ -170,7 +169,7 @@ def _count_patterns(gray: np.ndarray, pattern_bin: np.ndarray, patterns: np.ndar
                 | (below[at] >= bright) << 6
                 | (middle[at] >= bright) << 7
             )
-        counts = _tally(codes, side, side - 2, 256)
+        counts = _tally(codes, side, side - 2, len(pattern_bin))
         for code in range(256):
             patterns[scale * _PATTERNS + pattern_bin[code]] += counts[code] * (1 / (side - 2) ** 2)
 
@@ -212,12 +211,12 @@ def _count_edges(
         near = (runs[at + 2 * side] == heading) | (runs[at + 2] == heading) << 1
         far = (runs[at + 5 * side] == heading) | (runs[at + 5] == heading) << 1
         codes[at] = heading << 4 | near | far << 2
-    counts = _tally(codes, side, side - 5, 9 * 16).reshape(9, 16)
+    counts = _tally(codes, len(strength), side - 5, 9 * 16)
     for run in range(len(edge_runs)):
         count = repeats = 0
         for places in range(16):
-            count += counts[run % 8, places]
-            repeats += counts[run % 8, places] * (places >> (run // 8) & 1)
+            count += counts[run % 8 << 4 | places]
+            repeats += counts[run % 8 << 4 | places] * (places >> (run // 8) & 1)
         edge_runs[run] = repeats / (count + 30)
 
 

@@ -204,6 +204,7 @@ class _Run:
             done += len(results)
             is_complete = is_sampled or done == len(tasks)
             is_due = time.monotonic() - last_commit >= COMMIT_SECONDS
+            is_due &= not (done < fit_at < 2 * len(pending))  # the sample is nearly in
             if is_complete or is_due or len(pending) >= MOST_FILES_A_COMMIT:
                 with self._store.writing():
                     if contents.model(self._store) != self._model:
