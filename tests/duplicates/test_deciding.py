@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFilter, ImageOps
 
 from benchmarks.copies_lookalikes import burst_frame
 
@@ -157,3 +157,15 @@ def test_a_name_in_words_is_kept_before_a_cameras(going, save, cat):
     save(cat, "IMG_1.jpg")
     save(cat, "Tom in the old barn.jpg")
     assert going() == {"IMG_1.jpg"}
+
+
+def test_a_blurred_copy_in_a_finer_coding_is_not_the_keeper(going, save, photo):
+    sharp = Image.open(save(photo("cat-1"), "b.jpg", quality=75))
+    save(sharp.filter(ImageFilter.GaussianBlur(1.5)), "a.jpg", quality=92)
+    assert going(also="edits") == {"a.jpg"}
+
+
+def test_an_iphone_s_note_on_an_original_is_its_companion(going, save, cat):
+    save(cat, "IMG_0001.jpg").with_name("IMG_O0001.AAE").write_text("<plist/>")
+    save(cat, "other/IMG_0002.jpg").with_suffix(".xmp").write_text("")
+    assert going() == set()

@@ -22,7 +22,7 @@ from imgsom.records import Progress
 from imgsom.store import copies
 from imgsom.store.database import Store
 
-COMPARISON_VERSION = 3  # raise it when two files would be compared differently
+COMPARISON_VERSION = 4  # raise it when two files would be compared differently
 
 OWN_LOOK, MORE_DETAIL, FIRST_GENERATION = "a look of its own", "more detail", "the first generation"
 UNREAD = "what could not be checked"

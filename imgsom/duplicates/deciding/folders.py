@@ -64,7 +64,8 @@ class Folder:
     def namesakes(self, picture: Path) -> list[Path]:
         """For a.jpg: a.xmp, a.jpg.json, a_mask.png, ._a.jpg and a. For a.nef.jpg, a.nef too."""
         stem, name = folded(picture.stem), folded(picture.name)
-        starts = f"{stem}.", f"{stem}\0", f"._{name}\0", f".{name}."
+        edits = stem.replace("img_", "img_o", 1) + ".aae\0"  # as an iPhone exports them
+        starts = f"{stem}.", f"{stem}\0", f"._{name}\0", f".{name}.", edits
         found = {one for start in starts for one in self._starting(start)}
         for start in (f"{stem}_", f"{stem}-"):
             found.update(

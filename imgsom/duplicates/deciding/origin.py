@@ -25,7 +25,8 @@ MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than b
 EXACT, ROUNDING = 0.02, 0.3
 REPRODUCED = 0.4  # the share of the error that is left after coding
 CLEARLY, FAR = 1.1, 1.4  # times
-EXPLAINED = 1.5  # times the noise that the coding causes
+EXPLAINED, EDITED = 1.5, 5.0  # times the noise that the coding causes
+BLURRED = 8.0  # times less fine detail; sharpening adds less than that
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
 FAINTEST_GHOST = 1.0
 FINE = 0.35  # cycles a pixel of the smaller file
@@ -73,6 +74,8 @@ def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
     """Where each file could have been made from the other, or neither."""
     if forward.is_resized:  # a soft photo passes for an enlargement, but shrinking it fits better
         return -1 if FAR * (backward.left + EXACT) < forward.left else 1
+    if min(forward.excess, backward.excess) > EDITED:
+        return _clearly(backward.fine_energy, forward.fine_energy, BLURRED)
     are_jpegs = forward.shares_blocks and backward.shares_blocks
     if are_jpegs and (found := _clearly(backward.excess, forward.excess)):
         return found
@@ -80,8 +83,8 @@ def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
     return _clearly(backward.coarseness, forward.coarseness) if forward.is_explained else 0
 
 
-def _clearly(one: float, other: float) -> int:
-    return (one > CLEARLY * other) - (other > CLEARLY * one)
+def _clearly(one: float, other: float, factor: float = CLEARLY) -> int:
+    return (one > factor * other) - (other > factor * one)
 
 
 class _Remake:
@@ -128,6 +131,10 @@ class _Remake:
         return is_ghost(made, coded, self._target.steps[0], own)
 
     @property
+    def fine_energy(self) -> float:
+        return _fine_energy(self._wanted, self._wanted.size)
+
+    @property
     def is_crisper(self) -> bool:
         """Whether the smaller target has more fine detail, so that the source is its enlargement.
 
@@ -135,8 +142,8 @@ class _Remake:
         """
         size, area = self._wanted.size, self._start.crop(self._area)
         area = area.convert("L").reduce(max(1, area.width // (MOST_ZOOM * size[0])))
-        own, source, coded = (_fine_energy(one, size) for one in (self._wanted, area, self._coded))
-        return own > max(CRISPER * source, coded)
+        source, coded = (_fine_energy(one, size) for one in (area, self._coded))
+        return self.fine_energy > max(CRISPER * source, coded)
 
     @property
     def is_exact(self) -> bool:
