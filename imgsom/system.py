@@ -21,6 +21,8 @@ else:
             self._compute = compute
 
         def __get__(self, instance: Any, owner: type) -> Any:
+            if instance is None:
+                return self
             return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
