@@ -152,11 +152,8 @@ class _Run:
 
         self._work("Recognizing files", [t for t in tasks if t.size in sizes], Job(()), write_known)
         unknown = [task for task in tasks if task.path not in recognized]
-        stage, job, write = (
-            "Describing pictures",
-            Job(self._scheme.immediate),
-            self.writer.write_files,
-        )
+        stage, job = "Describing pictures", Job(self._scheme.immediate)
+        write = self.writer.write_files
         if packed.length(self._store) or len(unknown) <= 2 * fitting.SAMPLE:
             self._work(stage, unknown, job, write)
         else:  # a new library's spaces and map are fitted once and early, to a sample of it all
@@ -204,7 +201,6 @@ class _Run:
             done += len(results)
             is_complete = is_sampled or done == len(tasks)
             is_due = time.monotonic() - last_commit >= COMMIT_SECONDS
-            is_due &= not (done < fit_at < 2 * len(pending))  # the sample is nearly in
             if is_complete or is_due or len(pending) >= MOST_FILES_A_COMMIT:
                 with self._store.writing():
                     if contents.model(self._store) != self._model:

@@ -72,8 +72,10 @@ class Shards:
 
         def load() -> _Shard:
             codes = self._read(start)
-            coarse, whole = self._coarse and _as_coarse_index(codes), _as_index(codes)
-            return _Shard(whole, coarse or whole)
+            if not self._coarse:
+                return _Shard(whole := _as_index(codes), whole)
+            coarse = _as_coarse_index(codes)  # first, since `_as_index` overwrites the codes
+            return _Shard(_as_index(codes), coarse)
 
         return self._store.kept(*self._key_and_version(start), load)
 
