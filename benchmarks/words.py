@@ -33,7 +33,7 @@ from imgsom.descriptors import WORDS
 from imgsom.features.blocks import unit
 from imgsom.models import SIGLIP, embed_texts
 from imgsom.store import contents, files
-from imgsom.store.database import batches
+from imgsom.system import batches
 
 PEER = [*IMGSOM[:2], "benchmarks.models", "peer"]
 PEER_PICTURES = 1000

@@ -17,8 +17,9 @@ from imgsom.search.index import SearchIndex
 from imgsom.search.spaces import Projected
 from imgsom.som.nearest import nearest
 from imgsom.store import contents, files, maps, packed
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.maps import PLACEMENT, Members, TrainedMap, neuron_index
+from imgsom.system import batches
 
 if TYPE_CHECKING:
     from imgsom.som.maps import Map

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -35,6 +35,11 @@ def cache_folder() -> Path:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def batches(items: Any, size: int) -> Iterator[Any]:
+    """Slices of a sequence or an array."""
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def pipelined(jobs: Iterable[Callable[[], Result]]) -> list[Result]:

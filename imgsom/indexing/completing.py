@@ -11,7 +11,8 @@ from imgsom.indexing.plan import Task
 from imgsom.search import estimates, fitting
 from imgsom.search.spaces import principal_subspace
 from imgsom.store import contents, files, packed, pictures, roots
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
+from imgsom.system import batches
 
 LEAST_FIRST_ROUND = 500
 FIRST_ROUND_SHARE = 0.01

@@ -26,7 +26,8 @@ from imgsom.queries.words import count_estimated
 from imgsom.records import IndexReport, Progress, Skipped, Training
 from imgsom.search import fitting
 from imgsom.store import contents, files, maps, packed, roots
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
+from imgsom.system import batches
 from imgsom.text import plural
 
 COMMIT_SECONDS = 2.0

@@ -21,7 +21,8 @@ from imgsom.records import ForgetReport, Progress, Training, quiet
 from imgsom.search import fitting
 from imgsom.search.index import SearchIndex
 from imgsom.store import contents, files, labels, maps, roots, statements
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
+from imgsom.system import batches
 
 TRIES = 3
 _CHECKED_AT_ONCE = 10_000

@@ -21,8 +21,9 @@ from imgsom.names.sheet import SheetRow, read_sheet
 from imgsom.records import Label, Neuron, Progress
 from imgsom.search.examples import Example
 from imgsom.store import contents, files, labels, maps, roots, statements
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.statements import NAMELESS, Kind
+from imgsom.system import batches
 from imgsom.text import NO_NEURON, plural
 
 MOST_NAMED_ERRORS = 5

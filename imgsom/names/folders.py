@@ -14,8 +14,9 @@ from imgsom.names import meanings, spelling
 from imgsom.names.teaching import FACTS_AT_ONCE, changing
 from imgsom.records import FolderNames
 from imgsom.store import files, statements
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.statements import Kind
+from imgsom.system import batches
 
 
 def name_by_folders(store: Store, folder: Path) -> FolderNames:

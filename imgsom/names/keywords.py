@@ -20,10 +20,11 @@ from imgsom.records import Progress, SidecarChange, SidecarReport, Skipped
 from imgsom.search.examples import Example
 from imgsom.search.index import SearchIndex
 from imgsom.store import contents, files, keywords, labels, statements
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.files import File
 from imgsom.store.keywords import Applied, Sidecars
 from imgsom.store.statements import Kind
+from imgsom.system import batches
 
 _AT_ONCE = 2048
 

@@ -19,8 +19,8 @@ from imgsom.names import everyday
 from imgsom.records import Progress, quiet
 from imgsom.search.index import SearchIndex
 from imgsom.store import contents, labels
-from imgsom.store.database import Store, batches
-from imgsom.system import cache_folder
+from imgsom.store.database import Store
+from imgsom.system import batches, cache_folder
 
 OWN_NAME_BONUS = 0.01  # in cosine: about what parts a word from its near synonyms
 CAUTION = 0.3  # a word that fits all the pictures a little beats one that fits half of them well

@@ -19,9 +19,9 @@ from imgsom.search.examples import Example
 from imgsom.search.index import Query, SearchIndex
 from imgsom.search.spaces import encode
 from imgsom.store import files, labels, maps, packed, statements
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.statements import FACTS, Kind, Statements
-from imgsom.system import pipelined
+from imgsom.system import batches, pipelined
 
 GUESS = 0  # beside the kinds of facts
 _GUESSED_AT_ONCE = 2048

@@ -7,7 +7,7 @@ cannot beat the best so far. The best come out exactly as they would without the
 Arrays have a column for each picture, so that sums over the 16 colors run along whole rows.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 from imgsom.color import FULL_SHARE, PALETTE_ENTRY, likeness, to_oklab
 from imgsom.errors import UsageError
 from imgsom.palettes.wishes import ColorWish
-from imgsom.system import pipelined, usable_cores
+from imgsom.system import batches, pipelined, usable_cores
 
 LEVELS = 64  # a channel, in the tables that a query looks colors up in
 FIRST_WINDOW = 1024  # pictures. Windows double, and each raises the score to beat for the next.
@@ -80,9 +80,9 @@ class ColorQuery:
             window = ids[start : 2 * start + FIRST_WINDOW]
             start += len(window)
             if len(self._tables) > 1:
-                ceilings = [self._ceilings(palettes.take(part, 0)) for part in _batches(window)]
+                ceilings = [self._ceilings(palettes.take(p, 0)) for p in batches(window, BATCH)]
                 window = window[np.concatenate(ceilings) > to_beat]
-            for batch in _batches(window):
+            for batch in batches(window, BATCH):
                 scores[batch] = found = self._scores(palettes.take(batch, 0), to_beat)
                 if k:
                     best = np.sort(np.concatenate([best, found[found > 0]]))[-k:]
@@ -196,7 +196,3 @@ def _cells(palettes: np.ndarray) -> np.ndarray:
     cells |= (packed & 0xFC00) >> 4
     cells |= (packed & 0xFC0000) >> 18
     return cells.astype(np.intp)
-
-
-def _batches(ids: np.ndarray) -> Iterator[np.ndarray]:
-    return (ids[start : start + BATCH] for start in range(0, len(ids), BATCH))

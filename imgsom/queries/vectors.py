@@ -7,7 +7,8 @@ from imgsom.queries.matches import Hit, labelled
 from imgsom.queries.selection import allowed
 from imgsom.records import Match, Selection, Vectors
 from imgsom.store import pictures
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
+from imgsom.system import batches
 
 _CONTENTS_A_READ = 16384
 

@@ -17,9 +17,10 @@ from imgsom.search.estimates import Estimator
 from imgsom.search.index import SearchIndex
 from imgsom.search.spaces import FittedSpace, exact_array, field_array, principal_subspace
 from imgsom.store import contents, files, maps, packed
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.maps import Fit
 from imgsom.store.packed import BLOCK_ROWS, Packed
+from imgsom.system import batches
 
 SAMPLE = 3072  # a larger one changes little
 STAND_IN_SAMPLE = 512

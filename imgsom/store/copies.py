@@ -10,9 +10,10 @@ from sqlalchemy import ColumnElement, Row, Table, and_, false, func, select
 from imgsom.identity import Stamp, as_path
 from imgsom.records import Selection
 from imgsom.store import pictures, roots
-from imgsom.store.database import Store, among, batches
+from imgsom.store.database import Store, among
 from imgsom.store.files import inside
 from imgsom.store.schema import comparisons, contents, files, verdicts
+from imgsom.system import batches
 
 CENSUS = np.dtype([("id", "i8"), ("size", "f4", 2), ("files", "i4"), ("archived", "i4")])
 

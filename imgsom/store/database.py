@@ -30,6 +30,7 @@ from imgsom.errors import DamagedIndexError, DatabaseError, ImgsomError
 from imgsom.records import Changes
 from imgsom.store import schema
 from imgsom.store.opening import explained, is_sound, open_index
+from imgsom.system import batches
 
 Value = TypeVar("Value")
 Values = Iterable[int | str] | np.ndarray
@@ -278,10 +279,6 @@ def each(values: Values | None) -> ColumnElement:
 
 def listed(values: Values) -> str:
     return json.dumps(values.tolist() if isinstance(values, np.ndarray) else list(values))
-
-
-def batches(items: Any, size: int) -> Iterator[Any]:
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def checksum(data: Any, seed: int = 0) -> int:

@@ -26,9 +26,10 @@ from sqlalchemy import (
 from imgsom.identity import AnyPath, Stamp, absolute, as_path, as_prefix, inode_of, resolved
 from imgsom.records import Skipped
 from imgsom.store import packed, roots
-from imgsom.store.database import Store, among, batches
+from imgsom.store.database import Store, among
 from imgsom.store.roots import Root
 from imgsom.store.schema import contents, files
+from imgsom.system import batches
 from imgsom.text import folded
 
 # No real file has this stamp, so the next run reads it again.

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import bindparam, delete, func, select
 
-from imgsom.store.database import Store, among, batches, checksum, each, listed
+from imgsom.store.database import Store, among, checksum, each, listed
 from imgsom.store.schema import blocks, contents
+from imgsom.system import batches
 
 BLOCK_ROWS = 1024
 _KEPT_WHOLE = 2 * BLOCK_ROWS  # so few rows are read once, and not at each query

@@ -24,8 +24,9 @@ from imgsom.identity import hash_file
 from imgsom.owners import list_as_set_aside
 from imgsom.records import Progress, Skipped
 from imgsom.store import files, journal, roots
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.journal import Journaled
+from imgsom.system import batches
 
 BATCH = 200  # pictures between two updates of the index
 

@@ -22,8 +22,9 @@ from imgsom.identity import as_path, hash_file, inode_of, is_online, stamp_of
 from imgsom.owners import unlist_as_set_aside
 from imgsom.records import Progress, Skipped
 from imgsom.store import contents, files, journal, roots
-from imgsom.store.database import Store, batches
+from imgsom.store.database import Store
 from imgsom.store.journal import Journaled
+from imgsom.system import batches
 
 
 def undo_move(
