@@ -121,7 +121,7 @@ def decode_for(wanted: Iterable[Descriptor], source: "Source", name: str) -> Dec
 
     if not (side := max(descriptor.side for descriptor in wanted)):
         return Decoded(read_metadata(source, name=name))
-    picture = decode(source, side, name=name)
+    picture = decode(source, side, name=name, with_numba=True)
     return Decoded(picture.metadata, picture)
 
 

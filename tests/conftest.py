@@ -55,9 +55,9 @@ def decoded(monkeypatch):
     """The names of the files that are decoded for their description from now on."""
     names, decode = [], decoding.decode
 
-    def counting(source, side=None, name=""):
+    def counting(source, side=None, name="", **options):
         names.extend([os.path.basename(name)] * bool(name))
-        return decode(source, side, name=name)
+        return decode(source, side, name=name, **options)
 
     monkeypatch.setattr(decoding, "decode", counting)
     return names

@@ -17,10 +17,11 @@ from imgsom.errors import PictureError
 from imgsom.identity import IN_THE_CLOUD, is_placeholder
 from imgsom.images.color import SRGB, named_space
 from imgsom.images.formats import RAW_EXTENSIONS, SIGNATURE_BYTES, identify
+from imgsom.images.jpeg import Jpeg
 from imgsom.images.limits import FILE_MEMORY, Unreadable
 from imgsom.images.metadata import Metadata, Tags
 from imgsom.images.picture import Picture, Reader, finish, shrink_array
-from imgsom.images.pillow import Avif, Gif, Heif, Jpeg, Loaded, Plugin, Png, WebP
+from imgsom.images.pillow import Avif, Gif, Heif, Loaded, Plugin, Png, WebP
 
 __all__ = [
     "DECODER_VERSION",
@@ -40,7 +41,6 @@ Source = str | os.PathLike[str] | bytes | BinaryIO | Image.Image | np.ndarray
 
 _STREAMED_FORMATS = frozenset({"PNG", "TIFF", "PSD", "GIF", "BMP", "DIB"})
 _PILLOW_READERS: dict[str, Callable[[BinaryIO], Reader]] = {
-    "JPEG": Jpeg,
     "PNG": Png,
     "GIF": Gif,
     "WEBP": WebP,
@@ -49,14 +49,17 @@ _PILLOW_READERS: dict[str, Callable[[BinaryIO], Reader]] = {
 }
 
 
-def decode(source: Source, side: int | None = None, *, name: str = "") -> Picture:
+def decode(
+    source: Source, side: int | None = None, *, name: str = "", with_numba: bool = False
+) -> Picture:
     """Read a picture, or raise `PictureError`. Safe to call from any number of threads.
 
     With `side`, the picture is shrunk as far as is cheap while both axes keep that many pixels.
     `name` stands for the source in errors, and its extension tells the few RAW formats that
     content alone does not. An array is (height, width) or (height, width, 1 to 4 channels).
+    `with_numba`, large JPEGs are quicker, but the first takes a third of a second to load it.
     """
-    with _reading(source, name) as (format, reader):
+    with _reading(source, name, with_numba) as (format, reader):
         return finish(reader.read(side), format, reader.tags)
 
 
@@ -82,7 +85,7 @@ def thumbnail(source: Source, side: int) -> Image.Image:
 
 
 @contextmanager
-def _reading(source: Source, name: str) -> Iterator[tuple[str, Reader]]:
+def _reading(source: Source, name: str, with_numba: bool = False) -> Iterator[tuple[str, Reader]]:
     """The format and its reader. Whatever goes wrong meanwhile becomes a `PictureError`."""
     own_file: BinaryIO | None = None
     callers_error = sys.exception()
@@ -101,7 +104,7 @@ def _reading(source: Source, name: str) -> Iterator[tuple[str, Reader]]:
         takes_memory = format not in _STREAMED_FORMATS and not isinstance(source, io.BytesIO)
         with FILE_MEMORY.claim(source.seek(0, io.SEEK_END) if takes_memory else 0):
             source.seek(0)
-            yield format, _reader(source, format)
+            yield format, _reader(source, format, with_numba)
     except PictureError:
         raise
     except Exception as error:  # Given a broken file, decoders raise errors of every kind.
@@ -143,8 +146,10 @@ def _format(file: BinaryIO, name: str) -> str:
     return format
 
 
-def _reader(file: BinaryIO, format: str) -> Reader:
+def _reader(file: BinaryIO, format: str, with_numba: bool) -> Reader:
     """Each library is loaded when its format is first met."""
+    if format == "JPEG":
+        return Jpeg(file, with_numba)
     if format in _PILLOW_READERS:
         return _PILLOW_READERS[format](file)
     if format in {"TIFF", "PSD"}:
@@ -158,7 +163,7 @@ def _reader(file: BinaryIO, format: str) -> Reader:
     if format == "RAW":
         from imgsom.images.raw import Raw
 
-        return Raw(file)
+        return Raw(file, with_numba)
     return Plugin(file, format.capitalize())
 
 

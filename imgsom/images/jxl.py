@@ -9,10 +9,10 @@ import numpy as np
 
 from imgsom.images.color import D65, DCI_WHITE, LINEAR_SRGB, SRGB, ColorSpace, from_code_points
 from imgsom.images.formats import boxes
+from imgsom.images.jpeg import Jpeg
 from imgsom.images.limits import PIXEL_MEMORY, check_size
 from imgsom.images.metadata import Tags
 from imgsom.images.picture import Size, Stored, shrink_array
-from imgsom.images.pillow import Jpeg
 from imgsom.images.xmp import MOST_XMP_BYTES
 
 _BARE_SIGNATURE = b"\xff\x0a"

@@ -1,4 +1,4 @@
-"""The formats that Pillow's plugins read: JPEG, PNG, GIF, BMP, WebP, AVIF and HEIC.
+"""The formats that Pillow's plugins read, but for JPEG: PNG, GIF, BMP, WebP, AVIF and HEIC.
 
 Each plugin's class is called by itself. `Image.open` would load other plugins, and refuse
 pictures that lie within our limits.
@@ -13,12 +13,11 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile
 
 from imgsom.images.color import SRGB, Colors, from_code_points
 from imgsom.images.formats import boxes
 from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, check_size, one_thread_a_picture
-from imgsom.images.metadata import IPTC_RESOURCE, Directory, Tags, loose_xmp
+from imgsom.images.metadata import Tags, loose_xmp
 from imgsom.images.picture import Stored, shrink, shrink_rows
 from imgsom.images.xmp import MOST_XMP_BYTES
 
@@ -29,10 +28,6 @@ _HEIF_BYTES_A_PIXEL = 6  # as YCbCr and as RGB
 _GIF_HEAD_BYTES = 65536
 # At which byte the width starts, and how many bits later the height.
 _WEBP_SIZE_FIELDS = {b"VP8 ": (26, 16), b"VP8L": (21, 14), b"VP8X": (24, 24)}
-
-_START_OF_SCAN, _END_MARKER = b"\xff\xda", b"\xff\xd9"
-_NOISE = bytes(range(1, 255))
-_MPO_INDEX, _MPO_FRAME = 0xB002, 2
 
 _PNG_TEXT_CHUNKS = frozenset({b"tEXt", b"zTXt", b"iTXt"})
 # Packed, this much text can exceed the megabyte that Pillow allows.
@@ -213,80 +208,6 @@ def _png_text(kind: bytes, key: bytes, text: bytes) -> bytes:
         # ImageMagick's form: three lines of heading, then hexadecimal.
         return bytes.fromhex(text.split(b"\n", 3)[-1].decode()) if key.startswith(b"Raw") else text
     return b""
-
-
-class _JpegFile(JpegImageFile):
-    def getexif(self) -> Image.Exif:
-        """Opening asks for this only to find the resolution. See `metadata` for what it costs."""
-        return Image.Exif()
-
-
-class Jpeg:
-    """Decoded at a half, a quarter or an eighth of its size where that is enough."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._image = file, _JpegFile(file)
-        self._header_bytes, self.size = file.tell(), self._image.size
-        info = self._info = self._image.info
-        iptc = info["photoshop"].get(IPTC_RESOURCE, b"") if "photoshop" in info else b""
-        self.tags = Tags(info.get("exif", b""), info.get("xmp", b""), iptc)
-
-    def read(self, side: int | None) -> Stored:
-        check_size(self.size)
-        self._file.seek(-1, io.SEEK_END)
-        image, damaged = None, False
-        # An interrupted copy can leave zeros in place of the rest.
-        if self._file.read(1) != b"\0":
-            with suppress(OSError):
-                image = self._decode(self._image, side)
-        if image is None:
-            self._file.seek(0)
-            data = self._file.read().rstrip(b"\0")
-            image = self._decode(_JpegFile(io.BytesIO(data + _END_MARKER)), side)
-            damaged = self._lacks_pixels(data)
-        has_frames = "mp" in self._info and self._count_frames() > 1
-        return Stored(image, self.size, self.tags.orientation(), self.colors(), damaged, has_frames)
-
-    def colors(self) -> Colors:
-        return self._info.get("icc_profile")
-
-    def _decode(self, image: JpegImageFile, side: int | None) -> Image.Image:
-        if side and image.quantization:  # A lossless JPEG has no tables, and cannot be scaled.
-            image.draft(None, (side, side))
-        # In one piece, since the decoder must wait for the GIL after each.
-        image.decodermaxblock = self._file.seek(0, io.SEEK_END) + len(_NOISE + _END_MARKER)
-        with PIXEL_MEMORY.claim(4 * image.width * image.height + self._coefficient_bytes()):
-            try:
-                return shrink(image, side)
-            finally:
-                Image.Image.close(image)
-
-    def _coefficient_bytes(self) -> int:
-        """Between scans libjpeg keeps every coefficient, in two bytes, whatever the scale."""
-        blocks = [across * down for _, across, down, _ in self._image.layer]
-        # A scan's header has two bytes for each channel in it.
-        self._file.seek(self._header_bytes - 8 - 2 * len(blocks))
-        if "progressive" not in self._info and self._file.read(2) == _START_OF_SCAN:
-            return 0
-        return 2 * self.size[0] * self.size[1] * sum(blocks) // max(blocks)
-
-    def _lacks_pixels(self, data: bytes) -> bool:
-        """Whether more than the end marker is missing: then noise behind it turns into pixels."""
-        # The last scans of a progressive file leave no trace at the smallest scales.
-        side = max(1, min(self.size) // (2 if self._coefficient_bytes() else 8))
-        try:
-            plain, noisy = (
-                self._decode(_JpegFile(io.BytesIO(data + tail + _END_MARKER)), side).histogram()
-                for tail in (b"", _NOISE)
-            )
-        except OSError:
-            return True
-        return plain != noisy
-
-    def _count_frames(self) -> int:
-        """How many of an MPO's pictures are views of their own, and not previews or maps."""
-        index = Directory(self._info["mp"]).block(_MPO_INDEX)
-        return index[1 if self._info["mp"].startswith(b"MM") else 2 :: 16].count(_MPO_FRAME)
 
 
 class Heif(Loaded):

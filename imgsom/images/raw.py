@@ -11,10 +11,10 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from imgsom.images.color import SRGB
+from imgsom.images.jpeg import Jpeg
 from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, Unreadable, check_size
 from imgsom.images.metadata import Directory, Tags, loose_xmp
 from imgsom.images.picture import Size, Stored, shrink_array
-from imgsom.images.pillow import Jpeg
 
 # LibRaw's `flip` holds one bit each for mirroring, flipping and transposing.
 _ORIENTATION_OF_FLIP = (1, 2, 4, 3, 5, 8, 6, 7)
@@ -29,8 +29,8 @@ _EMBEDDED_TIFF = re.compile(rb"(?:Exif\0\0|CMT1|\0TTW....)(?=II|MM)", re.DOTALL)
 
 
 class Raw:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self.tags = file, Tags(file)
+    def __init__(self, file: BinaryIO, with_numba: bool) -> None:
+        self._file, self._with_numba, self.tags = file, with_numba, Tags(file)
         if Base.Make not in self.tags.main.entries:
             # Most RAW files are TIFF structures. RAF, CR3 and MRW hold one near their start.
             file.seek(0)
@@ -44,7 +44,7 @@ class Raw:
         self._file.seek(0)
         try:
             with rawpy.imread(self._file) as raw:
-                return _read(raw, side, is_dng=Base.DNGVersion in self.tags.main.entries)
+                return _read(raw, side, Base.DNGVersion in self.tags.main.entries, self._with_numba)
         except rawpy.LibRawFileUnsupportedError:
             raise Unreadable("not a RAW file of a supported camera") from None
         except rawpy.LibRawUnsufficientMemoryError:
@@ -62,11 +62,11 @@ def is_raw(file: BinaryIO) -> bool:
     return True
 
 
-def _read(raw: Any, side: int | None, is_dng: bool) -> Stored:
+def _read(raw: Any, side: int | None, is_dng: bool, with_numba: bool) -> Stored:
     size, flip = (raw.sizes.width, raw.sizes.height), raw.sizes.flip
     check_size(size)
     orientation = _ORIENTATION_OF_FLIP[flip & 7]
-    preview = _preview(raw, size, side) if side else None
+    preview = _preview(raw, size, side, with_numba) if side else None
     if preview is None:
         return Stored(_develop(raw, size, side), size, orientation, SRGB)
     if flip & 4 and (preview.image.width > preview.image.height) != (size[0] > size[1]):
@@ -76,12 +76,12 @@ def _read(raw: Any, side: int | None, is_dng: bool) -> Stored:
     return Stored(preview.image, size, orientation, preview.colors or (SRGB if is_dng else None))
 
 
-def _preview(raw: Any, size: Size, side: int) -> Stored | None:
+def _preview(raw: Any, size: Size, side: int, with_numba: bool) -> Stored | None:
     # The sensor data may be sound even where the preview is missing or broken.
     with suppress(rawpy.LibRawError, Unreadable, SyntaxError, OSError, ValueError):
         preview = raw.extract_thumb()
         if preview.format == rawpy.ThumbFormat.JPEG:
-            jpeg = Jpeg(io.BytesIO(preview.data))
+            jpeg = Jpeg(io.BytesIO(preview.data), with_numba)
             if _can_stand_in(jpeg.size, size, side) and not (stored := jpeg.read(side)).damaged:
                 return stored
         elif _can_stand_in(preview.data.shape[:2], size, side):

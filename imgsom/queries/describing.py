@@ -40,6 +40,6 @@ def palette(
 
 
 def generation5(image: Source) -> Features:
-    pixels = decode(image, WORKING_SIDE).square(WORKING_SIDE)
+    pixels = decode(image, WORKING_SIDE, with_numba=True).square(WORKING_SIDE)
     numbers = features.generation5(pixels).astype(float).round(6).tolist()
     return Features(as_file(image), numbers, features.line_segments(pixels))
