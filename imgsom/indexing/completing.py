@@ -5,11 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from imgsom.descriptors import Descriptor
-from imgsom.features.blocks import unit
 from imgsom.identity import has_stamp, is_online
 from imgsom.indexing.plan import Task
 from imgsom.search import estimates, fitting
-from imgsom.search.spaces import principal_subspace
 from imgsom.store import contents, files, packed, pictures, roots
 from imgsom.store.database import Store
 from imgsom.system import batches
@@ -89,6 +87,4 @@ def _spread(store: Store, slow: Descriptor, count: int) -> np.ndarray:
     ids, records = contents.read(store, slow.forerunner, drawn)
     if not len(ids):
         return ids
-    numbers = unit(records)
-    vectors = estimates.directions(principal_subspace(numbers, fitting.QUICK_DIMENSIONS), numbers)
-    return ids[estimates.most_instructive(vectors, ~_lacks(store, slow)[ids], count)]
+    return ids[estimates.most_instructive(records, ~_lacks(store, slow)[ids], count)]

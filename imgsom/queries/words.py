@@ -136,12 +136,11 @@ def _revision(
     index: SearchIndex, ids: np.ndarray, scores: np.ndarray, first: np.ndarray
 ) -> np.ndarray:
     """What to add to the scores of `ids`, once the `first` of them are compared with each other."""
-    space, change = index.fitted[WORDS], np.zeros_like(scores)
-    if space.estimator and (quick := space.descriptor.forerunner):
+    change = np.zeros_like(scores)
+    if quick := index.fitted[WORDS].descriptor.forerunner:
         first, records = contents.read(index.store, quick, first)
-        vectors = estimates.directions(space.estimator.subspace, unit(records))
         at = ids.searchsorted(first)
-        change[at] = estimates.revised(scores[at], vectors, index.exact()[first]) - scores[at]
+        change[at] = estimates.revised(scores[at], records, index.exact()[first]) - scores[at]
     return change
 
 

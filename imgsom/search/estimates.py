@@ -17,11 +17,11 @@ RIDGE = 0.1
 # So each is given this share of the usual length.
 CONFIDENCE = 0.8
 
-MOST_REVISED = 400
-_TEMPERATURE = 0.08  # of scores. Good matches count for more than poor ones.
-_REVISION = 0.7  # its weight against the first estimate
-_LIKENESS_POWER = 8  # only near neighbors draw a vector
-_OWN_LIKENESS = 0.6  # one this alike counts as much as the vector itself
+MOST_REVISED = 300
+_TEMPERATURE = 0.05  # of scores. Good matches count for more than poor ones.
+_REVISION = 0.75  # its weight against the first estimate
+_LIKENESS_POWER = 6  # only near neighbors draw a vector
+_OWN_LIKENESS = 0.35  # one this alike counts as much as the vector itself
 
 
 class Estimator(NamedTuple):
@@ -34,43 +34,51 @@ class Estimator(NamedTuple):
 
     @classmethod
     def fit(cls, subspace: np.ndarray, quick: np.ndarray, slow: np.ndarray) -> "Estimator":
-        anchors, targets = directions(subspace, quick[:MOST_ANCHORS]), slow[:MOST_ANCHORS]
+        anchors, targets = _directions(subspace, quick[:MOST_ANCHORS]), slow[:MOST_ANCHORS]
         length = CONFIDENCE * lengths(targets).mean(keepdims=True)
-        return cls(subspace, anchors, _weights(anchors, targets), length)
+        return cls(subspace, anchors, _ridge(_kernel(anchors, anchors), targets, RIDGE), length)
 
     def __call__(self, quick: np.ndarray) -> np.ndarray:
-        nearness = _kernel(directions(self.subspace, quick), self.anchors)
+        nearness = _kernel(_directions(self.subspace, quick), self.anchors)
         return unit(nearness @ self.weights) * self.length
 
 
-def directions(subspace: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+def _directions(subspace: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     return unit((numbers - subspace[:, 0]) @ subspace[:, 1:])
 
 
-def revised(scores: np.ndarray, vectors: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def revised(scores: np.ndarray, quick: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """One query's scores for its first candidates, those not `seen` estimated again from the rest.
 
-    Each of the quick model's `vectors` is first drawn toward its neighbors, so that a group of
+    Each of the `quick` model's vectors is first drawn toward its neighbors, so that a group of
     like pictures rises or falls with those of it that were seen.
     """
     if not seen.any():
         return scores
-    likeness = (vectors @ vectors.T).clip(0)
-    np.fill_diagonal(likeness, _OWN_LIKENESS)
-    vectors = unit(likeness**_LIKENESS_POWER @ vectors)
+    vectors = _centered(quick)
+    pull = (vectors @ vectors.T).clip(0)
+    np.fill_diagonal(pull, _OWN_LIKENESS)
+    pull **= _LIKENESS_POWER
+    vectors = unit(pull / pull.sum(axis=0) @ vectors)  # one that is like many draws each less
     odds = np.exp(scores / _TEMPERATURE)
     usual = odds[seen].mean()
-    again = usual + _kernel(vectors, vectors[seen]) @ _weights(vectors[seen], odds[seen] - usual)
+    nearness = _kernel(vectors, vectors[seen], sharpness=1)
+    again = usual + nearness @ _ridge(nearness[seen], odds[seen] - usual, RIDGE / 2)
     odds += _REVISION * (again.clip(0) - odds)
     return np.where(seen, scores, _TEMPERATURE * np.log(odds))
 
 
-def most_instructive(vectors: np.ndarray, seen: np.ndarray, count: int) -> list[int]:
+def most_instructive(quick: np.ndarray, seen: np.ndarray, count: int) -> list[int]:
     """The rows to see next, so that every row has a near one that was seen (facility location).
 
-    On a varied library, estimates from these find twice as much as from a random sample.
+    A row with many like it counts less, since a query needs a few pictures of each subject and not
+    all of the commonest. On a varied library, estimates from these find twice as much as from a
+    random sample.
     """
-    nearness = (vectors @ vectors.T).clip(0) ** 2
+    vectors = _centered(quick)
+    nearness = vectors @ vectors.T
+    np.square(nearness.clip(0, out=nearness), out=nearness)
+    nearness /= lengths(nearness).clip(1)
     covered = nearness[seen].max(axis=0, initial=0)
     # A row's gain only ever falls, so one whose old gain is not the highest needs no new look.
     queue = [(-np.inf, row) for row in np.flatnonzero(~seen).tolist()]
@@ -86,9 +94,15 @@ def most_instructive(vectors: np.ndarray, seen: np.ndarray, count: int) -> list[
     return chosen
 
 
-def _weights(anchors: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(_kernel(anchors, anchors) + RIDGE * np.eye(len(anchors)), targets)
+def _centered(quick: np.ndarray) -> np.ndarray:
+    """Unit vectors without what all these pictures share, so that what tells them apart counts."""
+    vectors = unit(quick)
+    return unit(vectors - vectors.mean(axis=0))
 
 
-def _kernel(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return np.exp(SHARPNESS * (first @ second.T - 1))
+def _ridge(kernel: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
+    return np.linalg.solve(kernel + ridge * np.eye(len(kernel)), targets)
+
+
+def _kernel(first: np.ndarray, second: np.ndarray, sharpness: float = SHARPNESS) -> np.ndarray:
+    return np.exp(sharpness * (first @ second.T - 1))

@@ -176,16 +176,19 @@ def test_on_a_terminal_the_first_index_asks_once(photos, tmp_path):
 
 
 def test_the_most_instructive_rows_are_those_of_a_plain_greedy_search():
-    vectors = np.random.default_rng(0).standard_normal((80, 6))
-    seen, chosen = np.arange(80) < 3, []
+    quick = unit(np.random.default_rng(0).normal(0.5, 1, (80, 6)))
+    vectors = unit(quick - quick.mean(axis=0))
+    nearness = (vectors @ vectors.T).clip(0) ** 2
+    worth, known = 1 / np.linalg.norm(nearness, axis=0), [0, 1, 2]
     for _ in range(10):
-        known = [0, 1, 2, *chosen]
-        cover = [
-            np.square((vectors[[*known, row]] @ vectors.T).max(axis=0).clip(0)).sum()
-            for row in range(80)
-        ]
-        chosen.append(int(np.argmax(cover)))
-    assert estimates.most_instructive(vectors, seen, 10) == chosen
+        known.append(max(range(80), key=lambda row: nearness[[*known, row]].max(axis=0) @ worth))
+    assert estimates.most_instructive(quick, np.arange(80) < 3, 10) == known[3:]
+
+
+def test_a_common_subject_does_not_crowd_rare_ones_out_of_the_sample():
+    subjects = np.repeat(np.arange(12), [300, 300, *[3] * 10])
+    quick = np.eye(64)[subjects] + np.random.default_rng(0).normal(0, 0.08, (630, 64))
+    assert len(set(subjects[estimates.most_instructive(quick, subjects < 0, 14)])) == 12
 
 
 def test_a_group_rises_or_falls_with_those_of_it_that_were_seen():
