@@ -15,6 +15,7 @@ MAX_BYTES = 1_300_000_000
 _SMALL_CLAIM = 2_000_000
 _NO_CLAIM = nullcontext()
 _LARGE_CLAIM = 50_000_000
+_REUSED_BYTES = 24 << 20
 
 one_thread_a_picture = threading.Event()
 
@@ -85,6 +86,11 @@ def tune_decoders() -> None:
     warnings.filterwarnings("ignore", module=r"PIL\.")
     logging.getLogger("tifffile").disabled = True
     one_thread_a_picture.set()
+
+
+def reuse_freed_memory() -> None:
+    """Once it has freed a block this large, glibc stops unmapping each small picture's memory."""
+    bytes(_REUSED_BYTES)
 
 
 def _return_freed_memory() -> None:

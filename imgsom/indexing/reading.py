@@ -1,10 +1,7 @@
 """A worker's job: from paths to hashes and descriptions. It never sees the database."""
 
-import gc
 import math
 import os
-import pickle
-import sys
 import threading
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -14,12 +11,11 @@ import numpy as np
 from imgsom.descriptors import Content, Decoded, Described, Descriptor, decode_for, scheme_for
 from imgsom.errors import PictureError
 from imgsom.identity import Stamp, hash_bytes, hash_stream, inode_of, open_steady, stamp_of
-from imgsom.images.limits import tune_decoders
+from imgsom.images.limits import reuse_freed_memory
 from imgsom.models import BUILT_IN
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
 MOST_PIXELS_A_GROUP = 5_000_000
-_REUSED_BYTES = 24 << 20
 
 _kernels_loaded = threading.Event()
 
@@ -73,23 +69,12 @@ def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
 
 def load_kernels() -> None:
     if not _kernels_loaded.is_set():
-        # Once it has freed a block this large, glibc stops unmapping each group's memory.
-        np.empty(_REUSED_BYTES, np.uint8)
+        reuse_freed_memory()
         descriptors = scheme_for(None).descriptors
         decoded = decode_for(descriptors, np.zeros((1, 1, 3), np.uint8), "")
         for descriptor in descriptors:
             descriptor.compute(decoded)
         _kernels_loaded.set()
-
-
-def serve() -> None:
-    """Be a worker process: read pickled jobs from stdin, until it closes, and answer on stdout."""
-    gc.set_threshold(500_000)
-    tune_decoders()
-    load_kernels()
-    while True:
-        sys.stdout.buffer.write(pickle.dumps(read_files(*pickle.load(sys.stdin.buffer))))
-        sys.stdout.buffer.flush()
 
 
 def _described(

@@ -1,19 +1,16 @@
 """Spreading batches of files over threads or processes, with a bound on the work in flight."""
 
-import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 
 from imgsom.indexing.plan import Task
 from imgsom.indexing.reading import Job, Reading, read_files
+from imgsom.pool import Pool
 from imgsom.system import usable_cores
 
 BATCH_FILES = 32
@@ -56,62 +53,22 @@ class Workers:
 def local_workers(count: int | None) -> Iterator[Workers]:
     """Threads as a rule: decoders and models release the GIL, and share one budget of memory."""
     count = count or usable_cores()
-    threads: list[int] = []
-    pool = ThreadPoolExecutor(count, "imgsom", lambda: threads.append(threading.get_ident()))
     stopping = threading.Event()
-    children: dict[int, _Child] = {}
 
     def work(job: Job, paths: list[bytes], is_light: bool) -> list[Reading]:
-        thread = threading.get_ident()
         most = MOST_COPIES_OF_A_MODEL if any(d.model for d in job.wanted) else count
-        if is_light and 0 < threads.index(thread) < most:  # one can work here without waiting
-            # Whatever went wrong over there goes wrong in plain sight here, or not at all.
-            with suppress(OSError, EOFError, pickle.PickleError):
-                if thread not in children:
-                    children[thread] = _Child()
-                return children[thread].read_files(job, paths)
+        if is_light and (readings := pool.in_child(most, read_files, job, paths)):
+            return readings
         # After Ctrl-C, a batch ends with the file that it is at.
         return read_files(job, takewhile(lambda _: not stopping.is_set(), paths))
 
-    try:
-        yield Workers(
-            count, lambda *batch: pool.submit(work, *batch), lambda future, _: future.result()
-        )
-    finally:
-        stopping.set()
-        pool.shutdown(cancel_futures=True)
-        for child in children.values():
-            child.stop()
-
-
-class _Child:
-    """A process that one thread hands its batches to.
-
-    A process pool would run the user's script again, report each Ctrl-C once a process, and leave
-    them behind after a kill. This one ends with its pipes.
-    """
-
-    def __init__(self) -> None:
-        settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from imgsom.indexing.reading import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | settings,
-        )
-
-    def read_files(self, job: Job, paths: list[bytes]) -> list[Reading]:
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests is not None
-        assert replies is not None
-        pickle.dump((job, paths), requests)
-        requests.flush()
-        return pickle.load(replies)
-
-    def stop(self) -> None:
-        with suppress(OSError), self._process:
-            self._process.kill()
+    with Pool(count) as pool:
+        try:
+            yield Workers(
+                count, lambda *batch: pool.submit(work, *batch), lambda future, _: future.result()
+            )
+        finally:
+            stopping.set()
 
 
 def _is_small(task: Task) -> bool:
