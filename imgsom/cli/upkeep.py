@@ -115,7 +115,7 @@ def forget(
 
 
 def _ask_for_model(bar: ProgressBar | None, pictures: int) -> str:
-    from imgsom.indexing.completing import first_round
+    from imgsom.search.estimates import first_round
 
     quick, slow = BUILT_IN[MOBILENET.name], BUILT_IN[SIGLIP.name]
     first, exact = (pictures / model.rate / usable_cores() for model in (quick, slow))

@@ -12,8 +12,6 @@ from imgsom.store import contents, files, packed, pictures, roots
 from imgsom.store.database import Store
 from imgsom.system import batches
 
-LEAST_FIRST_ROUND = 500
-FIRST_ROUND_SHARE = 0.01
 CANDIDATES = 6000  # for the first round, which compares each with each
 
 _FILES_AT_ONCE = 4096
@@ -35,12 +33,6 @@ def lacking(store: Store) -> Iterator[tuple[list[Descriptor], np.ndarray]]:
         )
 
 
-def first_round(pictures: int) -> int:
-    """How many a slow model sees before the library can be searched by it."""
-    share = np.clip(FIRST_ROUND_SHARE * pictures, LEAST_FIRST_ROUND, estimates.MOST_ANCHORS)
-    return min(pictures, int(share))
-
-
 def rounds(store: Store, slow: Descriptor, limit: int | None) -> Iterator[tuple[np.ndarray, int]]:
     """For a deferred descriptor: ids in order of urgency, and how many to do before fitting again.
 
@@ -54,7 +46,7 @@ def rounds(store: Store, slow: Descriptor, limit: int | None) -> Iterator[tuple[
         done = total - int(np.count_nonzero(lacks))
         newest = pictures.newest_first(store)
     newest = newest[lacks[newest]]
-    first = first_round(total)
+    first = estimates.first_round(total)
     last = total if limit is None else min(total, done + limit)
     while done < last:
         goal = min(last, first if done < first else 2 * done if done < fitting.SAMPLE else total)

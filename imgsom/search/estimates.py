@@ -10,9 +10,11 @@ import numpy as np
 
 from imgsom.features.blocks import lengths, unit
 
-MOST_ANCHORS = 2048
+LEAST_FIRST_ROUND, FIRST_ROUND_SHARE, MOST_FIRST_ROUND = 500, 0.01, 2048
+
 SHARPNESS = 2  # of the Gaussian kernel, on unit vectors
 RIDGE = 0.1
+_JITTER = 1e-4  # two anchors may be equal
 # Regression shrinks what it is unsure of, which would rank every estimate below any exact vector.
 # So each is given this share of the usual length.
 CONFIDENCE = 0.8
@@ -24,19 +26,31 @@ _LIKENESS_POWER = 6  # only near neighbors draw a vector
 _OWN_LIKENESS = 0.35  # one this alike counts as much as the vector itself
 
 
+def first_round(pictures: int) -> int:
+    """How many of a library's pictures a slow model sees before the rest are estimated."""
+    share = np.clip(FIRST_ROUND_SHARE * pictures, LEAST_FIRST_ROUND, MOST_FIRST_ROUND)
+    return min(pictures, int(share))
+
+
 class Estimator(NamedTuple):
     subspace: np.ndarray
     """The mean and projection of the quick model's numbers."""
     anchors: np.ndarray
-    """The pictures that it learned from, as unit vectors in that subspace."""
+    """Some of the pictures that it learned from, as unit vectors in that subspace."""
     weights: np.ndarray
     length: np.ndarray
 
     @classmethod
-    def fit(cls, subspace: np.ndarray, quick: np.ndarray, slow: np.ndarray) -> "Estimator":
-        anchors, targets = _directions(subspace, quick[:MOST_ANCHORS]), slow[:MOST_ANCHORS]
-        length = CONFIDENCE * lengths(targets).mean(keepdims=True)
-        return cls(subspace, anchors, _ridge(_kernel(anchors, anchors), targets, RIDGE), length)
+    def fit(
+        cls, subspace: np.ndarray, quick: np.ndarray, slow: np.ndarray, pictures: int
+    ) -> "Estimator":
+        """It learns from every row, but keeps only as many as a first round among `pictures`."""
+        known = _directions(subspace, quick)
+        kept = most_instructive(known, np.zeros(len(known), bool), first_round(pictures))
+        nearness = _kernel(known, known[kept]).astype(float)
+        normal = nearness.T @ nearness + RIDGE * nearness[kept]  # Nyström's method
+        weights = _ridge(normal, nearness.T @ slow, _JITTER).astype(np.float32)
+        return cls(subspace, known[kept], weights, CONFIDENCE * lengths(slow).mean(keepdims=True))
 
     def __call__(self, quick: np.ndarray) -> np.ndarray:
         nearness = _kernel(_directions(self.subspace, quick), self.anchors)
@@ -100,8 +114,8 @@ def _centered(quick: np.ndarray) -> np.ndarray:
     return unit(vectors - vectors.mean(axis=0))
 
 
-def _ridge(kernel: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
-    return np.linalg.solve(kernel + ridge * np.eye(len(kernel)), targets)
+def _ridge(matrix: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
+    return np.linalg.solve(matrix + ridge * np.eye(len(matrix)), targets)
 
 
 def _kernel(first: np.ndarray, second: np.ndarray, sharpness: float = SHARPNESS) -> np.ndarray:

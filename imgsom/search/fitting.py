@@ -136,11 +136,11 @@ def _fit(
     both, quick = contents.read(store, forerunner, ids)
     if not len(both):
         return matrix, ()
-    everyone = contents.read(store, forerunner, sample(_live_and_described(store, forerunner)))[1]
-    subspace = principal_subspace(unit(everyone), QUICK_DIMENSIONS)
+    everyone = _live_and_described(store, forerunner)
+    records = contents.read(store, forerunner, sample(everyone))[1]
+    subspace = principal_subspace(unit(records), QUICK_DIMENSIONS)
     slow = (numbers[ids.searchsorted(both)] - matrix[:, 0]) @ matrix[:, 1:]
-    shuffled = np.random.default_rng(0).permutation(len(both))
-    return matrix, Estimator.fit(subspace, unit(quick)[shuffled], slow[shuffled])
+    return matrix, Estimator.fit(subspace, unit(quick), slow, len(everyone))
 
 
 def _packers(store: Store) -> list[Packer]:

@@ -11,7 +11,7 @@ from imgsom import Library, models
 from imgsom.errors import ModelError
 from imgsom.features.blocks import unit
 from imgsom.images.decode import decode
-from imgsom.indexing import completing, run
+from imgsom.indexing import run
 from imgsom.models import BUILT_IN, SIGLIP, BuiltIn, ModelSpec, fetch_model, load_encoder
 from imgsom.models.spec import IMAGE_MODEL
 from imgsom.search import estimates, index
@@ -39,7 +39,7 @@ def toys(monkeypatch, tmp_path):
     monkeypatch.setenv("IMGSOM_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(models, "_encoders", {})
     monkeypatch.setattr(models, "_text_encoders", {})
-    monkeypatch.setattr(completing, "LEAST_FIRST_ROUND", 40)
+    monkeypatch.setattr(estimates, "LEAST_FIRST_ROUND", 40)
     meanings = {}
     toy(QUICK)
     toy(SLOW, load_text_encoder=lambda _: lambda text: meanings.get(text, np.full(64, 1e-3)))
