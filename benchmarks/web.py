@@ -1,11 +1,12 @@
 """How the web page holds up as a library grows. It needs `chromium` on PATH.
 
-    python -m benchmarks.web SMALL.db LARGE.db... --add FOLDER
+    python -m benchmarks.web SMALL.db --web PHOTOS... --work FOLDER
 
-First paint runs from navigation to the frame after the mosaic appears, in a new tab with an empty
-browser cache. Words are timed in libraries that read them, from Enter to the frame after the first
-thumbnail, and after all in the window. With `--add`, requests are timed while that folder is
-indexed into a copy of the last library. It should hold some thousand pictures that are new to it.
+SMALL.db is an index with SigLIP, whose files are in place. A copy of it is inflated, and its
+made-up files are links to collages. First paint runs from navigation to the frame after the mosaic
+appears, in a new tab with an empty browser cache. Words are timed from Enter to the frame after
+the first thumbnail, and after all in the window. Last, requests are timed while the collages are
+indexed into a copy of the large library.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import os
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -23,18 +25,28 @@ from pathlib import Path
 import httpx
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from benchmarks.libraries import add_library_options, inflate, web_library
 from benchmarks.measuring import IMGSOM, print_table
 from imgsom import Library
+from imgsom.identity import as_path, stamp_of
+from imgsom.store import files
+from imgsom.store.database import Store
 from imgsom.system import cache_folder
 from imgsom.web.search import PAGE
 
-PAINTS, STEPS, IDLE_ROUNDS, MOST_ROUNDS = 6, 20, 30, 150
+PAINTS, STEPS, ROUNDS, COLLAGES = 6, 20, 40, 10_000
 LOOKING_SECONDS, PAUSE_SECONDS = 0.3, 0.05
 BEFORE_ENTER_SECONDS = 0, 0.1  # after the last letter: none at all, and a quick typist's
 WORDS = [
     *("a dog on the beach", "a red car", "mountains with snow", "two people", "a bowl of fruit"),
     *("an old building", "a city at night", "a flower", "an airplane", "a horse", "a guitar"),
 ]
+REQUESTS = {
+    "map": "map",
+    "similar": "search?like={id}",
+    "color": "search?color=red:40%25",
+    "words": "search?text={text}",
+}
 WINDOW = {"width": 1440, "height": 900}
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 WATCH_FOR_PAINT = """window.painted = new Promise((resolve) => {
@@ -69,6 +81,23 @@ NEXT_IS_LOADED = """() => {
     const shown = () => document.querySelector(".frame:not([hidden]) img[src*='/large']");
     return new Promise((resolve) => setTimeout(() => resolve(shown().complete)));
 }"""
+
+
+def inflated(source: Path, target: Path, count: int, shards: list[Path]) -> Path:
+    """Each link has the stamp that the index holds, so that nothing takes it for changed."""
+    if not target.exists():
+        inflate(source, draft := target.with_suffix(".draft"), count)
+        store, linked = Store(draft), []
+        made_up = files.with_ids(store, files.ids_at(store, target.with_suffix("")))
+        for file, collage in zip(made_up, cycle(p for one in shards for p in one.iterdir())):
+            (path := as_path(file.path)).parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            path.symlink_to(collage)
+            linked.append(file._replace(stamp=stamp_of(path.stat())))
+        files.record(store, linked)
+        store.close()
+        draft.rename(target)
+    return target
 
 
 @contextmanager
@@ -115,18 +144,20 @@ def first_paints(browser: Browser, url: str) -> tuple[float, float]:
     return times[0], statistics.median(times[1:])
 
 
-def words(browser: Browser, library: Library, pause: float) -> Iterator[tuple]:
+def words(browser: Browser, database: Path) -> Iterator[tuple]:
     """Each text is new to the tab. The first, which loads the model, does not count."""
-    direct = statistics.median([milliseconds(library.search, text, k=PAGE) for text in WORDS][1:])
-    with serving(library.path) as url:
-        for thumbnails in ("to be made", "in the cache"):
-            times = []
-            with tab(browser, url) as page:
-                for text in WORDS:
-                    times.append(page.evaluate(TIME_A_SEARCH, [text, pause]))
-                    page.wait_for_timeout(1000 * LOOKING_SECONDS)
-            first, every = map(statistics.median, zip(*times[1:], strict=True))
-            yield f"{pause} s", thumbnails, direct, first, first / direct, every
+    with Library(database) as library:
+        direct = statistics.median([milliseconds(library.search, one, k=PAGE) for one in WORDS][1:])
+    for pause in BEFORE_ENTER_SECONDS:
+        with serving(database) as url:
+            for thumbnails in ("to be made", "in the cache"):
+                times = []
+                with tab(browser, url) as page:
+                    for text in WORDS:
+                        times.append(page.evaluate(TIME_A_SEARCH, [text, pause]))
+                        page.wait_for_timeout(1000 * LOOKING_SECONDS)
+                first, every = map(statistics.median, zip(*times[1:], strict=True))
+                yield f"{pause} s", thumbnails, direct, first, first / direct, every
 
 
 def viewer(browser: Browser, url: str) -> int:
@@ -141,78 +172,76 @@ def viewer(browser: Browser, url: str) -> int:
     return loaded
 
 
-def answers(url: str, goes_on: Callable[[httpx.Client], bool], rounds: int) -> dict[str, list]:
+def answers(url: str, goes_on: Callable[[httpx.Client], bool]) -> dict[str, list[float]]:
+    """The first round, which loads what a request needs, does not count."""
     origin, token = url.split("/#token=")
-    headers = {"Authorization": f"Bearer {token}"}
-    times: dict[str, list] = {}
-    with httpx.Client(base_url=f"{origin}/api", headers=headers, trust_env=False) as client:
-        client.timeout = httpx.Timeout(120)
-        ids = [match["id"] for match in client.get("search").json()["matches"]]
-        reads_words = client.get("info").json()["reads_words"]
-        for number, id, text in zip(range(rounds), cycle(ids), cycle(WORDS), strict=False):
-            paths = {
-                "map": "map",
-                "similar": f"search?like={id}",
-                "color": "search?color=red:40%25",
-            }
-            for name, path in (
-                paths | {"words": f"search?text={text}"} if reads_words else paths
-            ).items():
+    options = {"headers": {"Authorization": f"Bearer {token}"}, "timeout": 120, "trust_env": False}
+    times: dict[str, list[float]] = {name: [] for name in REQUESTS}
+    with httpx.Client(base_url=f"{origin}/api", **options) as client:
+        client.event_hooks["response"] = [httpx.Response.raise_for_status]
+        for match, text in zip(client.get(f"search?k={ROUNDS}").json()["matches"], cycle(WORDS)):
+            for name, path in REQUESTS.items():
                 time.sleep(PAUSE_SECONDS)
-                taken = milliseconds(lambda path=path: client.get(path).raise_for_status())
-                times.setdefault(name, []).extend([taken] * (number > 0))
-            if number and not goes_on(client):
-                break
-    return times
+                times[name].append(milliseconds(client.get, path.format(text=text, **match)))
+            if not goes_on(client):
+                sys.exit("Indexing ended before the requests did.")
+    return {name: taken[1:] for name, taken in times.items()}
 
 
-def while_indexing(database: Path, folder: Path) -> Iterator[tuple]:
-    def job_runs(client: httpx.Client) -> bool:
-        return client.get("status").json()["job"]["running"]
-
+def while_indexing(database: Path, folders: list[Path]) -> Iterator[tuple]:
     busy = {}
     with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copy(database, scratch)
-        with serving(copy) as url:
-            idle = answers(url, lambda _: True, IDLE_ROUNDS)
-            command = [*IMGSOM, "index", folder, "--db", copy]
+        with serving(copy := shutil.copy(database, scratch)) as url:
+            idle = answers(url, lambda _: True)
+            command = [*IMGSOM, "index", *folders, "--db", copy]
             with subprocess.Popen(command, stdout=subprocess.DEVNULL) as indexing:
-                busy["index"] = answers(url, lambda _: indexing.poll() is None, MOST_ROUNDS)
+                busy["index"] = answers(url, lambda _: indexing.poll() is None)
                 indexing.terminate()
-        with serving(shutil.copy(database, Path(scratch, "again.db")), folder) as url:
-            busy["serve FOLDER"] = answers(url, job_runs, MOST_ROUNDS)
+        with serving(shutil.copy(database, Path(scratch, "again.db")), *folders) as url:
+            busy["serve"] = answers(url, lambda api: api.get("status").json()["job"]["running"])
     for way, found in busy.items():
         for name, times in found.items():
             usual, now = statistics.median(idle[name]), statistics.median(times)
-            yield way, name, len(times), usual, now, now / usual, max(times)
+            yield way, name, usual, now, now / usual, max(times)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("databases", nargs="+", type=Path)
-    parser.add_argument("--add", type=Path, metavar="FOLDER")
-    arguments, paints, searches = parser.parse_args(), [], []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        for database in arguments.databases:
-            with Library(database) as library, serving(database) as url:
-                size = f"{library.info().pictures:,}"
-                paints.append((size, *first_paints(browser, url), viewer(browser, url)))
-                for pause in BEFORE_ENTER_SECONDS if library.reads_words() else ():
-                    searches += [(size, *row) for row in words(browser, library, pause)]
-    _, first_cold, first_warm, _ = paints[0]
+def report_paints(browser: Browser, databases: list[Path]) -> None:
+    rows = []
+    for database in databases:
+        with Library(database) as library, serving(database) as url:
+            size = f"{library.info().pictures:,}"
+            rows.append((size, *first_paints(browser, url), viewer(browser, url)))
+    _, first_cold, first_warm, _ = rows[0]
     print_table(
         "The map's first paint, in ms, and as a multiple of the first row's",
         ["Pictures", "New server", "Multiple", "Later", "Multiple", f"Next loaded, of {STEPS}"],
-        [(n, cold, cold / first_cold, warm, warm / first_warm, k) for n, cold, warm, k in paints],
+        [(n, cold, cold / first_cold, warm, warm / first_warm, k) for n, cold, warm, k in rows],
     )
-    if searches:
-        header = ["Pictures", "Pause", "Thumbnails", "Library", "First", "Multiple", "All in view"]
-        print_table("From words to thumbnails, median ms", header, searches)
-    if arguments.add:
-        header = ["Indexed by", "Request", "Asked", "Idle", "Meanwhile", "Multiple", "Longest"]
-        rows = list(while_indexing(arguments.databases[-1], arguments.add))
-        print_table("Requests while a folder is indexed, median ms", header, rows)
+
+
+def main() -> None:
+    parts = ["paint", "words", "indexing"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("small", type=Path)
+    add_library_options(parser, camera=False)
+    parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    given = parser.parse_args()
+    with Library(given.small) as library:
+        if not (library.reads_words() and library.search(k=1)[0].path.exists()):
+            parser.error(f"{given.small} needs SigLIP, and its files in place.")
+    shards = web_library(given.web, work := given.work.resolve(), COLLAGES)
+    large = inflated(given.small, work / f"page-{given.size}.db", given.size, shards)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
+        if "paint" in given.only:
+            report_paints(browser, [given.small, large])
+        if "words" in given.only:
+            header = ["Pause", "Thumbnails", "Library", "First", "Multiple", "All in view"]
+            print_table("From words to thumbnails, median ms", header, words(browser, large))
+    if "indexing" in given.only:
+        header = ["Indexed by", "Request", "Idle", "Meanwhile", "Multiple", "Longest"]
+        print_table("Requests while indexing, median ms", header, while_indexing(large, shards))
 
 
 if __name__ == "__main__":
