@@ -30,19 +30,13 @@ Scoped = Annotated[Scope, Depends(_scope)]
 @router.get("/copies")
 def groups(library: Shared, review: Reviewed, scope: Scoped, k: Count = GROUPS) -> Response:
     """With a `stage`, a search is under way, and any groups are those of the one before."""
-    found, stage = review.findings(scope)
-    spare = [copy for group in found or () for copy in group.spare]
-    return reply(
-        {
-            "groups": found and found[:k],
-            "count": len(found or ()),
-            "spare": len(spare),
-            "spare_bytes": sum(copy.bytes for copy in spare),
-            "stage": stage and stage._asdict(),
-            "decisions": [_with_key(decision) for decision in library.decisions()],
-            "set_aside": len(library.set_aside()),
-        }
-    )
+    found = review.findings(scope)
+    groups = found.groups or []
+    spare = [copy.bytes for group in groups for copy in group.spare]
+    totals = {"count": len(groups), "spare": len(spare), "spare_bytes": sum(spare)}
+    decisions = [{"key": _key(d), "kind": d.kind, "paths": d.paths} for d in library.decisions()]
+    shown = {"groups": found.groups and groups[:k], "decisions": decisions}
+    return reply(found._asdict() | shown | totals)
 
 
 @router.post("/copies/refresh")
@@ -130,10 +124,6 @@ def _choice_key(copy: Copy, group: CopyGroup) -> str:
 def _report(report: MoveReport) -> Response:
     counts = {"moved": len(report.moved), "skipped_count": len(report.skipped)}
     return reply(counts | {"skipped": report.skipped[:MOST_LISTED]})
-
-
-def _with_key(decision: Decision) -> dict[str, object]:
-    return {"key": _key(decision), "kind": decision.kind, "paths": decision.paths}
 
 
 def _key(decision: Decision) -> str:

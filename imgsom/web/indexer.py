@@ -15,6 +15,9 @@ from imgsom.errors import FolderError, ImgsomError
 from imgsom.images.limits import tune_decoders
 from imgsom.library import Library
 
+Stage = tuple[str, int, int | None]  # as `Progress` is told it
+STARTING: Stage = "Starting", 0, None
+
 _NICENESS = 15
 _PATIENCE_SECONDS = 3
 _FAILED = "Indexing stopped unexpectedly. What it had done is kept, so start it again."
@@ -25,9 +28,7 @@ class Job:
     folders: tuple[str, ...] = ()
     model: str | None = None
     running: bool = False
-    stage: str = "Starting"
-    done: int = 0
-    total: int | None = None
+    stage: Stage = STARTING
     error: str | None = None
     counts: dict[str, int] | None = None
     """What became of the files, once the job has finished."""
@@ -83,7 +84,7 @@ class Indexer:
         with process:
             for line in process.stdout or ():
                 self.job = replace(self.job, **json.loads(line))
-                if self.job.total:  # the walk through the folders has none
+                if self.job.stage[-1]:  # the walk through the folders has no total
                     self._has_begun.set()
         has_died = process is self._process and not self.job.counts
         error = self.job.error or (_FAILED if has_died else None)
@@ -109,9 +110,7 @@ def _work(database: str, model: str, *folders: str) -> None:
     try:
         with Library(database) as library:
             report = library.index(
-                *folders,
-                model=model or None,
-                progress=lambda stage, done, total: tell(stage=stage, done=done, total=total),
+                *folders, model=model or None, progress=lambda *stage: tell(stage=stage)
             )
     except (ImgsomError, OSError) as error:
         tell(error=str(error))

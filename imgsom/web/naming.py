@@ -68,4 +68,4 @@ def name_pictures(
         library.unlabel(paths, remove)
     if withdraw is not None:
         library.withdraw_label(paths, withdraw)
-    return reply({"count": len(paths)})
+    return reply({})

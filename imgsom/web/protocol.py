@@ -75,7 +75,7 @@ def explained(error: ImgsomError) -> Response:
 
 def _plain(value: Any) -> object:
     if isinstance(value, PurePath):
-        return printable(value)
+        return str(value).encode(errors="backslashreplace").decode()
     if isinstance(value, frozenset):
         return sorted(value)
     fields = {name: getattr(value, name) for name in value.__dataclass_fields__}

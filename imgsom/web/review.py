@@ -9,6 +9,7 @@ from typing import NamedTuple
 from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport, PictureFile
 from imgsom.library import Library
 from imgsom.records import Progress
+from imgsom.web.indexer import STARTING, Stage
 from imgsom.web.protocol import OutdatedError
 
 _PATIENCE_SECONDS = 0.4
@@ -19,24 +20,21 @@ class Scope(NamedTuple):
     series: bool = False
 
 
-class Stage(NamedTuple):
-    name: str = "Starting"
-    done: int = 0
-    total: int | None = None
-
-
 class Findings(NamedTuple):
     groups: list[CopyGroup] | None
     """The latest that there are for the scope."""
     stage: Stage | None
-    """Of the search that will replace them, if they are out of date."""
+    """Of the search that will replace them, if the index has changed."""
+    holds: bool
+    """Whether they show every decision and move, so that a plan can be made of them."""
+    set_aside: int
 
 
 class _Search:
     """With a `base`, it only works over the groups of that on which a decision has changed."""
 
     def __init__(self, library: Library, scope: Scope, base: "_Search | None" = None) -> None:
-        self.scope, self.stage, self.is_discarded = scope, Stage(), False
+        self.scope, self.stage, self.is_discarded = scope, STARTING, False
         # Our own changes are left out: the search itself stores its verdicts.
         self.changes: int = base.changes if base else library.changes().others
         self.decisions = set(library.decisions())
@@ -75,7 +73,7 @@ class _Search:
     def _advance(self, name: str, done: int, total: int | None) -> None:
         if self.is_discarded:
             raise CancelledError
-        self.stage = Stage(name, done, total)
+        self.stage = name, done, total
 
 
 class Review:
@@ -88,16 +86,20 @@ class Review:
         self._running: dict[Scope, _Search] = {}
         self._finished: dict[Scope, _Search] = {}
         self._plan: tuple[str, MovePlan, _Search] | None = None
+        self._set_aside = 0
         self._lock = threading.Lock()
 
     def findings(self, scope: Scope) -> Findings:
+        if (set_aside := len(self._library.set_aside())) != self._set_aside:
+            self._set_aside = set_aside
+            self.discard()
         if search := self._search_for(scope):
             wait([search.groups], _PATIENCE_SECONDS)
         search, last = self._search_for(scope), self._finished.get(scope)
-        return Findings(last.groups.result() if last else None, search.stage if search else None)
+        groups, holds = (last.groups.result(), self._holds(last)) if last else (None, False)
+        return Findings(groups, search.stage if search else None, holds, set_aside)
 
     def discard(self) -> None:
-        """For a change that only we can know of, such as our own move."""
         with self._lock:
             for search in (*self._running.values(), *self._finished.values()):
                 search.is_discarded = True
@@ -129,7 +131,7 @@ class Review:
 
     def _moved(self, move: Callable[[Progress], MoveReport]) -> MoveReport:
         try:
-            return move(lambda *stage: setattr(self, "moving", Stage(*stage)))
+            return move(lambda *stage: setattr(self, "moving", stage))
         finally:
             self.moving = None
             self.discard()
@@ -141,21 +143,20 @@ class Review:
     def _search_for(self, scope: Scope) -> _Search | None:
         """The one that is under way, or None if the last is up to date."""
         with self._lock:
-            search = self._running.pop(scope, None)
+            search, last = self._running.pop(scope, None), self._finished.get(scope)
+            base = last if last and not last.is_discarded else None
             if search and not search.is_discarded:
-                if not search.groups.done():
+                if search.groups.done():
+                    search.groups.result()
+                    base = self._finished[scope] = search
+                elif base and not self._holds(search):
+                    search.is_discarded = True  # a decision does not wait for a long search
+                else:
                     return self._running.setdefault(scope, search)
-                search.groups.result()
-                self._finished[scope] = search
-            last = self._finished.get(scope)
-            if last is None or last.is_discarded:
+            if base and self._holds(base):
+                if base.changes == self._library.changes().others:
+                    return None
                 base = None
-            elif not self._holds(last):
-                base = last
-            elif last.changes != self._library.changes().others:
-                base = None
-            else:
-                return None
             return self._running.setdefault(scope, _Search(self._library, scope, base))
 
 

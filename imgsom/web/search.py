@@ -1,5 +1,6 @@
 """The route behind the search box: words, example pictures and filters, in any combination."""
 
+import glob
 import logging
 import re
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from imgsom.errors import ImgsomError, PictureError
+from imgsom.errors import LabelError, PictureError
 from imgsom.library import Library
 from imgsom.queries import words
 from imgsom.records import Match, Neuron
@@ -70,7 +71,8 @@ class Example:
 def search(library: Shared, drops: Drops, wanted: Annotated[Search, Query()]) -> Response:
     examples, k = _examples(library, drops, wanted), wanted.k
     wanted.k += 1  # to tell whether there are more
-    with _notes_of_the_library() as notes:
+    matches: list[Match] = []
+    with _notes_of_the_library() as notes, suppress(LabelError):  # no picture has that name now
         if examples:
             matches = _similar(library, drops, examples, wanted)
         elif wanted.text:
@@ -105,20 +107,19 @@ def _by_text(library: Library, text: str, wanted: Search) -> list[Match]:
 
 def _as_glob(text: str) -> str:
     """Plain words may stand anywhere in a file's name, in their order."""
-    return text if "*" in text else "*".join(["", *text.split(), ""])
+    return text if "*" in text else "*".join(["", *glob.escape(text).split(), ""])
 
 
 def _examples(library: Library, drops: Outside, wanted: Search) -> list[Example]:
     examples = [Example("outside", key) for key in wanted.outside]
-    for example, dropped in zip(examples, map(drops.get, wanted.outside), strict=True):
-        example.name = dropped and dropped.name
-    marked = [Example("like", id) for id in wanted.like]
-    marked += [Example("unlike", id) for id in wanted.unlike]
-    for example in marked:
-        with suppress(ImgsomError):
-            example.picture = library.picture(int(example.key))
-            example.name = example.picture.path.name
-    return examples + marked
+    examples += [Example("like", id) for id in wanted.like]
+    examples += [Example("unlike", id) for id in wanted.unlike]
+    for example in examples:
+        if isinstance(example.key, str):
+            example.name = getattr(drops.get(example.key), "name", None)
+        elif found := library.pictures([example.key]):
+            example.picture, example.name = found[0], found[0].path.name
+    return examples
 
 
 def _similar(

@@ -46,10 +46,32 @@ def test_other_requests_go_on_while_copies_are_sought(client, groups, library, m
         return []
 
     monkeypatch.setattr(library, "duplicates", slow_search)
-    assert client.get("copies").json()["stage"] == {"name": "Comparing", "done": 1, "total": 2}
+    assert client.get("copies").json()["stage"] == ["Comparing", 1, 2]
     assert client.get("map").status_code == 200
     finish.set()
     assert groups() == {}
+
+
+def test_copies_are_decided_and_planned_while_the_index_keeps_changing(
+    page, visit, library, other, photos, tmp_path, monkeypatch
+):
+    find, finish = library.duplicates, threading.Event()
+    visit("copies")
+    expect(page.locator(".group")).to_have_count(2)
+    monkeypatch.setattr(  # a search of the whole library now takes as long as the test
+        library, "duplicates", lambda *a, among: (among or finish.wait()) and find(*a, among=among)
+    )
+    other.train()
+    expect(page.locator(".checking")).to_be_visible()
+    page.get_by_text("Not copies").click()
+    expect(page.locator(".group")).to_have_count(1)
+    page.get_by_text("Set aside…").click()
+    expect(page.get_by_text("Move 2 pictures")).to_be_visible()
+
+    other.move_copies(other.plan_move(other.duplicates(), tmp_path / "aside"))
+    expect(page.locator(".plan")).to_contain_text("The copies have changed")
+    expect(page.get_by_text("Move 2 pictures")).to_have_count(0)
+    finish.set()
 
 
 def test_the_groups_follow_what_a_command_does(groups, other, photos, tmp_path):

@@ -152,6 +152,12 @@ def test_the_end_of_a_crowded_neuron_is_one_jump_away(page, visit, library, crow
     page.wait_for_timeout(300)
     page.reload()
     expect(last).to_be_attached()
+    last.focus()
+    page.evaluate("scrollTo(0, 0)")
+    first = page.get_by_title(library.search(neuron=(0, 0))[0].path.name, exact=True)
+    expect(first).to_be_visible()
+    page.keyboard.press("ArrowLeft")  # goes on from what is in the window
+    expect(first).to_be_focused()
 
 
 def test_many_are_selected_named_and_copied(page, visit, library, photos, expect_results):
@@ -172,6 +178,11 @@ def test_many_are_selected_named_and_copied(page, visit, library, photos, expect
     assert facts(library, MARKUP) == cats[:2]
     page.get_by_label(f"Correct “{MARKUP}”").first.click()
     expect(page.locator(".editor")).to_have_value(MARKUP)
+    page.keyboard.type("Tim\n")
+    expect(page.locator(".toast")).to_contain_text("“Tim”")
+    page.keyboard.press("u")
+    expect(page.locator(".tile .fact")).to_have_text([MARKUP] * 2)
+    page.get_by_label(f"Correct “{MARKUP}”").first.click()
     page.keyboard.type("Tom\n")
     expect(page.locator(".tile .fact")).to_have_text(["Tom"] * 2)
     page.keyboard.press("Control+a")
@@ -281,6 +292,16 @@ def test_neurons_are_named_and_no_typed_name_is_lost(page, visit, library):
     page.keyboard.press("Enter")
     expect(page.locator("h1")).not_to_have_text(heading)
     assert library.names() == ["first", "second", "third"]
+    page.keyboard.type("skipped")
+    page.get_by_text("Skip", exact=True).click()
+    expect(page.get_by_label("What are these?")).to_have_value("")
+    page.keyboard.type("clicked away")
+    page.get_by_role("link", name="Pictures", exact=True).click()
+    page.locator(".tile a").first.click()
+    page.keyboard.type("ngone back")
+    page.go_back()
+    expect(page.locator(".toast")).to_contain_text("“gone back”")
+    assert library.names() == ["clicked away", "first", "gone back", "second", "third"]
 
 
 def test_a_picture_that_is_brought_is_looked_for(page, visit, library, photos, expect_results):

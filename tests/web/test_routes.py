@@ -48,7 +48,7 @@ def test_without_a_model_text_finds_names_and_then_file_names(found, library, ph
     assert found(text="CAT")[0] == "brick-1.jpg"
     assert found(text="CAT")[-4:] == [f"cat-{number}.jpg" for number in range(1, 5)]
     assert found(text="roc 2") == found(text="r*t-2.jpg") == ["rocket-2.jpg"]
-    assert found(text="a/b") == found(text="zebra") == []
+    assert found(text="a/b") == found(text="[1]") == found(label="unheard") == []
 
 
 def test_a_filter_says_what_it_could_not_judge(client, caplog):
@@ -103,7 +103,6 @@ def test_bad_requests_get_a_sentence(client):
         "search?after=soon": 400,
         "search?within=%00": 400,
         "search?within=/not/indexed": 404,
-        "search?label=unheard": 404,
         "search?k=1000000": 400,
         f"search?like={2**64}": 400,
         "search?like=1&by=smell": 400,
@@ -119,11 +118,11 @@ def test_bad_requests_get_a_sentence(client):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs file names that are not text")
 def test_a_file_name_of_any_bytes_is_served(client, library, photos):
-    (folder := photos / os.fsdecode(b"f\xeate")).mkdir()
+    (folder := photos / os.fsdecode(b"f\xeate\t")).mkdir()
     (photos / "cat-1.jpg").rename(folder / os.fsdecode(b"\xff\x1b.jpg"))
     library.index()
     matches = client.get("search").json()["matches"]
-    (odd,) = (match for match in matches if "\\udcff\\x1b" in match["path"])
+    (odd,) = (match for match in matches if "\\udcff\x1b" in match["path"])
     assert client.get(f"pictures/{odd['id']}/jpeg/small").status_code == 200
     within = {"within": os.path.dirname(odd["path"])}
     assert client.get("search", params=within).json()["matches"] == [odd]

@@ -3,14 +3,14 @@
 import { address, link } from "./core/address.js";
 import { h } from "./core/dom.js";
 import { plural, progress } from "./core/format.js";
-import { ARROWS, ignoreSecondClicks, onKeys } from "./core/keys.js";
+import { arrows, ignoreSecondClicks, moveFocus, onKeys } from "./core/keys.js";
 import { act, isBehind, isSlow, redraw, start, state } from "./core/state.js";
 import { acceptDrops, dropSign } from "./parts/drops.js";
 import { filterRow } from "./parts/filters.js";
-import { indexingBanner, jobProgress } from "./parts/indexing.js";
+import { indexingBanner } from "./parts/indexing.js";
 import { namesOnOffer } from "./parts/names.js";
 import { searchBox } from "./parts/search-box.js";
-import { banner, notice, toast, undoLast } from "./parts/widgets.js";
+import { banner, notice, progressBar, toast, undoLast } from "./parts/widgets.js";
 import { copiesView } from "./views/copies.js";
 import { libraryView } from "./views/library.js";
 import { mapView } from "./views/map.js";
@@ -25,12 +25,8 @@ const VIEWS = new Map([
   ["library", libraryView],
 ]);
 const TABS = { map: "Map", pictures: "Pictures", copies: "Copies" };
-const KEYS = {
-  ...ARROWS,
-  "/": () => !document.querySelector("dialog") && document.querySelector(".box input").select(),
-  u: undoLast,
-  "Ctrl+z": undoLast,
-};
+const UNDO = { u: undoLast, "Ctrl+z": undoLast };
+const KEYS = { ...arrows(moveFocus), "/": () => document.querySelector(".box input").select() };
 
 function page() {
   const { view, data, params, error } = state.shown ?? {};
@@ -90,19 +86,19 @@ function troubles() {
 function failed(error) {
   const { job } = state.status ?? {};
   if (job?.running && error.isPassing && !state.trouble) {
-    const text = progress(job.stage, job.done, job.total);
-    return notice("The first pictures are on their way", text, jobProgress(job));
+    const title = "The first pictures are on their way";
+    return notice(title, progress(job.stage), progressBar(job.stage));
   }
-  const retry = h("button", { onclick: () => act() }, "Try again");
+  const mayHelp = ![400, 404].includes(error.status);
+  const retry = mayHelp && h("button", { onclick: () => act() }, "Try again");
   return notice("This cannot be shown", error.message, retry);
 }
 
 addEventListener("keydown", (event) => {
-  const inDialog = document.querySelector("dialog");
   const { view, data, params } = state.shown ?? {};
-  const own = data && !inDialog && !isBehind() && view.keys?.(data, params);
-  const all = inDialog ? { u: undoLast, "Ctrl+z": undoLast } : KEYS;
-  for (const actions of [own || {}, all]) onKeys(actions)(event);
+  const isCovered = document.querySelector("dialog");
+  const own = data && !isCovered && !isBehind() && view.keys?.(data, params);
+  for (const actions of [own, !isCovered && KEYS, UNDO]) onKeys(actions || {})(event);
   redraw();
 });
 ignoreSecondClicks();

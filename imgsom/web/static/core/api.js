@@ -24,15 +24,18 @@ async function request(path, params, { headers, ...options }) {
     headers: { authorization, ...headers },
   }).catch((error) => {
     if (error.name === "AbortError") throw error;
-    throw failure("imgsom does not answer. Start it again with: imgsom serve", true);
+    throw failure("imgsom does not answer. Start it again with: imgsom serve", 503);
   });
   if (response.ok) return response.json();
   const { error } = await response.json().catch(() => ({}));
   const message = error ?? `imgsom failed with status ${response.status}. See its terminal.`;
-  throw failure(message, response.status > 500 || response.status === 401);
+  throw failure(message, response.status);
 }
 
-const failure = (message, isPassing) => Object.assign(new Error(message), { isPassing });
+const failure = (message, status) =>
+  Object.assign(new Error(message), { status, isPassing: status > 500 || status === 401 });
+
+export const ids = (pictures) => pictures.map(({ id }) => id);
 
 export const get = (path, params = {}, signal = undefined) => request(path, params, { signal });
 

@@ -33,7 +33,7 @@ export function duration(seconds) {
   return `about ${plural(Math.round(seconds / size), unit)}`;
 }
 
-export function progress(name, done, total) {
+export function progress([name, done, total]) {
   if (total) return `${name}: ${number(done)} of ${number(total)}`;
   return done ? `${name}: ${number(done)}` : name;
 }

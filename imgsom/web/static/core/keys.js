@@ -1,5 +1,7 @@
 // The keyboard, and the double click.
 
+import { headerBottom } from "./place.js";
+
 const ROW_COST = 10; // so that the next row wins over a better-aligned picture beyond it
 
 /** Keys are named as in "a", "Escape", "Ctrl+a" or "Shift+ArrowUp". Ctrl stands for ⌘ too. */
@@ -27,25 +29,34 @@ export function onKeys(actions) {
   };
 }
 
-/** Arrow keys walk among the elements marked data-stop: sideways in order, up and down by eye. */
+/** The four arrow keys for `onKeys`, with "Shift+" if it is to be `held`. */
+export function arrows(action, held = "") {
+  const ways = ["Left", "Right", "Up", "Down"];
+  return Object.fromEntries(ways.map((way) => [`${held}Arrow${way}`, action]));
+}
+
+/**
+ * Arrow keys walk among the elements marked data-stop: sideways in order, up and down by eye.
+ * From one that was scrolled away, they go on in the window.
+ */
 export function moveFocus({ key, target }) {
   const stops = [...document.querySelectorAll("main [data-stop]")];
   const at = stops.indexOf(target.closest("[data-stop]") ?? stopBeside(target));
   if (at < 0 && !(target.matches("main, body") && key === "ArrowRight")) return false;
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
-  const next = at < 0 ? stops.find(isInView) : step ? stops[at + step] : nearest(stops, at, key);
+  const isAway = at < 0 || !isInView(stops[at]);
+  const next = isAway ? stops.find(isInView) : step ? stops[at + step] : nearest(stops, at, key);
   next?.focus({ preventScroll: true });
   next?.closest("[data-place]").scrollIntoView({ block: "nearest", inline: "nearest" });
   return next;
 }
 
-export const ARROWS = Object.fromEntries(
-  ["Left", "Right", "Up", "Down"].map((way) => [`Arrow${way}`, moveFocus]),
-);
-
 const stopBeside = (target) => target.closest("[data-place]")?.querySelector("[data-stop]");
 
-const isInView = (stop) => stop.getBoundingClientRect().top > 0;
+function isInView(stop) {
+  const { top, bottom } = stop.getBoundingClientRect();
+  return bottom > headerBottom() && top < innerHeight;
+}
 
 function nearest(stops, at, key) {
   const from = stops[at].getBoundingClientRect();

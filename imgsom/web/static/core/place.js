@@ -9,6 +9,8 @@ let scrolledTo;
 
 const elementAt = (key) => document.querySelector(`[data-place="${CSS.escape(key)}"]`);
 
+export const headerBottom = () => document.querySelector("header").getBoundingClientRect().bottom;
+
 export const focusedPlace = () => document.activeElement?.closest("[data-place]")?.dataset.place;
 
 export const measurePlace = () => wanted ?? { anchor, focus: focusedPlace() };
@@ -77,7 +79,7 @@ function arrive() {
 
 function topmost() {
   if (scrollY === 0) return null;
-  const edge = document.querySelector("header").getBoundingClientRect().bottom;
+  const edge = headerBottom();
   for (const element of document.querySelectorAll("main [data-place]")) {
     const { top, bottom } = element.getBoundingClientRect();
     if ((top + bottom) / 2 > edge && top < innerHeight) {

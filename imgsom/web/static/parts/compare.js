@@ -1,21 +1,15 @@
 // The copy that `compare` names beside its keeper, both at one size.
 
-import { address, amend, closeLayer } from "../core/address.js";
+import { address } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { bytes, dimensions, number } from "../core/format.js";
-import { onKeys } from "../core/keys.js";
-import { copyControls, copyKeys, verdict } from "./decisions.js";
+import { number } from "../core/format.js";
+import { copyControls, copyKeys, fileFacts } from "./decisions.js";
 import { lensKeys, newLens, pane } from "./pane.js";
-import { keyButton, layer, stepBar } from "./widgets.js";
+import { keyButton, steppingLayer } from "./widgets.js";
 
 let [lens, lastIndex] = [newLens(), 0];
 
 export const othersOf = ({ copies, unchecked }) => [...copies, ...unchecked];
-
-export function fileFacts(file) {
-  const size = `${dimensions(file)} · ${bytes(file.bytes)}`;
-  return [h("p", {}, size), h("p.path.faint", {}, file.path)];
-}
 
 /** `need()` asks for more groups. */
 export function comparison(groups, need) {
@@ -33,32 +27,25 @@ export function comparison(groups, need) {
   const { copy, group } = pairs[index];
   if (group === groups.at(-1)) need();
 
-  const stepTo = (at) => pairs[at] && (() => amend({ compare: pairs[at].copy.id }));
-  const onclose = () => closeLayer("compare");
-  const ways = { onclose, previous: stepTo(index - 1), next: stepTo(index + 1) };
-  const keys = {
-    ArrowLeft: ways.previous,
-    ArrowRight: ways.next,
-    ...lensKeys(lens),
-    ...copyKeys(copy, group),
+  const [previous, next, others] = [pairs[index - 1], pairs[index + 1], othersOf(group)];
+  const keys = { ...lensKeys(lens), ...copyKeys(copy, group) };
+  const inGroup = `${others.indexOf(copy) + 1} of ${others.length}`;
+  const options = {
+    label: "Two files side by side",
+    param: "compare",
+    previous: previous?.copy,
+    next: next?.copy,
+    keys,
+    position: `Group ${number(groups.indexOf(group) + 1)}, ${inGroup}`,
+    extra: keyButton("Full size", "Z", keys.z, { "aria-pressed": String(lens.isOn) }),
   };
-  const others = othersOf(group);
-  const bar = stepBar(
-    ways,
-    `Group ${number(groups.indexOf(group) + 1)}, ${others.indexOf(copy) + 1} of ${others.length}`,
-    keyButton("Full size", "Z", keys.z, { "aria-pressed": String(lens.isOn) }),
-  );
   const side = Math.max(...[copy, group.keep].flatMap(({ width, height }) => [width, height]));
-  const next = pairs[index + 1];
   const half = (file, coming, controls) => [
     pane(file, lens, { side, neighbors: coming && coming.id !== file.id ? [coming] : [] }),
-    h("div.facts", {}, verdict(file, group), fileFacts(file), controls),
+    h("div.facts", {}, fileFacts(file, group), controls),
   ];
-  return layer(
-    "compare",
-    { label: "Two files side by side", onclose, onkeydown: onKeys(keys) },
-    bar,
+  return steppingLayer("compare", options, [
     half(group.keep, next?.group.keep),
     half(copy, next?.copy, copyControls(copy, group, true)),
-  );
+  ]);
 }

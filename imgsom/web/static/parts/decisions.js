@@ -2,9 +2,9 @@
 
 import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { fileName, folderOf } from "../core/format.js";
+import { bytes, dimensions, fileName, folderOf, lastPart } from "../core/format.js";
 import { act, tell } from "../core/state.js";
-import { faint, keyButton } from "./widgets.js";
+import { faint, keyButton, pathText } from "./widgets.js";
 
 const KINDS = {
   identical: "Identical",
@@ -94,16 +94,17 @@ export function copyControls(copy, group, hasRoom = false) {
   );
 }
 
-/** How a file stands to its group: why it is the keeper, or what it holds. */
-export function verdict(file, group) {
-  if (file === group.keep) return h("p", {}, h("b.badge.keep", {}, "Keep"), faint(group.why));
-  const cover =
-    file.covered_by && file.covered_by !== group.keep.path && fileName({ path: file.covered_by });
+/** What a file is, and how it stands to its group: why it is the keeper, or what it holds. */
+export function fileFacts(file, { keep, why }) {
+  const kind = file === keep ? h("b.badge.keep", {}, "Keep") : h("b.badge", {}, KINDS[file.kind]);
+  const cover = file.covered_by && file.covered_by !== keep.path && lastPart(file.covered_by);
   const holds = file.spare
     ? h("p.good", {}, "Spare", cover && `, as a copy of ${cover}`)
-    : h("p.warning", {}, `Holds ${file.holds.join(", ")}`);
+    : file !== keep && h("p.warning", {}, `Holds ${file.holds.join(", ")}`);
   return [
-    h("p", {}, h("b.badge", {}, KINDS[file.kind]), faint(file.differences.join(", "))),
+    h("p", {}, kind, faint(file === keep ? why : file.differences.join(", "))),
+    h("p", {}, `${dimensions(file)} · ${bytes(file.bytes)}`),
+    pathText(file.path),
     holds,
   ];
 }

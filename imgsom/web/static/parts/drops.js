@@ -42,9 +42,11 @@ async function read(file) {
   });
 }
 
+/** As a popover, it lies over the viewer too. */
 export function dropSign() {
-  if (isOver) return h("div.dropping", {}, "Drop it to find similar pictures");
-  return reading && h("div.reading", { role: "status" }, h("progress"), `Reading ${reading.what}`);
+  const onTop = { popover: "manual", role: "status", oncreate: (sign) => sign.showPopover() };
+  if (isOver) return h("div.dropping", onTop, "Drop it to find similar pictures");
+  return reading && h("div.reading", onTop, h("progress"), `Reading ${reading.what}`);
 }
 
 export function acceptDrops() {
@@ -71,6 +73,7 @@ export function acceptDrops() {
   addEventListener("dragleave", (event) => hover(isOver && Boolean(event.relatedTarget)));
   addEventListener("drop", drop);
   addEventListener("paste", (event) => {
+    if (event.target.matches?.("input:not([type])")) return; // copied text may bring its picture
     if (event.clipboardData.files.length) event.preventDefault();
     lookFor([...event.clipboardData.files]);
   });

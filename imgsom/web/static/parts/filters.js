@@ -1,6 +1,6 @@
 // The filters, as chips that combine. A click on one opens its panel under the row.
 
-import { address, change, go } from "../core/address.js";
+import { address, change } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { folderOf, isInside, lastPart } from "../core/format.js";
 import { state } from "../core/state.js";
@@ -29,40 +29,38 @@ const FILTERS = {
   Flaw: { fields: { flaw: [] }, panel: flawPanel },
 };
 
-let opened = {}; // { name }
-
-export const showFilters = () => go("pictures");
+let opened = null; // the name of the filter whose panel shows
 
 export function filterRow() {
   if (address.view !== "pictures") {
-    opened = {};
+    opened = null;
     return null;
   }
   const { params } = address;
   const chips = Object.entries(FILTERS).map(([name, filter]) => chip(name, filter, params));
   const neuron = params.at.length > 0 && neuronChip(params);
-  const filter = FILTERS[opened.name];
+  const filter = FILTERS[opened];
   const onkeydown = (event) => event.key === "Escape" && filter && close(event);
   const panel = filter && (filter.panel ?? typedPanel)(params, filter);
   return h(
     "div.query",
     { role: "group", "aria-label": "Filters", onkeydown },
     h("div.chips", {}, neuron, chips),
-    filter && h("div.panel", { key: opened.name }, panel, iconButton("close", "Close", close)),
+    filter && h("div.panel", { key: opened }, panel, iconButton("close", "Close", close)),
   );
 }
 
 function close(event) {
   event?.preventDefault();
   document.querySelector(".chip [aria-expanded=true]")?.focus();
-  opened = {};
+  opened = null;
 }
 
 function chip(name, { fields, text }, params) {
   const keys = Object.keys(fields);
   const isSet = keys.some((key) => params[key]?.length);
-  const isOpen = opened.name === name;
-  const onclick = () => (opened = isOpen ? {} : { name });
+  const isOpen = opened === name;
+  const onclick = () => (opened = isOpen ? null : name);
   const clear = () => change(Object.fromEntries(keys.map((key) => [key, null])));
   const title = isSet && keys.flatMap((key) => params[key] ?? []).join(" ");
   const words = isSet

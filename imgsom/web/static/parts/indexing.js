@@ -5,14 +5,11 @@ import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, number, progress } from "../core/format.js";
 import { act, state } from "../core/state.js";
-import { banner, faint, iconButton } from "./widgets.js";
+import { banner, faint, iconButton, progressBar } from "./widgets.js";
 
 let dismissed = sessionStorage.getItem("dismissed");
 
 export const startIndexing = (model) => act(send("POST", "index", { model }));
-
-export const jobProgress = ({ done, total }) =>
-  h("progress", total ? { value: done, max: total } : {});
 
 export function outcome({ counts }) {
   const parts = Object.entries(counts).filter(([, count]) => count);
@@ -47,8 +44,8 @@ export function indexingBanner() {
   const offer = offers && [wordsButton(), h("a", { href: link("library") }, "All models")];
   if (job.running) {
     const stop = h("button", { onclick: () => act(send("DELETE", "index")) }, "Stop");
-    const text = progress(job.stage, job.done, job.total);
-    return state.shown?.error ? null : banner("job", text, jobProgress(job), offer, stop);
+    const parts = [progress(job.stage), progressBar(job.stage), offer, stop];
+    return !state.shown?.error && banner("job", ...parts);
   }
   const key = JSON.stringify(job);
   if (key === dismissed) return null;

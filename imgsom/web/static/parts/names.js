@@ -1,7 +1,7 @@
 // Names on pictures: showing facts apart from guesses, typing one, and changing them.
 
 import { link } from "../core/address.js";
-import { send } from "../core/api.js";
+import { ids, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { onKeys } from "../core/keys.js";
@@ -14,8 +14,10 @@ const SOURCES = { given: "given", keyword: "keyword", folder: "from its folder",
 let editing = null; // { key, text, save }
 let offer = null;
 
+// Going back takes a field away with no word to it, so it is left first, which saves its name.
+addEventListener("popstate", () => document.querySelector("main [list=names]:focus")?.blur());
+
 const isGuess = ({ source }) => source === "guess";
-const hasFact = (picture, name) => picture.labels.some((one) => one.name === name && !isGuess(one));
 
 /** A guess is set apart by more than its color. */
 export function nameText(name, guessed) {
@@ -82,38 +84,42 @@ export function editor(key, label) {
   });
 }
 
-function patchNames(pictures, change) {
-  return send("PATCH", "names", { ids: pictures.map(({ id }) => id), ...change });
+/** Each change is [pictures, { add, remove }]. One Undo takes back all. */
+async function changeNames(said, ...changes) {
+  const request = ([some, change]) => send("PATCH", "names", { ids: ids(some), ...change });
+  const apply = (all) => act(Promise.all(all.map(request)));
+  await apply(changes);
+  const undoing = changes.flatMap(opposite).filter(([some]) => some.length);
+  tell(said, undoing.length > 0 && (() => apply(undoing)));
 }
 
-export async function addName(pictures, name) {
-  if (!name) return;
-  const isGiven = (one) => one.source === "given" && one.name.toLowerCase() === name.toLowerCase();
-  const fresh = pictures.filter(({ labels }) => !labels.some(isGiven));
-  const { count } = await act(patchNames(pictures, { add: name }));
-  const undo = () => act(patchNames(fresh, { withdraw: name }));
-  tell(`Named ${plural(count, "picture")} “${name}”.`, fresh.length > 0 && undo);
+function opposite([pictures, { add, remove }]) {
+  const isGiven = (one) => one.source === "given" && one.name.toLowerCase() === add.toLowerCase();
+  const hadFact = ({ labels }) => labels.some((one) => one.name === remove && !isGuess(one));
+  return [
+    [pictures.filter(({ labels }) => add && !labels.some(isGiven)), { withdraw: add }],
+    [pictures.filter((picture) => remove && hadFact(picture)), { add: remove }],
+    [pictures.filter((picture) => remove && !hadFact(picture)), { withdraw: remove }],
+  ];
 }
 
-async function takeOff(pictures, name) {
-  const { count } = await act(patchNames(pictures, { remove: name }));
-  const back = Map.groupBy(pictures, (picture) => (hasFact(picture, name) ? "add" : "withdraw"));
-  const undo = () =>
-    act(Promise.all([...back].map(([way, some]) => patchNames(some, { [way]: name }))));
-  tell(`Took “${name}” off ${plural(count, "picture")}.`, undo);
+/** Give a name, take one off, or put one in the other's place. An empty one is none. */
+export function rename(pictures, { add, remove }) {
+  if (!add && !remove) return;
+  const some = plural(pictures.length, "picture");
+  const said = add ? `Named ${some} “${add}”.` : `Took “${remove}” off ${some}.`;
+  return changeNames(said, [pictures, { add: add || undefined, remove }]);
 }
 
 /** Confirm the guess of each picture, or turn it down. */
-export async function judgeGuesses(pictures, isRight) {
+export function judgeGuesses(pictures, isRight) {
   const guessed = pictures.filter(({ labels }) => labels.some(isGuess));
   if (!guessed.length) return tell("There is no guess here.");
   const byName = [...Map.groupBy(guessed, ({ labels }) => labels.find(isGuess).name)];
-  const change = (way) =>
-    act(Promise.all(byName.map(([name, some]) => patchNames(some, { [way]: name }))));
-  await change(isRight ? "add" : "remove");
+  const changes = byName.map(([name, some]) => [some, isRight ? { add: name } : { remove: name }]);
   const what =
     guessed.length > 1 ? plural(guessed.length, "guess", "guesses") : `“${byName[0][0]}”`;
-  tell(`${isRight ? "Confirmed" : "Turned down"} ${what}.`, () => change("withdraw"));
+  return changeNames(`${isRight ? "Confirmed" : "Turned down"} ${what}.`, ...changes);
 }
 
 /** The names that some pictures have, the most common first, each with what can be done to it. */
@@ -125,15 +131,14 @@ export function nameList(pictures, key) {
   const items = listed.map(([which, group]) => {
     const [{ label }] = group;
     const [{ name }, some] = [label, [...new Set(group.map(({ picture }) => picture))]];
-    const correct = (typed) =>
-      typed ? act(patchNames(some, { add: typed, remove: name })) : takeOff(some, name);
+    const correct = (typed) => rename(some, { add: typed, remove: name });
     const field = editor(`${key} ${which}`, "The right name");
     const parts = [
       h("a", { href: link("pictures", { label: name }) }, nameText(name, isGuess(label))),
       faint(pictures.length > 1 ? number(some.length) : SOURCES[label.source]),
-      isGuess(label) && iconButton("check", `Confirm “${name}”`, () => addName(some, name)),
+      isGuess(label) && iconButton("check", `Confirm “${name}”`, () => rename(some, { add: name })),
       iconButton("edit", `Correct “${name}”`, () => edit(`${key} ${which}`, name, correct)),
-      iconButton("close", `Take “${name}” off`, () => takeOff(some, name)),
+      iconButton("close", `Take “${name}” off`, () => rename(some, { remove: name })),
     ];
     return h("li", { key: which }, field ?? parts);
   });

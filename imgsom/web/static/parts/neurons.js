@@ -1,7 +1,7 @@
 // An opened neuron. `at` is the neurons on the way to it, and `seen` the pictures that it showed.
 
 import { address, amend, link } from "../core/address.js";
-import { get, send } from "../core/api.js";
+import { get, ids, send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { plural } from "../core/format.js";
 import { act, tell } from "../core/state.js";
@@ -13,7 +13,7 @@ const DEEPEST_MAP = 4;
 
 let named = null; // the cell whose name is being typed
 
-export const ids = (pictures) => pictures.map(({ id }) => id);
+const cellOf = (cells, wanted) => cells.find(({ neuron }) => String(neuron) === wanted);
 
 /** If training has moved the pictures, the address follows them, and this load is given up. */
 export async function followPictures({ at, seen }, signal) {
@@ -32,17 +32,14 @@ export async function loadCells(at, signal) {
   const [cells, mine] = [await get("map", { at }, signal), named];
   if (mine && !at.length) {
     const [now] = await get("locate", { at: String(mine.neuron), seen: ids(mine.typical) }, signal);
-    Object.assign(
-      mine,
-      cells.find((cell) => String(cell.neuron) === now),
-    );
+    Object.assign(mine, cellOf(cells, now));
   }
   return cells;
 }
 
 export async function cellAt(at, signal) {
   const cells = await loadCells(at.slice(0, -1), signal);
-  const cell = cells.find(({ neuron }) => String(neuron) === at.at(-1));
+  const cell = cellOf(cells, at.at(-1));
   if (!cell) throw new Error("The map has no such neuron.");
   return cell;
 }

@@ -1,38 +1,33 @@
 // A picture as large as its pane allows, or at full size. Panes that share a `lens` move as one.
 
 import { h } from "../core/dom.js";
+import { arrows } from "../core/keys.js";
 import { thumbnailSize } from "./grid.js";
 import { photo, ratioOf } from "./photo.js";
 
 const PAN_STEP = 0.1;
 const SWIPE = 50; // pixels
-const WAYS = { Left: [-1, 0], Right: [1, 0], Up: [0, -1], Down: [0, 1] };
 
-const clamped = (share) => Math.min(Math.max(share, 0), 1);
+function aimAt(lens, ...shares) {
+  [lens.x, lens.y] = shares.map((share) => Math.min(Math.max(share, 0), 1));
+}
 
 export const newLens = () => ({ isOn: false, x: 0.5, y: 0.5 });
 
 export function lensKeys(lens) {
-  const pan =
-    ([right, down]) =>
-    () => {
-      Object.assign(lens, {
-        x: clamped(lens.x + right * PAN_STEP),
-        y: clamped(lens.y + down * PAN_STEP),
-      });
-    };
-  const pans = Object.entries(WAYS).map(([way, step]) => [`Shift+Arrow${way}`, pan(step)]);
-  return { z: () => void (lens.isOn = !lens.isOn), ...Object.fromEntries(pans) };
+  function pan({ key }) {
+    const step = (more, less) => PAN_STEP * (key.endsWith(more) - key.endsWith(less));
+    aimAt(lens, lens.x + step("Right", "Left"), lens.y + step("Down", "Up"));
+  }
+
+  return { z: () => void (lens.isOn = !lens.isOn), ...arrows(pan, "Shift+") };
 }
 
 /** `neighbors` are loaded unseen, so that they are there in time. `onswipe` gets 1 or -1. */
 export function pane(picture, lens, { neighbors = [], side, overlay, onswipe } = {}) {
   function aim({ currentTarget, clientX, clientY }) {
     const { left, top, width, height } = currentTarget.getBoundingClientRect();
-    Object.assign(lens, {
-      x: clamped((clientX - left) / width),
-      y: clamped((clientY - top) / height),
-    });
+    aimAt(lens, (clientX - left) / width, (clientY - top) / height);
   }
 
   function frame(one) {

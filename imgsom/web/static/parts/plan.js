@@ -5,9 +5,13 @@ import { h } from "../core/dom.js";
 import { bytes, folderOf, lastPart, number, plural, progress, separator } from "../core/format.js";
 import { act, redraw, state, tell } from "../core/state.js";
 import { choices } from "./decisions.js";
-import { faint, layer, spacer } from "./widgets.js";
+import { faint, layer, pathText, spacer } from "./widgets.js";
+
+const LAPSED = "The copies have changed meanwhile. Show the plan again.";
 
 let dialog = null; // { scope, folder, and plan, error or report; isBusy }
+
+addEventListener("popstate", () => (dialog = null));
 
 export function openPlan(scope) {
   const [{ path }] = state.info.folders;
@@ -54,11 +58,16 @@ export async function putBack(onlyLast) {
 
 function conclude(text, report, undo) {
   dialog = report.skipped_count ? { report, text } : null;
-  tell(text, undo);
+  if (!dialog || undo) tell(text, undo);
 }
 
-export function planDialog() {
+export function planDialog({ decisions, set_aside: setAside }) {
   if (!dialog) return null;
+  const basis = JSON.stringify([decisions, setAside]);
+  if (dialog.plan && !dialog.isBusy && basis !== dialog.basis) {
+    Object.assign(dialog, { plan: null, error: new Error(LAPSED) });
+  }
+  dialog.basis = basis;
   const onclose = () => (dialog = null);
   const body = dialog.report ? reportBody(dialog, onclose) : planBody(dialog, onclose);
   return layer("plan", { label: "Set copies aside", onclose }, body);
@@ -84,7 +93,7 @@ function planBody(mine, onclose) {
     h(
       "div.bar",
       {},
-      isBusy && [h("progress"), moving && faint(progress(...moving))],
+      isBusy && [h("progress"), moving && faint(progress(moving))],
       spacer(),
       h("button", { onclick: onclose }, isBusy ? "Close" : "Cancel"),
       go && h("button.primary", { onclick: move }, `Move ${plural(plan.count, "picture")}`),
@@ -108,13 +117,14 @@ function planSummary({ count, bytes: size, folder, held, not_spare: notSpare }) 
 }
 
 function line({ copy, target, keeper, companions }) {
+  const way = (from, to) => [pathText(from), faint(" → ", pathText(to))];
   return h(
     "li",
     {},
-    h("p", {}, copy.path, faint(" → ", target)),
-    companions.map(([from, to]) => h("p", {}, faint("with "), from, faint(" → ", to))),
+    h("p", {}, way(copy.path, target)),
+    companions.map(([from, to]) => h("p", {}, faint("with "), way(from, to))),
     !copy.spare && h("p.warning", {}, `Holds ${copy.holds.join(", ")}`),
-    h("p.faint", {}, `${keeper.path} stays`),
+    h("p.faint", {}, pathText(keeper.path), " stays"),
   );
 }
 
@@ -123,7 +133,7 @@ const rest = (count, listed) =>
 
 function reportBody({ text, report: { skipped, skipped_count: count } }, onclose) {
   const lines = skipped.map(({ path, reason }) =>
-    h("li", {}, h("p", {}, path), h("p.warning", {}, reason)),
+    h("li", {}, pathText(path), h("p.warning", {}, reason)),
   );
   return [
     h("h2", {}, text),

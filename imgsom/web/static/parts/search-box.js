@@ -5,7 +5,6 @@ import { h } from "../core/dom.js";
 import { onKeys } from "../core/keys.js";
 import { state } from "../core/state.js";
 import { lookFor } from "./drops.js";
-import { showFilters } from "./filters.js";
 import { searchAhead } from "./results.js";
 import { icon, iconButton } from "./widgets.js";
 
@@ -53,7 +52,7 @@ export function searchBox() {
     icon("search"),
     h("input", { ...field, value, placeholder, oninput, onkeydown }),
     iconButton("picture", "Search by a picture", () => document.getElementById("file").click()),
-    address.view !== "pictures" && iconButton("filter", "Filters", showFilters),
+    address.view !== "pictures" && iconButton("filter", "Filters", () => go("pictures")),
     h("input", { id: "file", type: "file", multiple: true, hidden: true, onchange: choose }),
   );
 }

@@ -1,50 +1,48 @@
 // Choosing many pictures by click, range and keyboard, and what can be done with them.
 
 import { address, go } from "../core/address.js";
+import { ids } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
-import { moveFocus } from "../core/keys.js";
+import { arrows, moveFocus } from "../core/keys.js";
 import { focusedPlace } from "../core/place.js";
 import { state, tell } from "../core/state.js";
 import { placeOf } from "./grid.js";
-import { addName, edit, editor, judgeGuesses, nameList } from "./names.js";
+import { edit, editor, judgeGuesses, nameList, rename } from "./names.js";
 import { iconButton, keyButton, spacer } from "./widgets.js";
 
-let chosen = { ids: new Set() }; // and the question that it was made for, and where a range starts
+let chosen = { set: new Set() }; // and the question that it was made for, and where a range starts
 
 /** A selection ends with its search, so that nothing is ever done to pictures out of sight. */
 function current() {
   const { question } = state.shown;
-  if (chosen.question !== question) chosen = { question, ids: new Set() };
+  if (chosen.question !== question) chosen = { question, set: new Set() };
   return chosen;
 }
 
-export const isSelected = ({ id }) => current().ids.has(id);
+export const isSelected = ({ id }) => current().set.has(id);
 
-export const selected = (pictures) => (current().ids.size ? pictures.filter(isSelected) : []);
+export const selected = (pictures) => (current().set.size ? pictures.filter(isSelected) : []);
 
 export function flip({ id }) {
-  const { ids } = current();
-  if (!ids.delete(id)) ids.add(id);
+  const { set } = current();
+  if (!set.delete(id)) set.add(id);
   Object.assign(chosen, { start: id, range: [] });
 }
 
 /** From the last one that was clicked. A further range from there replaces this one. */
 export function extendTo(pictures, { id }, start = id) {
-  const { ids, range = [] } = current();
+  const { set, range = [] } = current();
   const at = (wanted) => pictures.findIndex((picture) => picture.id === wanted);
   if (at(chosen.start) < 0) chosen.start = start;
   const [from, to] = [at(chosen.start), at(id)].toSorted((a, b) => a - b);
-  range.forEach((one) => ids.delete(one));
-  chosen.range = pictures
-    .slice(from, to + 1)
-    .map((one) => one.id)
-    .filter((one) => !ids.has(one));
-  chosen.range.forEach((one) => ids.add(one));
+  range.forEach((one) => set.delete(one));
+  chosen.range = ids(pictures.slice(from, to + 1)).filter((one) => !set.has(one));
+  chosen.range.forEach((one) => set.add(one));
 }
 
 export function selectOnly(pictures) {
-  chosen = { question: state.shown.question, ids: new Set(pictures.map(({ id }) => id)) };
+  chosen = { question: state.shown.question, set: new Set(ids(pictures)) };
 }
 
 /** A new search by examples. The measure and the filters stay, but not what else ranks. */
@@ -56,7 +54,7 @@ export function findLike(examples) {
 export function moreLike(pictures) {
   const most = state.info?.limits.examples ?? 1;
   if (pictures.length > most) throw new Error(`Choose at most ${most} pictures as examples.`);
-  findLike({ like: pictures.map(({ id }) => id) });
+  findLike({ like: ids(pictures) });
 }
 
 async function copyPaths(pictures) {
@@ -67,7 +65,7 @@ async function copyPaths(pictures) {
 /** The keys that act on some pictures. `key` is that of the field in which a name is typed. */
 export function actionKeys(pictures, key) {
   return {
-    n: () => edit(key, "", (name) => addName(pictures, name)),
+    n: () => edit(key, "", (name) => rename(pictures, { add: name })),
     y: () => judgeGuesses(pictures, true),
     x: () => judgeGuesses(pictures, false),
     m: async () => moreLike(pictures),
@@ -101,10 +99,9 @@ export function selectionKeys(pictures, selectAll, more = undefined) {
     extendTo(pictures, inFocus() ?? focused, focused.id);
   }
 
-  const ways = ["Left", "Right", "Up", "Down"].map((way) => [`Shift+Arrow${way}`, extend]);
   return {
     ...actions,
-    ...Object.fromEntries(ways),
+    ...arrows(extend, "Shift+"),
     n: targets && (() => [selectOnly(targets), actions.n()]),
     " ": ({ target }) => target.matches("[data-stop]") && Boolean(focused) && flip(focused),
     "Ctrl+a": selectAll,

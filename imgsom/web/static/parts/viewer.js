@@ -1,15 +1,14 @@
 // The picture that `open` names, large and over its list, with all that is known of it.
 
-import { address, amend, closeLayer, link } from "../core/address.js";
+import { address, amend, link } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { bytes, dimensions, fileName, folderOf, number } from "../core/format.js";
-import { onKeys } from "../core/keys.js";
 import { lookUp } from "../core/look-up.js";
 import { nameList } from "./names.js";
 import { lensKeys, newLens, pane } from "./pane.js";
 import { absence, newShapes } from "./photo.js";
 import { actionButtons, actionKeys, flip, isSelected } from "./selection.js";
-import { faint, layer, notice, stepBar, toggle } from "./widgets.js";
+import { faint, notice, pathText, steppingLayer, toggle } from "./widgets.js";
 
 const GRID = 6;
 const [SEARCHED_COLORS, LISTED_TWINS, AHEAD] = [5, 5, 10];
@@ -31,34 +30,25 @@ export function viewer(pictures, { more, need } = {}) {
   last = { picture, index: index >= 0 ? index : last.index };
   if (index + AHEAD > pictures.length) need?.(index + AHEAD);
 
-  const stepTo = (at) => pictures[at] && (() => amend({ open: pictures[at].id }));
-  const ways = { onclose: () => closeLayer("open"), previous: stepTo(before), next: stepTo(after) };
+  const [previous, next, isListed] = [pictures[before], pictures[after], index >= 0];
   const keys = {
-    ArrowLeft: ways.previous,
-    ArrowRight: ways.next,
     ...lensKeys(lens),
     ...(picture && actionKeys([picture], `viewer ${id}`)),
-    " ": ({ target }) => index >= 0 && target.matches("dialog") && flip(picture),
+    " ": ({ target }) => isListed && target.matches("dialog") && flip(picture),
   };
-  const bar = stepBar(
-    ways,
-    index >= 0 && `${number(index + 1)} of ${number(pictures.length)}${more ? "+" : ""}`,
-    index >= 0 && toggle("Selected", isSelected(picture), () => flip(picture)),
-  );
-  const neighbors = [pictures[after], pictures[after + 1], pictures[before]].filter(Boolean);
-  const onswipe = (way) => (way > 0 ? ways.next : ways.previous)?.();
+  const count = `${number(pictures.length)}${more ? "+" : ""}`;
+  const position = isListed && `${number(index + 1)} of ${count}`;
+  const extra = isListed && toggle("Selected", isSelected(picture), () => flip(picture));
+  const neighbors = [next, pictures[after + 1], previous].filter(Boolean);
+  const onswipe = (way) => amend({ open: (way > 0 ? next : previous)?.id ?? id });
   const body = picture
     ? [
         pane(picture, lens, { neighbors, overlay: lines(picture), onswipe }),
         about(picture, details, error),
       ]
     : error && notice("This cannot be shown", error.message);
-  return layer(
-    "viewer",
-    { label: "Picture", onclose: ways.onclose, onkeydown: onKeys(keys) },
-    bar,
-    body,
-  );
+  const options = { label: "Picture", param: "open", previous, next, keys, position, extra };
+  return steppingLayer("viewer", options, body);
 }
 
 function about(picture, details, error) {
@@ -101,7 +91,7 @@ function day(time) {
 
 function listed(paths) {
   const rest = paths.length - LISTED_TWINS;
-  const shown = paths.slice(0, LISTED_TWINS).map((path) => h("p", {}, path));
+  const shown = paths.slice(0, LISTED_TWINS).map((path) => h("p", {}, pathText(path)));
   return [shown, rest > 0 && faint(`and ${number(rest)} more`)];
 }
 

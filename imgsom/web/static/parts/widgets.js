@@ -1,6 +1,9 @@
 // The small things that every view is made of.
 
+import { amend, closeLayer } from "../core/address.js";
 import { h } from "../core/dom.js";
+import { lastPart } from "../core/format.js";
+import { onKeys } from "../core/keys.js";
 import { state } from "../core/state.js";
 
 const ICONS = {
@@ -32,21 +35,19 @@ export function keyButton(text, key, onclick, attributes = {}) {
   return h("button", { type: "button", key: text, onclick, ...attributes }, text, hint);
 }
 
-/** The top of a layer that steps through a list. A way that is not given leads nowhere. */
-export function stepBar({ onclose, previous, next }, position, extra) {
-  const stepper = (name, label, step) =>
-    iconButton(name, label, step, { "aria-disabled": String(!step), classes: { repeats: true } });
-  const middle = [
-    stepper("back", "Previous", previous),
-    faint(position),
-    stepper("next", "Next", next),
-  ];
-  return h("div.bar", {}, iconButton("close", "Close", onclose), spacer(), middle, spacer(), extra);
-}
-
 export const faint = (...children) => h("span.faint", {}, children);
 
 export const spacer = () => h("span.spacer");
+
+export const progressBar = ([, done, total]) =>
+  h("progress", total ? { value: done, max: total } : {});
+
+/** Its folders are faint, a line breaks between them, and no script turns the text around it. */
+export function pathText(path) {
+  const name = lastPart(path);
+  const folders = path.slice(0, -name.length).split(/(?<=[\\/])/);
+  return h("bdi.path", {}, faint(folders.map((folder) => [folder, h("wbr")])), h("bdi", {}, name));
+}
 
 export function toggle(label, checked, onchange) {
   const attributes = { type: "checkbox", role: "switch", checked };
@@ -84,7 +85,7 @@ export function layer(kind, { label, onclose, onkeydown }, ...children) {
     onkeydown,
     oncreate(dialog) {
       dialog.showModal();
-      (dialog.querySelector("[autofocus]") ?? dialog).focus();
+      dialog.focus();
     },
     oncancel(event) {
       event.preventDefault();
@@ -93,4 +94,17 @@ export function layer(kind, { label, onclose, onkeydown }, ...children) {
     onclose, // a browser does not let every Escape be cancelled
   };
   return h(`dialog.${kind}`, attributes, children, toast());
+}
+
+/** A layer on the file that a `param` names, which steps to the `previous` and `next` if any. */
+export function steppingLayer(kind, { label, param, previous, next, keys, position, extra }, body) {
+  const onclose = () => closeLayer(param);
+  const [back, on] = [previous, next].map((to) => to && (() => amend({ [param]: to.id })));
+  const stepper = (name, text, step) =>
+    iconButton(name, text, step, { "aria-disabled": String(!step), classes: { repeats: true } });
+  const steps = [stepper("back", "Previous", back), faint(position), stepper("next", "Next", on)];
+  const close = iconButton("close", "Close", onclose);
+  const onkeydown = onKeys({ ArrowLeft: back, ArrowRight: on, ...keys });
+  const bar = h("div.bar", {}, close, spacer(), steps, spacer(), extra);
+  return layer(kind, { label, onclose, onkeydown }, bar, body);
 }

@@ -6,12 +6,20 @@ import { h } from "../core/dom.js";
 import { bytes, fileName, lastPart, number, plural, progress } from "../core/format.js";
 import { focusedPlace } from "../core/place.js";
 import { act, grow, state } from "../core/state.js";
-import { comparison, fileFacts, othersOf } from "../parts/compare.js";
-import { copyControls, copyKeys, goes, pending, takeBack, verdict } from "../parts/decisions.js";
-import { jobProgress } from "../parts/indexing.js";
+import { comparison, othersOf } from "../parts/compare.js";
+import { copyControls, copyKeys, fileFacts, goes, pending, takeBack } from "../parts/decisions.js";
 import { photo } from "../parts/photo.js";
 import { openPlan, planDialog, putBack } from "../parts/plan.js";
-import { banner, faint, keyButton, notice, spacer, toggle } from "../parts/widgets.js";
+import {
+  banner,
+  faint,
+  keyButton,
+  notice,
+  pathText,
+  progressBar,
+  spacer,
+  toggle,
+} from "../parts/widgets.js";
 
 const [FIRST_GROUPS, CARDS_AT_ONCE] = [30, 6];
 const DECIDED = { keep: "Keep", prefer: "Prefer", "not copies": "Not copies" };
@@ -28,7 +36,7 @@ export const copiesView = {
 
   async load(params, { extent: k = FIRST_GROUPS }, signal) {
     const found = await get("copies", { ...scopeOf(params), k }, signal);
-    if (!found.stage) pending.clear();
+    if (found.holds) pending.clear();
     return { ...found, k, isPartial: Boolean(found.stage) };
   },
 
@@ -44,15 +52,15 @@ export const copiesView = {
       decisionList(found.decisions),
       groups &&
         stage &&
-        banner("checking", `Checking again. ${stageText(stage)}`, jobProgress(stage)),
+        banner("checking", `Checking again. ${progress(stage)}`, progressBar(stage)),
       groups?.length > 0 ? h("div.groups", {}, groups.map(group)) : noGroups(found, params),
       comparison(groups ?? [], need),
-      planDialog(),
+      planDialog(found),
     );
   },
 
-  keys({ groups, stage }, params) {
-    const plan = () => groups?.length > 0 && !stage && openPlan(scopeOf(params));
+  keys({ groups, holds }, params) {
+    const plan = () => groups?.length > 0 && holds && openPlan(scopeOf(params));
     for (const one of groups ?? []) {
       const copy = othersOf(one).find((file) => placeOf(file, one) === focusedPlace());
       if (copy) return { p: plan, ...copyKeys(copy, one) };
@@ -61,11 +69,10 @@ export const copiesView = {
   },
 };
 
-const stageText = ({ name, done, total }) => progress(name, done, total);
-
-function bar({ groups, count, spare, spare_bytes: size, stage, set_aside: setAside }, params) {
+function bar({ count, spare, spare_bytes: size, stage, holds, set_aside: setAside }, params) {
   const summary = `${plural(count, "group")} · ${plural(spare, "spare file")}, ${bytes(size)}`;
   const again = () => act(send("POST", "copies/refresh"));
+  const plan = () => openPlan(scopeOf(params));
   const folders = state.info?.folders ?? [];
   const option = (value, text) =>
     h("option", { value, selected: value === (params.within ?? "") }, text);
@@ -89,20 +96,18 @@ function bar({ groups, count, spare, spare_bytes: size, stage, set_aside: setAsi
         { key: "back", onclick: () => putBack(false) },
         `Put back ${plural(setAside, "file")}`,
       ),
-    groups?.length > 0 &&
-      keyButton("Set aside…", "P", () => openPlan(scopeOf(params)), {
-        disabled: Boolean(stage),
-        classes: { primary: true },
-      }),
+    count > 0 &&
+      keyButton("Set aside…", "P", plan, { disabled: !holds, classes: { primary: true } }),
   );
 }
 
 function decisionList(decisions) {
-  const rows = decisions.map(({ key, kind, paths }) =>
+  const badge = (kind) => h("b.badge", {}, DECIDED[kind]);
+  const rows = decisions.map(({ key, kind, paths: [first, other] }) =>
     h(
       "div.row",
       { key },
-      h("p.path", {}, h("b.badge", {}, DECIDED[kind]), paths.join(" and ")),
+      h("p", {}, badge(kind), pathText(first), other && [" and ", pathText(other)]),
       h("button", { onclick: () => act(takeBack(key)) }, "Take back"),
     ),
   );
@@ -114,7 +119,7 @@ function noGroups({ groups, stage }, { series }) {
   if (groups)
     return notice(series ? "No copies or series" : "No copies", "There is nothing to review.");
   const note = faint("You can use the other views meanwhile.");
-  return notice("Looking for copies", stageText(stage), jobProgress(stage), note);
+  return notice("Looking for copies", progress(stage), progressBar(stage), note);
 }
 
 function group(one) {
@@ -152,12 +157,6 @@ function card(file, one) {
       classes: { going: !isKeeper && goes(file, one) },
     },
     h("a", opener, photo(file, "medium", { loading: "lazy" })),
-    h(
-      "figcaption.facts",
-      {},
-      verdict(file, one),
-      fileFacts(file),
-      !isKeeper && copyControls(file, one),
-    ),
+    h("figcaption.facts", {}, fileFacts(file, one), !isKeeper && copyControls(file, one)),
   );
 }

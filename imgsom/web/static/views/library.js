@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { duration, number, plural } from "../core/format.js";
 import { state } from "../core/state.js";
 import { modelButton, outcome, startIndexing } from "../parts/indexing.js";
-import { faint, notice, spacer } from "../parts/widgets.js";
+import { faint, notice, pathText, spacer } from "../parts/widgets.js";
 
 const KEYS = {
   Anywhere: { "/": "Search", "→ ← ↑ ↓": "Move among pictures", Enter: "Open", U: "Undo" },
@@ -19,7 +19,12 @@ const KEYS = {
     C: "Copy the paths",
     Z: "Full size, in the viewer",
   },
-  Copies: { Space: "Set aside, or spare", K: "Keep this one", X: "Not copies", P: "See the plan" },
+  Copies: {
+    Space: "Set aside, or spare",
+    "K F": "Keep this one, or its folder's",
+    X: "Not copies",
+    P: "See the plan",
+  },
 };
 
 export const libraryView = {
@@ -84,25 +89,17 @@ function models({ models: all, model: inUse, estimated }) {
 }
 
 function skipped({ skipped: some, skipped_count: count }) {
-  const rows = some.map(({ path, reason }) => row(h("span.path", {}, path), faint(reason)));
+  const rows = some.map(({ path, reason }) => row(pathText(path), faint(reason)));
   const rest = count > some.length && h("p.faint", {}, "To list them all: imgsom info");
   return count > 0 && section("Not read", faint(plural(count, "file")), rows, rest);
 }
 
 function keys() {
+  const cap = (key) => h("kbd", {}, key);
   const groups = Object.entries(KEYS).map(([where, actions]) => [
     h("h3", {}, where),
     Object.entries(actions).map(([key, does]) =>
-      h(
-        "div.key",
-        {},
-        h(
-          "span",
-          {},
-          key.split(" ").map((one) => h("kbd", {}, one)),
-        ),
-        does,
-      ),
+      h("div.key", {}, h("span", {}, key.split(" ").map(cap)), does),
     ),
   ]);
   return h("div.keys", {}, section("Keys", null, groups));

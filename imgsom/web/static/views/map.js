@@ -1,6 +1,7 @@
 // The map, or with `at` the map of one neuron's pictures.
 
 import { amend, link } from "../core/address.js";
+import { ids } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { focusedPlace } from "../core/place.js";
@@ -9,7 +10,6 @@ import {
   cellAt,
   editNeuron,
   followPictures,
-  ids,
   isSuggested,
   loadCells,
   neuronBar,

@@ -1,12 +1,12 @@
 // The unnamed neurons one after another, the most useful first. `past` are those asked already.
 
 import { address, go, link } from "../core/address.js";
-import { get } from "../core/api.js";
+import { get, ids } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { onKeys } from "../core/keys.js";
 import { act, isBehind } from "../core/state.js";
-import { ids, nameNeuron } from "../parts/neurons.js";
+import { nameNeuron } from "../parts/neurons.js";
 import { selectionBar, selectionKeys, selectOnly } from "../parts/selection.js";
 import { tiles } from "../parts/tiles.js";
 import { viewer } from "../parts/viewer.js";
@@ -99,6 +99,16 @@ function answerForm({ neuron, pictures, label, suggestion }, past, back, before)
     return answer(event.target.elements[0].value.trim());
   }
 
+  function onblur({ target }) {
+    const name = target.value.trim();
+    const isLeft = document.hasFocus() && !isSaving && !isBehind();
+    return isLeft && name !== (label ?? "") && act(nameNeuron(neuron, name, pictures));
+  }
+
+  // An answer by click leaves the focus in the field, so that what was typed is not saved first.
+  const onmousedown = (event) => event.preventDefault();
+  const choice = (text, name) =>
+    h("button", { type: "button", key: text, onmousedown, onclick: () => answer(name) }, text);
   const onkeydown = onKeys({
     Escape: () => go("map"),
     ArrowRight: ({ target }) => !target.value && Boolean(suggestion) && (target.value = suggestion),
@@ -115,16 +125,10 @@ function answerForm({ neuron, pictures, label, suggestion }, past, back, before)
   return h(
     "form.answer",
     { onsubmit },
-    h("input", { ...field, key: String(past), value: label, placeholder, onkeydown }),
-    h("button.primary", {}, "Save"),
-    suggestion &&
-      !label &&
-      h(
-        "button",
-        { type: "button", key: "yes", onclick: () => answer(suggestion) },
-        `Yes, ${suggestion}`,
-      ),
-    h("button", { type: "button", onclick: () => answer(label ?? "") }, "Skip"),
+    h("input", { ...field, key: String(past), value: label, placeholder, onkeydown, onblur }),
+    h("button.primary", { onmousedown }, "Save"),
+    suggestion && !label && choice(`Yes, ${suggestion}`, suggestion),
+    choice("Skip", label ?? ""),
     back,
     key("Enter", "saves, or skips if empty"),
     suggestion && key("→", `takes “${suggestion}”`),

@@ -1,7 +1,7 @@
 // The results of a search: by words, by examples, by filters, or by all of them.
 
 import { address, change, openLayer, remember } from "../core/address.js";
-import { imageUrl } from "../core/api.js";
+import { ids, imageUrl } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, plural } from "../core/format.js";
 import { act, grow, isBehind, state, tell } from "../core/state.js";
@@ -185,10 +185,10 @@ function example({ role, key, name, picture }, params) {
 }
 
 function steer(role, pictures) {
-  const ids = [...address.params[role], ...pictures.map(({ id }) => id)];
+  const marked = [...address.params[role], ...ids(pictures)];
   const most = state.info?.limits.examples;
-  if (ids.length > most) tell(`Choose at most ${most} pictures as examples.`);
-  else if (!isBehind()) change({ [role]: ids });
+  if (marked.length > most) tell(`Choose at most ${most} pictures as examples.`);
+  else if (!isBehind()) change({ [role]: marked });
 }
 
 function steering(pictures, attributes = {}) {
