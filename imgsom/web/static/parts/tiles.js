@@ -10,6 +10,16 @@ import { photo } from "./photo.js";
 import { extendTo, flip, isSelected, selected } from "./selection.js";
 import { iconButton } from "./widgets.js";
 
+const TOUCH = matchMedia("(hover: none)");
+
+let active = null; // the one place that needs buttons, which are most of what a tile costs to draw
+
+function activate({ target }) {
+  const before = active;
+  active = target.closest("[data-place]")?.dataset.place;
+  return active !== before;
+}
+
 /** `buttons(picture)` go in its corner. The other options are those of `grid`. */
 export function tiles(pictures, { buttons, ...options } = {}) {
   const isSelecting = selected(pictures).length > 0;
@@ -29,6 +39,7 @@ export function tiles(pictures, { buttons, ...options } = {}) {
     const href = link(address.view, { ...address.params, open: picture.id });
     const onkeydown = onKeys({ Enter: open });
     const opener = { href, title: name, "aria-label": name, "data-stop": true, onclick, onkeydown };
+    const isActive = attributes.key === active;
     const picker = { "aria-pressed": String(isSelected(picture)), classes: { pick: true } };
     // A lazy one is asked for a frame later, so that thirty requests do not hold up the first.
     const image = photo(picture, thumbnailSize(picture), { loading: "lazy" });
@@ -36,12 +47,15 @@ export function tiles(pictures, { buttons, ...options } = {}) {
       "figure.tile",
       { ...attributes, classes: { selected: isSelected(picture) } },
       h("a", opener, image, labels(picture)),
-      iconButton("check", `Select ${name}`, select, { ...picker, tabindex: -1 }),
-      buttons && h("div.marks", {}, buttons(picture)),
+      (isActive || isSelecting || TOUCH.matches) &&
+        iconButton("check", `Select ${name}`, select, { ...picker, tabindex: -1 }),
+      isActive && buttons && h("div.marks", {}, buttons(picture)),
     );
   }
 
-  return h("div.tiles", { classes: { selecting: isSelecting } }, grid(pictures, tile, options));
+  const events = { onpointermove: activate, onfocusin: activate };
+  const classes = { selecting: isSelecting };
+  return h("div.tiles", { ...events, classes }, grid(pictures, tile, options));
 }
 
 function labels(picture) {
