@@ -40,6 +40,7 @@ BEFORE_ENTER_SECONDS = 0, 0.1  # after the last letter: none at all, and a quick
 WORDS = [
     *("a dog on the beach", "a red car", "mountains with snow", "two people", "a bowl of fruit"),
     *("an old building", "a city at night", "a flower", "an airplane", "a horse", "a guitar"),
+    *("an elephant", "a sunset", "a market", "a dinosaur", "a boat", "a bus", "a forest", "ruins"),
 ]
 REQUESTS = {
     "map": "map",
@@ -145,18 +146,17 @@ def first_paints(browser: Browser, url: str) -> tuple[float, float]:
 
 
 def words(browser: Browser, database: Path) -> Iterator[tuple]:
-    """Each text is new to the tab. The first, which loads the model, does not count."""
-    with Library(database) as library:
-        direct = statistics.median([milliseconds(library.search, one, k=PAGE) for one in WORDS][1:])
+    """The page and the `Library` take turns. The first text, which loads the model, is left out."""
     for pause in BEFORE_ENTER_SECONDS:
-        with serving(database) as url:
+        with Library(database) as library, serving(database) as url:
             for thumbnails in ("to be made", "in the cache"):
                 times = []
                 with tab(browser, url) as page:
                     for text in WORDS:
-                        times.append(page.evaluate(TIME_A_SEARCH, [text, pause]))
+                        shown = page.evaluate(TIME_A_SEARCH, [text, pause])
                         page.wait_for_timeout(1000 * LOOKING_SECONDS)
-                first, every = map(statistics.median, zip(*times[1:], strict=True))
+                        times.append([milliseconds(library.search, text, k=PAGE), *shown])
+                direct, first, every = map(statistics.median, zip(*times[1:], strict=True))
                 yield f"{pause} s", thumbnails, direct, first, first / direct, every
 
 

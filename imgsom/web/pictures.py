@@ -1,5 +1,6 @@
 """Routes for single pictures. A request names one by id or brings its bytes, and has no path."""
 
+from base64 import b64encode
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -7,22 +8,25 @@ from fastapi import APIRouter, Body, Query, Response
 from starlette.concurrency import run_in_threadpool
 
 from imgsom.errors import ImgsomError, PictureError
+from imgsom.records import Match
 from imgsom.web.outside import Dropped, Outside
 from imgsom.web.protocol import Id, Shared, reply, shared
 from imgsom.web.thumbnails import Thumbnails, as_jpeg, stamp_of
 
 SIDES = {"small": 320, "medium": 560, "large": 2048, "full": 16384}
 JPEG = "image/jpeg"
+_FEW_PIXELS = 1_000_000
 _LASTING = {"Cache-Control": "private, max-age=86400, immutable"}
 
 router = APIRouter()
 Drops = Annotated[Outside, shared("outside")]
+Jpegs = Annotated[Thumbnails, shared("thumbnails")]
 
 
 @router.get("/pictures/{id}/jpeg/{size}")
 async def jpeg(
     library: Shared,
-    thumbnails: Annotated[Thumbnails, shared("thumbnails")],
+    thumbnails: Jpegs,
     id: Id,
     size: Literal["small", "medium", "large", "full"],
     stamp: Annotated[str, Query(pattern="^[0-9a-f]{0,32}$")] = "",
@@ -40,6 +44,15 @@ async def jpeg(
     if content := thumbnails.kept(stamp, side):
         return Response(content, 200, _LASTING, JPEG)
     return await run_in_threadpool(make)
+
+
+def inline(thumbnails: Thumbnails, picture: Match) -> str | None:
+    """Its thumbnail as a data URL, if making that takes less time than asking for it would."""
+    with suppress(PictureError):
+        if picture.width * picture.height <= _FEW_PIXELS:
+            content = thumbnails.get(picture.path, SIDES["medium"])
+            return f"data:{JPEG};base64,{b64encode(content).decode()}"
+    return None
 
 
 @router.get("/pictures/{id}")

@@ -19,10 +19,11 @@ from imgsom.queries import words
 from imgsom.records import Match, Neuron
 from imgsom.text import folded
 from imgsom.web.outside import Outside
-from imgsom.web.pictures import Drops
+from imgsom.web.pictures import Drops, Jpegs, inline
 from imgsom.web.protocol import MOST_EXAMPLES, Count, Id, PathText, Shared, reply
 
 PAGE = 60
+HEAD_START = 2  # thumbnails that come with the results, so that the first frame has pictures
 _LIKE_A_FILE_NAME = re.compile(r"\S*(_|\*|\d{3}|\.[a-z]\w\w)\S*", re.IGNORECASE)
 
 router = APIRouter()
@@ -68,7 +69,9 @@ class Example:
 
 
 @router.get("/search")
-def search(library: Shared, drops: Drops, wanted: Annotated[Search, Query()]) -> Response:
+def search(
+    library: Shared, drops: Drops, jpegs: Jpegs, wanted: Annotated[Search, Query()]
+) -> Response:
     examples, k = _examples(library, drops, wanted), wanted.k
     wanted.k += 1  # to tell whether there are more
     matches: list[Match] = []
@@ -79,8 +82,9 @@ def search(library: Shared, drops: Drops, wanted: Annotated[Search, Query()]) ->
             matches = _by_text(library, wanted.text, wanted)
         else:
             matches = list(library.search(k=wanted.k, **wanted.ranking(), **wanted.filters()))
+    first = [inline(jpegs, match) for match in matches[: min(k, HEAD_START)]]
     found = {"matches": matches[:k], "more": len(matches) > k}
-    return reply(found | {"examples": examples, "notes": notes})
+    return reply(found | {"examples": examples, "notes": notes, "thumbnails": first})
 
 
 def _by_text(library: Library, text: str, wanted: Search) -> list[Match]:

@@ -71,7 +71,7 @@ def page(browser, server):
     with browser.new_context(base_url=server.origin, **options) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE)
-        own = server.origin, "file:"
+        own = server.origin, "file:", "data:"
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))

@@ -1,7 +1,9 @@
 import os
 import sys
+from base64 import b64decode
 
 import pytest
+from PIL import Image
 
 from imgsom.web.thumbnails import Thumbnails, as_jpeg
 
@@ -18,6 +20,15 @@ def test_an_edited_file_is_never_shown_stale(client, photos, id_of):
     path.write_bytes((photos / "rocket-1.jpg").read_bytes().ljust(status.st_size))
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert thumbnail() == as_jpeg(photos / "rocket-1.jpg", 320)
+
+
+def test_the_first_thumbnails_come_with_the_results_if_they_are_quick(client, library, photos):
+    Image.open(photos / "cat-2.jpg").resize((1500, 1000)).save(photos / "cat-2.jpg")
+    library.index()
+    small, large = client.get("search?name=cat").json()["thumbnails"]
+    assert (b64decode(small.split(",")[1]), large) == (as_jpeg(photos / "cat-1.jpg", 560), None)
+    (photos / "cat-1.jpg").write_text("no picture any more")
+    assert client.get("search?name=cat").json()["thumbnails"] == [None, None]
 
 
 def test_the_cache_stays_within_its_bound_across_runs(cache, photos):

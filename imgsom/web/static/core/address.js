@@ -9,7 +9,7 @@ const REST_MILLISECONDS = 200; // browsers limit how often the history may chang
 /** { view, params, memory }. A view's `memory` stays with the step, but out of the address. */
 export let address;
 
-let onchange, timer;
+let onchange, timer, isNewStep;
 
 export const link = (view, params = {}) => `#/${view}${query(params)}`;
 
@@ -31,7 +31,8 @@ export function go(view, params = {}, memory = undefined) {
   write();
   address = { ...parse(target), memory: memory ?? {} };
   if (!memory) returnTo({});
-  write(target !== left);
+  isNewStep = target !== left;
+  keepPlace();
   onchange(true);
 }
 
@@ -59,6 +60,7 @@ export function openLayer(params) {
 
 export function closeLayer(name) {
   if (!address.params[name]?.length) return;
+  writeStep();
   amend({ [name]: null }); // at once, so that a second Escape cannot go back twice
   if (!address.memory.over) return;
   clearTimeout(timer);
@@ -75,6 +77,7 @@ function followLink(event) {
 
 function read() {
   clearTimeout(timer);
+  isNewStep = false;
   adoptToken();
   const { memory = {}, place = {} } = history.state ?? {};
   const next = parse(location.hash);
@@ -94,15 +97,19 @@ function parse(hash) {
 }
 
 /** Each change of the history costs the browser milliseconds, so a needless one is left out. */
-function write(isStep = false) {
+function write() {
   clearTimeout(timer);
   const step = { memory: address.memory, place: measurePlace() };
   const target = link(address.view, address.params);
   const isWritten =
     target === location.hash && JSON.stringify(step) === JSON.stringify(history.state);
-  if (isStep) history.pushState(step, "", target);
+  if (isNewStep) history.pushState(step, "", target);
   else if (!isWritten) history.replaceState(step, "", target);
+  isNewStep = false;
 }
+
+/** To call once a view is drawn. Any sooner, the browser would take a core from the search. */
+export const writeStep = () => isNewStep && write();
 
 /** Put the address and the place into the history, once they have come to rest. */
 export function keepPlace() {

@@ -6,7 +6,7 @@
 // A view has `load(params, memory, signal)`, which gives its data; `draw(data, params)`; and
 // `passive`, the parameters that need no loading. While its data `isPartial`, it is loaded again.
 
-import { address, followAddress, keepPlace, link, remember } from "./address.js";
+import { address, followAddress, keepPlace, link, remember, writeStep } from "./address.js";
 import { get } from "./api.js";
 import { afterEachEvent, patch } from "./dom.js";
 import { holdPlace, keepingFocus, watchScrolling } from "./place.js";
@@ -82,6 +82,7 @@ export function draw() {
   if (!isBehind()) state.shown.params = address.params;
   keepingFocus(() => patch(document.body, page()));
   if (holdPlace(!isBehind())) patch(document.body, page());
+  if (!isBehind()) writeStep();
 }
 
 /** Say something for a while. `undo` takes back what was done. */

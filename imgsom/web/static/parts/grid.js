@@ -47,7 +47,8 @@ export function grid(pictures, tile, { heading, total = pictures.length, need } 
     tiles.push(tile(pictures[index], { key: box.place, "data-place": box.place, style }));
   });
   const each = height / pictures.length;
-  if (to + innerHeight > height) need?.(Math.ceil((to + innerHeight) / each));
+  const reach = to + Math.min(scrollY, innerHeight); // until a scroll, a second search is a waste
+  if (reach > height) need?.(Math.ceil(reach / each));
   const style = { height: `${each * Math.max(total, pictures.length)}px` };
   const title = heading && h("h2", { style: { top: `${headingTop}px` } }, heading.text);
   return h("div.grid", { style }, tiles, title);

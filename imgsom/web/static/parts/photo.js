@@ -47,7 +47,7 @@ export function photo(picture, size = "medium", attributes = {}) {
     return !isSame && newShapes.set(picture.stamp, width / height);
   }
 
-  return h("img.photo", { key, alt: "", draggable: "false", ...attributes, src, onload, onerror });
+  return h("img.photo", { key, alt: "", draggable: "false", src, ...attributes, onload, onerror });
 }
 
 export function colorStrip(colors) {

@@ -8,8 +8,7 @@ import { photoUrl } from "./photo.js";
 export const FIRST_PAGE = 60;
 
 const PAUSE_MILLISECONDS = 100; // until then, the words are too likely to go on
-// Thumbnails that are asked for before any is drawn. More would only hold each other up.
-const [HEAD_START, AFTER_A_PAUSE] = [2, 12];
+const AFTER_A_PAUSE = 12; // thumbnails. More would only hold each other up
 
 let typed = null; // the search that Enter would ask for
 let early = null; // the last one that was asked ahead: { key, answer, isPending }, and its abort
@@ -17,10 +16,11 @@ let early = null; // the last one that was asked ahead: { key, answer, isPending
 const requestFor = (params, k) => ({ ...params, open: null, seen: null, k });
 const keyOf = (request) => `${version()} ${query(request).slice(1).split("&").toSorted()}`;
 
-function preload({ matches }, count) {
-  for (const picture of matches.slice(0, count).filter(({ stamp }) => stamp)) {
-    new Image().src = photoUrl(picture, thumbnailSize(picture));
-  }
+function preload({ matches, thumbnails }, count = thumbnails.length) {
+  matches.slice(0, count).forEach((picture, index) => {
+    if (thumbnails[index]) picture.inline = thumbnails[index];
+    else if (picture.stamp) new Image().src = photoUrl(picture, thumbnailSize(picture));
+  });
 }
 
 export async function results(params, k, signal) {
@@ -29,7 +29,7 @@ export async function results(params, k, signal) {
   signal.addEventListener("abort", () => ready?.abort());
   const known = ready?.key === keyOf(request) && (await ready.answer);
   const found = known || (await get("search", request, signal));
-  if (k === FIRST_PAGE) preload(found, HEAD_START);
+  preload(found);
   return found;
 }
 

@@ -42,7 +42,8 @@ export function tiles(pictures, { buttons, ...options } = {}) {
     const isActive = attributes.key === active;
     const picker = { "aria-pressed": String(isSelected(picture)), classes: { pick: true } };
     // A lazy one is asked for a frame later, so that thirty requests do not hold up the first.
-    const image = photo(picture, thumbnailSize(picture), { loading: "lazy" });
+    const source = picture.inline ? { src: picture.inline } : { loading: "lazy" };
+    const image = photo(picture, thumbnailSize(picture), source);
     return h(
       "figure.tile",
       { ...attributes, classes: { selected: isSelected(picture) } },
