@@ -11,6 +11,7 @@ from PIL import Image
 
 from imgsom import Library
 from imgsom.web.outside import Dropped, Outside
+from imgsom.web.search import HEAD_START
 from tests.support import COMMAND, FIXTURE_COUNT, names, save_crops
 
 BYTES = {"Content-Type": "application/octet-stream"}
@@ -66,7 +67,7 @@ def test_an_upload_finds_its_like_and_stays_in_memory(client, found, library, ph
     preview = client.get(f"outside/{example['outside']}")
     assert Image.open(io.BytesIO(preview.content)).format == "JPEG"
     assert library.path.read_bytes() == before
-    assert not cache.exists()
+    assert len(list(cache.rglob("*.*"))) == HEAD_START  # of its matches
 
 
 def test_only_the_latest_uploads_are_held():
