@@ -23,7 +23,7 @@ DOUBTS = 6  # the weakest terms of a key, whose signs a query may flip
 PROBES = 14
 LONGEST_SCAN = 512  # of one bucket, so that n copies of one picture do not cost n * n
 SHAPE_SLACK = 0.2  # between the logarithms of two windows' width over height
-BLOCK = 128  # windows hashed in one go
+BLOCK = 128  # pictures hashed in one go
 LANES = 64  # hashes compared in one go, whether or not the bucket ends before
 WRONG_SIGNS = 40  # times (1 - likeness): a hash with more is passed over unscored
 
@@ -31,8 +31,7 @@ _DOWN, _ACROSS = np.divmod(np.arange(TERMS), FREQUENCIES)
 _FREQUENCY = np.hypot(_DOWN, _ACROSS)
 # A photo's terms fall with their frequency, so these weights give each an equal say.
 _WEIGHTS = (_FREQUENCY * np.where(_DOWN * _ACROSS, 1, ONE_AXIS_WEIGHT)).astype(np.float32)
-# The bit of each term in a hash: the lowest terms first, and the mean last.
-_BITS = (np.argsort(np.argsort(_FREQUENCY, kind="stable")) - 1).astype(np.uint8) % TERMS
+_TERM_OF_BIT = np.roll(np.argsort(_FREQUENCY, kind="stable"), -1)  # the lowest first, the mean last
 # Each probe is a set of doubts as a bit mask, the likeliest first: the i-th weakest term is about
 # i + 1 units from zero.
 _SETS = np.arange(2**DOUBTS)[:, None] >> np.arange(DOUBTS) & 1
@@ -53,15 +52,18 @@ def key_length(hashes: int) -> int:
     return int(np.clip(np.log2(hashes / BUCKET_SIZE).round(), SHORTEST_KEY, LONGEST_KEY))
 
 
-def hash_terms(terms: np.ndarray, key_bits: int) -> np.ndarray:
-    """Hash (pictures, rows, FREQUENCIES, columns, FREQUENCIES) terms of a grid of windows.
+def hash_windows(
+    grays: np.ndarray, waves: np.ndarray, pairs: np.ndarray, key_bits: int
+) -> np.ndarray:
+    """Hash windows of (pictures, side, side) grays.
 
+    A window is a row of `pairs`: its down and its across among the (spans, FREQUENCIES, side) waves.
     Returns (3, pictures, windows) uint64: the signs, the strong terms, and the positions of the
     key's terms from the weakest up, in four bits each. A blank window has no strong term.
     """
-    hashes = np.zeros((3, terms.size // TERMS), np.uint64)
-    _hash_terms(terms.reshape(-1, *terms.shape[2:]), key_bits, hashes)
-    return hashes.reshape(3, len(terms), -1)
+    hashes = np.empty((3, len(grays), len(pairs)), np.uint64)
+    _hash_windows(np.require(grays, np.float32, ["C", "W"]), waves, pairs, key_bits, hashes)
+    return hashes
 
 
 class HashTable:
@@ -102,44 +104,79 @@ class HashTable:
 
 
 @summing_kernel
-def _hash_terms(terms: np.ndarray, key_bits: int, hashes: np.ndarray) -> None:
-    """Lay out a block of windows term by term, so that they are hashed side by side in SIMD."""
-    columns, values = terms.shape[2], np.empty((TERMS, BLOCK), np.float32)
-    for start in range(0, hashes.shape[1], BLOCK):
-        end = min(start + BLOCK, hashes.shape[1])
-        for window in range(np.uint64(end - start)):
-            row, column = divmod(np.uint32(start + window), np.uint32(columns))
-            for down in range(FREQUENCIES):
-                for across in range(FREQUENCIES):
-                    term = down * FREQUENCIES + across
-                    values[_BITS[term], window] = _WEIGHTS[term] * terms[row, down, column, across]
-        signs, strong, doubts = hashes[0, start:end], hashes[1, start:end], hashes[2, start:end]
-        _hash_block(values, key_bits, signs, strong, doubts)
+def _hash_windows(
+    grays: np.ndarray, waves: np.ndarray, pairs: np.ndarray, key_bits: int, hashes: np.ndarray
+) -> None:
+    """A block of pictures goes through the cosine transform side by side, in SIMD."""
+    side = grays.shape[1]
+    planes = np.zeros((side, side, BLOCK), np.float32)
+    rows = np.empty((FREQUENCIES, side, BLOCK), np.float32)
+    terms = np.empty((FREQUENCIES, FREQUENCIES, BLOCK), np.float32)
+    values, words = np.empty((TERMS, BLOCK), np.float32), np.empty((3, BLOCK), np.uint64)
+    for start in range(0, len(grays), BLOCK):
+        count = min(BLOCK, len(grays) - start)
+        for y in range(side):
+            for lane in range(count):
+                for x in range(side):
+                    planes[y, x, lane] = grays[start + lane, y, x]
+        for window, (down, across) in enumerate(pairs):
+            if not window or down != pairs[window - 1, 0]:
+                _multiply(waves[down], planes.reshape(side, -1), rows.reshape(FREQUENCIES, -1))
+            for frequency in range(FREQUENCIES):
+                _multiply(waves[across], rows[frequency], terms[frequency])
+            _hash_block(terms.reshape(TERMS, BLOCK), key_bits, values, words)
+            for lane in range(count):
+                for word in range(3):
+                    hashes[word, start + lane, window] = words[word, lane]
 
 
 @summing_kernel
-def _hash_block(
-    values: np.ndarray, key_bits: int, signs: np.ndarray, strong: np.ndarray, doubts: np.ndarray
-) -> None:
-    windows, means = len(signs), np.zeros(BLOCK, np.float32)
+def _multiply(waves: np.ndarray, lines: np.ndarray, out: np.ndarray) -> None:
+    """A matrix product that skips the lines outside the window. It adds four lines at a time."""
+    out[:] = 0
+    for at in range(0, len(lines), 4):
+        if waves[0, at] or waves[0, at + 3]:
+            for wave in range(FREQUENCIES):
+                a, b, c, d = (
+                    waves[wave, at],
+                    waves[wave, at + 1],
+                    waves[wave, at + 2],
+                    waves[wave, at + 3],
+                )
+                for spot in range(lines.shape[1]):
+                    out[wave, spot] += (
+                        a * lines[at, spot]
+                        + b * lines[at + 1, spot]
+                        + c * lines[at + 2, spot]
+                        + d * lines[at + 3, spot]
+                    )
+
+
+@summing_kernel
+def _hash_block(terms: np.ndarray, key_bits: int, sizes: np.ndarray, words: np.ndarray) -> None:
+    words[:] = 0
+    signs, strong, doubts = words[0], words[1], words[2]
+    means = np.zeros(BLOCK, np.float32)
     for bit in range(np.uint64(TERMS)):
-        for window in range(windows):
-            signs[window] |= np.uint64(values[bit, window] > 0) << bit
-            means[window] += abs(values[bit, window]) * np.float32(1 / TERMS)
+        term = _TERM_OF_BIT[bit]
+        for lane in range(BLOCK):
+            signs[lane] |= np.uint64(terms[term, lane] > 0) << bit
+            sizes[bit, lane] = _WEIGHTS[term] * abs(terms[term, lane])
+            means[lane] += sizes[bit, lane] * np.float32(1 / TERMS)
     for bit in range(np.uint64(TERMS)):
-        for window in range(windows):
-            is_strong = (abs(values[bit, window]) > means[window]) & (means[window] > FAINTEST)
-            strong[window] |= np.uint64(is_strong) << bit
-    ranks = np.zeros((key_bits, windows), np.uint32)
+        for lane in range(BLOCK):
+            is_strong = (sizes[bit, lane] > means[lane]) & (means[lane] > FAINTEST)
+            strong[lane] |= np.uint64(is_strong) << bit
+    ranks = np.zeros((key_bits, BLOCK), np.uint32)
     for bit in range(key_bits):
         for lower in range(bit):  # one of each two moves up, so that no ranks tie
-            for window in range(windows):
-                is_stronger = abs(values[bit, window]) > abs(values[lower, window])
-                ranks[bit, window] += is_stronger
-                ranks[lower, window] += not is_stronger
+            for lane in range(BLOCK):
+                is_stronger = sizes[bit, lane] > sizes[lower, lane]
+                ranks[bit, lane] += is_stronger
+                ranks[lower, lane] += not is_stronger
     for bit in range(np.uint64(key_bits)):
-        for window in range(windows):
-            doubts[window] |= bit << np.uint64(4 * ranks[bit, window])
+        for lane in range(BLOCK):
+            doubts[lane] |= bit << np.uint64(4 * ranks[bit, lane])
 
 
 @summing_kernel

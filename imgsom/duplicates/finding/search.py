@@ -19,7 +19,6 @@ from imgsom.records import Progress
 BATCH = 256  # pictures a task
 OVERHEAD = 150  # a picture costs a sweep as much as this many windows more
 MAPPED_FOR_GOOD = 250_000  # thumbnails; more are mapped for each use, to stay out of memory
-HASHED_AT_ONCE = 8192  # windows
 
 # The pixels a side, the steps of `refine`, and how far the correlation may still fall short.
 ALIGNMENT_LEVELS = (14, 3, 0.04), (20, 3, 0.0)
@@ -106,11 +105,7 @@ class Thumbnails:
         return pixels.reshape(-1, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
 
     def hashes(self, windows: Windows, key_bits: int, numbers: np.ndarray) -> np.ndarray:
-        size = max(1, HASHED_AT_ONCE // len(windows))
-        grays, middles = _split(self._mapped()[numbers], size), _split(self._middles(numbers), size)
-        return np.concatenate(
-            list(map(partial(windows.hashes, key_bits=key_bits), grays, middles)), 1
-        )
+        return windows.hashes(self._mapped()[numbers], self._middles(numbers), key_bits)
 
     def tallness(self, numbers: np.ndarray) -> np.ndarray:
         return self._sizes[numbers, 1] / self._sizes[numbers, 0]

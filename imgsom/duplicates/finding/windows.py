@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsom.duplicates.alignment import box_transform, warp_each
-from imgsom.duplicates.finding.hashing import FREQUENCIES, hash_terms
+from imgsom.duplicates.finding.hashing import FREQUENCIES, hash_windows
 from imgsom.features.fingerprint import THUMBNAIL_SIDE
 
 Span = tuple[float, float]  # from and to, along one axis; backward if it is mirrored
@@ -30,9 +30,10 @@ class Windows:
         self, grids: Sequence[Grid], angles: Sequence[float] = (0,), in_middle: bool = False
     ) -> None:
         self._side = side = MIDDLE_SIDE if in_middle else THUMBNAIL_SIDE
-        self._waves = [(_cosines(y, side), _cosines(x, side).T.copy()) for y, x in grids]
-        boxes = [(x[0], y[0], x[1], y[1]) for down, across in grids for y in down for x in across]
-        self._boxes = box_transform(np.array(boxes))
+        spans = np.array([(y, x) for down, across in grids for y in down for x in across])
+        distinct, pairs = np.unique(spans.reshape(-1, 2), axis=0, return_inverse=True)
+        self._waves, self._pairs = _cosines(distinct, side), pairs.reshape(-1, 2)
+        self._boxes = box_transform(spans[:, [1, 0, 1, 0], [0, 0, 1, 1]])
         self._turns = np.array([_turn(angle) for angle in angles])
         self._in_middle = in_middle
         self.fills_cell = np.tile(is_cell(self._boxes, 0.05), len(angles)) & (not in_middle)
@@ -45,15 +46,9 @@ class Windows:
         views = thumbnails.astype(np.float32)
         if self._in_middle or len(self._turns) > 1:
             views = warp_each(views, self._frames(middles)[:, None] @ self._turns, self._side)
-        views, side, hashes = views.reshape(-1, *views.shape[-2:]), self._side, []
-        for down, across in self._waves:
-            if len(down) < across.shape[1]:  # the cheaper product goes first
-                terms = (down @ views).reshape(-1, side) @ across
-            else:
-                terms = down @ (views.reshape(-1, side) @ across).reshape(len(views), side, -1)
-            shape = len(views), len(down) // FREQUENCIES, FREQUENCIES, -1, FREQUENCIES
-            hashes.append(hash_terms(terms.reshape(shape), key_bits))
-        return np.concatenate(hashes, axis=2).reshape(3, len(thumbnails), len(self))
+        views = views.reshape(-1, self._side, self._side)
+        hashes = hash_windows(views, self._waves, self._pairs, key_bits)
+        return hashes.reshape(3, len(thumbnails), len(self))
 
     def shapes(self, sizes: np.ndarray) -> np.ndarray:
         """(pictures, windows) logarithms of width over height, for thumbnails of these sizes."""
@@ -105,13 +100,13 @@ def _centered(*lengths: float) -> list[Span]:
     return [(0.5 - length / 2, 0.5 + length / 2) for length in lengths]
 
 
-def _cosines(spans: Sequence[Span], side: int) -> np.ndarray:
-    """(spans * FREQUENCIES, side) waves, each averaged over the pixels that it meets."""
-    start, end = np.array(spans).T[:, :, None, None]
+def _cosines(spans: np.ndarray, side: int) -> np.ndarray:
+    """(spans, FREQUENCIES, side) waves, each averaged over the pixels that it meets."""
+    start, end = spans.T[:, :, None, None]
     edges = ((np.linspace(0, 1, side + 1) - start) / (end - start)).clip(0, 1)
     integrals = edges * np.sinc(np.arange(FREQUENCIES)[:, None] * edges)
     waves = np.diff(integrals) * np.sign(end - start)
-    return waves.reshape(-1, side).astype(np.float32)
+    return waves.astype(np.float32)
 
 
 def _turn(degrees: float) -> np.ndarray:
