@@ -1,6 +1,5 @@
 """The steps of `duplicates`: find pairs by thumbnail, verify them in the files, then decide."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +16,8 @@ from imgsom.duplicates.finding import LinkSearch
 from imgsom.duplicates.records import Also, CopyGroup
 from imgsom.duplicates.verifying import Judge
 from imgsom.errors import UsageError
+from imgsom.images.limits import reuse_freed_memory
+from imgsom.pool import Pool
 from imgsom.queries.selection import allowed
 from imgsom.records import Progress, Selection
 from imgsom.store import copies
@@ -41,8 +42,8 @@ def find_copies(
     _check_folders(store, selection.within, against)
     progress = progress or (lambda *_: None)
     catalog = Catalog(store, copies.Scope(selection, allowed(store, selection), against))
-    threads = min(MOST_THREADS, usable_cores())
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
+    reuse_freed_memory()
+    with threadpool_limits(1, "blas"), Pool(min(MOST_THREADS, usable_cores())) as pool:
         search, judge = LinkSearch(catalog, pool, progress), Judge(store, catalog, pool, progress)
         comparer, wishes = Comparer(store, catalog, pool, progress), Wishes(store)
         keepers = Keepers(catalog, comparer, wishes, Surroundings(store))

@@ -10,7 +10,7 @@ from benchmarks.copies_edits import EDITS, HARD_EDITS, crop
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame, screenshot
 from imgsom import Library
 from imgsom.duplicates.finding import search
-from imgsom.duplicates.verifying import judge
+from imgsom.duplicates.verifying import examine
 from imgsom.errors import ImgsomError
 
 SCENES = ["astronaut-1", "cat-1", "coffee-1", "camera-1", "tissue-1", "coins-1"]
@@ -25,8 +25,8 @@ def taken_at(time):
 @pytest.fixture
 def checks(monkeypatch):
     """What the fine check says of each pair that gets it."""
-    made, compare = [], judge.compare
-    monkeypatch.setattr(judge, "compare", lambda *pair: made.append(v := compare(*pair)) or v)
+    made, compare = [], examine.compare
+    monkeypatch.setattr(examine, "compare", lambda *pair: made.append(v := compare(*pair)) or v)
     return made
 
 

@@ -57,7 +57,7 @@ def hash_windows(
 ) -> np.ndarray:
     """Hash windows of (pictures, side, side) grays.
 
-    A window is a row of `pairs`: its down and its across among the (spans, FREQUENCIES, side) waves.
+    A row of `pairs` names a window's two spans, down and across, in (spans, FREQUENCIES, side) waves.
     Returns (3, pictures, windows) uint64: the signs, the strong terms, and the positions of the
     key's terms from the weakest up, in four bits each. A blank window has no strong term.
     """
@@ -160,8 +160,9 @@ def _hash_block(terms: np.ndarray, key_bits: int, sizes: np.ndarray, words: np.n
     for bit in range(np.uint64(TERMS)):
         term = _TERM_OF_BIT[bit]
         for lane in range(BLOCK):
-            signs[lane] |= np.uint64(terms[term, lane] > 0) << bit
-            sizes[bit, lane] = _WEIGHTS[term] * abs(terms[term, lane])
+            value = _WEIGHTS[term] * terms[term, lane]
+            signs[lane] |= np.uint64(value > 0) << bit
+            sizes[bit, lane] = abs(value)
             means[lane] += sizes[bit, lane] * np.float32(1 / TERMS)
     for bit in range(np.uint64(TERMS)):
         for lane in range(BLOCK):

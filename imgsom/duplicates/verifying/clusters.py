@@ -73,7 +73,7 @@ class Clusters:
                 hoped[one] = other
                 chosen.append((index, first))
         # Pairs that share a picture go together, so that it is decoded once.
-        chosen.sort(key=lambda choice: _root(hoped, choice[1]))
+        chosen.sort(key=lambda choice: (_root(hoped, choice[1]), choice[1]))
         return links[[index for index, _ in chosen]], links[waiting]
 
 
