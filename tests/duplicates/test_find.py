@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps
 from benchmarks.copies_edits import EDITS, HARD_EDITS, crop
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame, screenshot
 from imgsom import Library
+from imgsom.duplicates import find as finding
+from imgsom.duplicates import workers
 from imgsom.duplicates.finding import search
 from imgsom.duplicates.verifying import examine
 from imgsom.errors import ImgsomError
@@ -20,6 +22,12 @@ def taken_at(time):
     exif = Image.Exif()
     exif.get_ifd(0x8769)[0x9003] = f"2024:05:01 {time}"
     return exif
+
+
+def oval(size):
+    mask = Image.new("L", size)
+    ImageDraw.Draw(mask).ellipse((0, 0, *size), 255)
+    return mask
 
 
 @pytest.fixture
@@ -91,6 +99,25 @@ def test_a_photo_is_found_in_the_collage_that_it_was_cut_to_fit(find, save, phot
     save(collage, "collage.jpg")
     save(photo("coffee-1"), "coffee.jpg")
     assert find() == {"coffee.jpg": {"collage.jpg": "edited"}}
+
+
+def test_a_subject_on_white_may_be_brightened_but_not_given_another_shade(find, save, photo):
+    product = Image.new("RGB", (400, 400), "white")
+    product.paste(photo("coffee-1").resize((220, 220)), (90, 90), oval((220, 220)))
+    save(product, "product.jpg")
+    save(product.point(lambda level: 1.35 * level), "brighter.jpg")
+    save(product.point(lambda level: 150 + level * 105 / 255), "pale.jpg")
+    assert [{keeper, *copies} for keeper, copies in find().items()] == [
+        {"product.jpg", "brighter.jpg"}
+    ]
+
+
+def test_a_dark_picture_is_found_with_the_black_corners_of_a_slight_turn(find, save, photo):
+    image = photo("astronaut-1")
+    image.paste("black", mask=ImageOps.invert(oval(image.size).filter(ImageFilter.MaxFilter(31))))
+    save(image, "level.jpg")
+    save(image.rotate(3, Image.Resampling.BICUBIC), "turned.jpg")
+    assert len(find()) == 1
 
 
 def test_a_wallpaper_with_one_word_has_a_copy_but_not_one_with_another_word(find, save):
@@ -250,6 +277,17 @@ def test_jpegs_that_differ_only_in_metadata_are_not_decoded(find, save, photo, c
     stripped = save(photo("cat-1"), "a.jpg")
     stripped.write_bytes(stripped.read_bytes() + b"trailer")
     assert (find(), checks) == ({"tagged.jpg": {"a.jpg": "edited"}}, [])
+
+
+def test_a_child_process_gives_what_a_thread_gives(monkeypatch, find, save, photo, checks):
+    monkeypatch.setattr(finding, "usable_cores", lambda: 2)
+    monkeypatch.setattr(workers, "LEAST_PAIRS_FOR_PROCESSES", 1)
+    monkeypatch.setattr(workers, "BATCH_PAIRS", 1)
+    for scene in (scenes := SCENES[:4]):
+        save(photo(scene), f"{scene}.jpg")
+        save(crop(0.8, photo(scene), Random(0)), f"{scene} part.jpg")
+    assert find() == {f"{scene}.jpg": {f"{scene} part.jpg": "edited"} for scene in scenes}
+    assert len(checks) < len(scenes)
 
 
 def test_verdicts_are_remembered(find, save, photo, checks):

@@ -57,7 +57,7 @@ def hash_windows(
 ) -> np.ndarray:
     """Hash windows of (pictures, side, side) grays.
 
-    A row of `pairs` names a window's two spans, down and across, in (spans, FREQUENCIES, side) waves.
+    A row of `pairs` names a window's span down and its span across, as rows of `waves`.
     Returns (3, pictures, windows) uint64: the signs, the strong terms, and the positions of the
     key's terms from the weakest up, in four bits each. A blank window has no strong term.
     """

@@ -11,6 +11,7 @@ from imgsom.duplicates.verifying.overlay import Overlay, depth_inside
 # The difference that compression and resampling usually stay under, in gray levels.
 NOISE, NOISE_BY_CONTRAST = 17.0, 0.75
 NOISE_BY_RANGE, LEAST_NOISE = 0.15, 4.0  # in a faint picture, a faint change is content
+RETONING_NOISE = 12.0  # at most: colors clip one by one, which no curve of gray can follow
 BLOCKS = 6  # a side
 BLOCK_CONTRAST = 2.0  # gray levels; a block with less shows too little to judge
 WORST_BLOCKS = 30  # percent
@@ -30,6 +31,7 @@ class Changes:
         # Slow differences are ignored: a change of saturation moves the gray of colorful areas.
         sudden = abs(self.difference - smooth(self.difference, 1, 2, 4)) * shared
         noise = np.clip(NOISE_BY_RANGE * np.ptp(overlay.first), LEAST_NOISE, NOISE)
+        noise += min(overlay.retoning, RETONING_NOISE)
         self.changed = sudden > noise + NOISE_BY_CONTRAST * contrast
 
     def agreement(self, where: np.ndarray | None = None) -> float:

@@ -20,7 +20,9 @@ SPARSE = 0.93  # the plain share of an icon, a logo or a lone word
 STRAY_PIXELS = 1
 ZOOMED = 0.8  # of the area
 UNTURNED = 0.004
-RESAVED_TONE, RETONED, RECOLORED = 1.5, 6, 15  # gray levels, on average
+RESAVED_TONE, RETONED = 1.5, 6  # gray levels, on average
+# Brightening leaves a white backdrop as it is, too. So a subject that keeps its hue may shift more.
+RECOLORED, RECOLORED_IN_ONE_HUE = 15, 45
 BLURRED = 2  # steps; resampling alone takes one
 
 
@@ -143,10 +145,11 @@ class _Pair:
 
     def _is_same_artwork(self) -> bool:
         """Where little is shown, a new color, shape or direction makes a new picture."""
-        if not self.hues.same_hue or self.overlay.is_recolored(RECOLORED):
-            return False
-        first, second = self.first, self.second
+        first, second, hues = self.first, self.second, self.hues
         is_icon = _is_sparse(first, second) or first.is_transparent or second.is_transparent
+        limit = RECOLORED if is_icon or hues.is_gray[0] != hues.is_gray[1] else RECOLORED_IN_ONE_HUE
+        if not hues.same_hue or (self.overlay.same_backdrop and self.overlay.retoning > limit):
+            return False
         return not is_icon or (self.same_frame and bool((np.diag(self.transform) > 0.5).all()))
 
     @cached_property

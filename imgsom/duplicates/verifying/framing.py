@@ -13,8 +13,9 @@ SLACK = 1.5  # pixels of the coarser picture
 PADDING_LEVELS = 8  # by which a border may vary around its gray level
 PADDED_SHARE = 0.5  # leaves room for a line of text
 CARRIES_ON = 0.6
-FILLED = 0.97
-TILT = 0.12  # a slope of 7 degrees, which no hand shakes by
+FILLED, SAME_STRIP = 0.97, 0.9
+# No hand shakes by a slope of 7 degrees, nor turns a camera about the very middle of its frame.
+TILT, TILT_ABOUT_MIDDLE, SAME_MIDDLE = 0.12, 0.01, 0.004
 AMPLE = 0.25  # of a picture: more than a caption adds
 SEAM, SEAM_SAMPLES = 3, 64  # pixels across it, and samples along it
 SEAM_RATIO = 2.0  # of the step across it to the steps beside it
@@ -51,6 +52,11 @@ def surplus(own: Detail, other: Detail, transform: np.ndarray) -> Surplus:
     outside = depth < -_slack(own, other, transform)
     if not outside.any():
         return Surplus()
+    if not juts_out(own, other.with_border(), transform):
+        # What passed for the other's border may be the same strip of sky.
+        in_border = warp(other.gray, transform, own.gray.shape)[own.inner][outside]
+        if (abs(in_border - gray[outside]) <= 2 * PADDING_LEVELS).mean() >= SAME_STRIP:
+            return Surplus()
     at_level = abs(gray - np.int16(np.bincount(gray[outside]).argmax())) <= PADDING_LEVELS
     plain, is_tilted = at_level[outside].mean(), _is_tilted(transform, own, other)
     is_padded = bool(plain >= PADDED_SHARE)
@@ -99,7 +105,8 @@ def _has_seam(own: Detail, into_own: np.ndarray) -> bool:
 
 def _is_tilted(transform: np.ndarray, own: Detail, other: Detail) -> bool:
     x, y = abs(transform[:2, 0] * other.size)
-    return bool(min(x, y) > TILT * max(x, y))
+    is_about_middle = abs(transform[:2] @ [0.5, 0.5, 1] - 0.5).max() < SAME_MIDDLE
+    return bool(min(x, y) > (TILT_ABOUT_MIDDLE if is_about_middle else TILT) * max(x, y))
 
 
 def _slack(own: Detail, other: Detail, transform: np.ndarray) -> float:

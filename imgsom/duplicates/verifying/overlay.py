@@ -17,6 +17,7 @@ MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders blee
 SMALLEST_OVERLAY = 100  # pixels
 SAMPLES = 4000  # pixels, on which tone and blur are matched
 TONE_SAMPLES, TONE_SPREAD = 12, 24
+BACKDROP_LEVELS, SAME_BACKDROP = 15, 2
 EQUAL_LEVELS, MOSTLY_EQUAL = 4, 0.55
 BLUR_REACHES = (1, 1, 1, 1, 2, 2, 2, 3, 4, 5)
 BLUR_GAIN = 0.975  # more blur must shrink the difference to this share
@@ -31,19 +32,8 @@ class Overlay:
     shared: np.ndarray  # where both show something
     cut: tuple[slice, ...]  # the rows and columns of the first picture that these arrays hold
     blur: int  # steps by which the second was the blurrier; negative if the first was
-    tone_curve: np.ndarray  # for each gray level of the first picture, that of the second
-    tone_counts: np.ndarray  # how often each of those levels occurs
-
-    @property
-    def retoning(self) -> float:
-        """By how many gray levels the tones differed, on average."""
-        return float(np.average(abs(self.tone_curve - np.arange(256)), weights=self.tone_counts))
-
-    def is_recolored(self, levels: float) -> bool:
-        """Whether the subject has another tone while its backdrop has the same."""
-        shifts, backdrop = abs(self.tone_curve - np.arange(256)), self.tone_counts.argmax()
-        subject = self.tone_counts * (abs(np.arange(256) - backdrop) > levels)
-        return shifts[backdrop] <= 2 and shifts @ subject > levels * subject.sum()
+    retoning: float  # by how many gray levels their tones differed, apart from the backdrop
+    same_backdrop: bool  # whether the commonest shade had one tone in both
 
 
 def align(first: Detail, second: Detail, transform: np.ndarray) -> np.ndarray | None:
@@ -112,19 +102,26 @@ def overlays(first: Detail, second: Detail, transform: np.ndarray) -> Iterator[O
     if (matched.blur or matched.retoning) and (
         abs(one - other)[shared] <= EQUAL_LEVELS
     ).mean() >= MOSTLY_EQUAL:
-        curve = np.arange(256, dtype=np.float32)
-        yield Overlay(one[cut], other[cut], shared[cut], cut, 0, curve, matched.tone_counts)
+        yield Overlay(one[cut], other[cut], shared[cut], cut, 0, 0, same_backdrop=True)
 
 
 def _match(first: np.ndarray, second: np.ndarray, shared: np.ndarray, cut: tuple) -> Overlay:
     spots = np.flatnonzero(shared)
     spots = spots[:: len(spots) // SAMPLES | 1]
-    curve, counts = _tone_curve(first.take(spots), second.take(spots))
+    curve = _tone_curve(first.take(spots), second.take(spots))
     first, second, blur = _match_blur(first, second, curve, spots)
     if blur:
-        curve, counts = _tone_curve(first.take(spots), second.take(spots))
-    retoned = curve.take((first[cut] + 0.5).astype(np.uint8))
-    return Overlay(retoned, second[cut], shared[cut], cut, blur, curve, counts)
+        curve = _tone_curve(first.take(spots), second.take(spots))
+    levels = _levels(first.take(spots))
+    backdrop, shifts = np.bincount(levels).argmax(), abs(curve - np.arange(256))
+    subject = levels[abs(levels - backdrop) > BACKDROP_LEVELS]
+    retoning = float(shifts[subject if len(subject) else backdrop].mean())
+    retoned, is_same = curve.take(_levels(first[cut])), shifts[backdrop] <= SAME_BACKDROP
+    return Overlay(retoned, second[cut], shared[cut], cut, blur, retoning, is_same)
+
+
+def _levels(gray: np.ndarray) -> np.ndarray:
+    return (gray + 0.5).astype(np.intp)
 
 
 def _match_blur(
@@ -134,7 +131,7 @@ def _match_blur(
     pictures = [first, second]
 
     def mismatch(one: np.ndarray, other: np.ndarray) -> float:
-        return abs(curve.take((one.take(spots) + 0.5).astype(np.uint8)) - other.take(spots)).mean()
+        return abs(curve.take(_levels(one.take(spots))) - other.take(spots)).mean()
 
     least = mismatch(first, second)
     for side in (0, 1):
@@ -150,7 +147,7 @@ def _match_blur(
     return first, second, 0
 
 
-def _tone_curve(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _tone_curve(source: np.ndarray, target: np.ndarray) -> np.ndarray:
     """For each gray level of the source the target's, by medians, which a caption cannot sway."""
     bands = (source * (1 / 16)).astype(np.intp)
     shifts = (target - source + 255.5).astype(np.intp)
@@ -162,7 +159,7 @@ def _tone_curve(source: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, np.
     used[counts.argmax()] = True
     levels = np.bincount(bands, source, 16)[used] / counts[used]
     curve = np.arange(256) + np.interp(np.arange(256), levels, median[used] - 255)
-    return curve.clip(0, 255).astype(np.float32), np.bincount((source + 0.5).astype(int), None, 256)
+    return curve.clip(0, 255).astype(np.float32)
 
 
 def _without_detail(gray: np.ndarray, shrinking: float) -> np.ndarray:
