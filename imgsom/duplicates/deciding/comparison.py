@@ -2,11 +2,10 @@
 
 import logging
 import threading
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Executor
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +16,13 @@ from imgsom.duplicates.deciding.inventory import take_inventory
 from imgsom.duplicates.deciding.origin import Lead, lead
 from imgsom.duplicates.deciding.rendition import has_same_shape, is_rendition
 from imgsom.duplicates.deciding.versions import Version
+from imgsom.duplicates.workers import map_pairs
 from imgsom.errors import DatabaseError, PictureError
+from imgsom.pool import Pool
 from imgsom.records import Progress
 from imgsom.store import copies
 from imgsom.store.database import Store
+from imgsom.system import batches
 
 COMPARISON_VERSION = 4  # raise it when two files would be compared differently
 
@@ -29,8 +31,7 @@ UNREAD = "what could not be checked"
 
 MORE_PIXELS = 1.03  # a side
 IN_FRAME = 0.03  # of a side
-A_JOB, A_SAVE = 50, 500  # pairs
-INVENTORIES = 2048  # that are remembered; a camera's takes about 20 KB
+A_SAVE = 500  # pairs
 LARGE, HUGE = 8_000_000, 50_000_000  # pixels; a pair takes 15 bytes for each
 
 # By the part of a transform that turns, in a frame that runs from 0 to 1.
@@ -44,6 +45,8 @@ _TURNS = {
     (0, 1, 1, 0): Image.Transpose.TRANSPOSE,
     (0, -1, -1, 0): Image.Transpose.TRANSVERSE,
 }
+
+_GATES = threading.Semaphore(1), threading.Semaphore(3)
 
 log = logging.getLogger(__name__)
 
@@ -136,14 +139,36 @@ def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:
     return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], Lead.MORE_DETAIL)
 
 
+def _compare_batch(
+    pairs: list[tuple[Entry, Entry, Image.Transpose | None, bool]],
+) -> list[Comparison]:
+    @lru_cache(2)
+    def opened(entry: Entry) -> Version:
+        return Version(entry.best.path, take_inventory(entry.best.path, entry.is_raw))
+
+    found = []
+    with _gate(entry for pair in pairs for entry in pair[:2]):
+        for first, second, turn, may_match in pairs:
+            try:
+                found.append(compare_files(opened(first), opened(second), turn, may_match))
+            except (PictureError, OSError, SyntaxError, ValueError, MemoryError) as error:
+                log.debug("Not compared: %s", error)
+                found.append(_UNREAD)
+    return found
+
+
+def _gate(entries: Iterable[Entry]) -> AbstractContextManager:
+    """Bounds the memory that all threads take together."""
+    pixels = max(entry.best.width * entry.best.height for entry in entries)
+    return nullcontext() if pixels < LARGE else _GATES[pixels < HUGE]
+
+
 class Comparer:
     """Compares pairs on a pool of threads, and keeps the results in the index."""
 
-    def __init__(self, store: Store, catalog: Catalog, pool: Executor, progress: Progress) -> None:
+    def __init__(self, store: Store, catalog: Catalog, pool: Pool, progress: Progress) -> None:
         self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
         self._known: dict[tuple[int, int], Comparison] = {}
-        self._gates = threading.Semaphore(1), threading.Semaphore(3)
-        self._inventory = lru_cache(INVENTORIES)(take_inventory)
         self._can_save = True
 
     def __getitem__(self, numbers: tuple[int, int]) -> Comparison:
@@ -153,16 +178,16 @@ class Comparer:
     def prepare(self, pairs: Iterable[Question]) -> None:
         """Pairs that start with one picture should come together, so that it is decoded once."""
         pairs = [p for p in pairs if p[:2] not in self._known and p[1::-1] not in self._known]
-        for start in range(0, len(pairs), A_SAVE):
-            self._progress("Comparing files", start, len(pairs))
-            jobs = defaultdict(list)
-            for place, pair in enumerate(self._recall(pairs[start : start + A_SAVE])):
-                jobs[pair.first, place // A_JOB].append(pair)
-            new = {}
-            for found in self._pool.map(self._compare, jobs.values()):
-                new.update(found)
+        pairs = self._recall(pairs)
+        tasks = [
+            (self._catalog[p.first], self._catalog[p.second], *self._framing(p)) for p in pairs
+        ]
+        results = map_pairs(self._pool, _compare_batch, tasks)
+        for number, some in enumerate(batches(pairs, A_SAVE)):
+            self._progress("Comparing files", number * A_SAVE, len(pairs))
+            new = dict(zip((pair[:2] for pair in some), islice(results, len(some)), strict=True))
             self._known.update(new)
-            self._save({pair: found for pair, found in new.items() if found is not _UNREAD})
+            self._save({pair: found for pair, found in new.items() if found != _UNREAD})
         if pairs:
             self._progress("Comparing files", len(pairs), len(pairs))
 
@@ -183,22 +208,6 @@ class Comparer:
                 unknown.append(pair)
         return unknown
 
-    def _compare(self, pairs: list[Question]) -> dict[tuple[int, int], Comparison]:
-        found, first = dict.fromkeys((pair[:2] for pair in pairs), _UNREAD), None
-        with self._gate(self._catalog[number] for pair in pairs for number in pair[:2]):
-            for pair in pairs:
-                try:
-                    first = first or self._open(pair.first)
-                    second = self._open(pair.second)
-                    found[pair[:2]] = compare_files(first, second, *self._framing(pair))
-                except (PictureError, OSError, SyntaxError, ValueError, MemoryError) as error:
-                    log.debug("Not compared: %s", error)
-        return found
-
-    def _open(self, number: int) -> Version:
-        entry = self._catalog[number]
-        return Version(entry.best.path, self._inventory(entry.best.path, entry.is_raw))
-
     def _framing(self, pair: Question) -> tuple[Image.Transpose | None, bool]:
         """How the second is turned, and whether it may be the first, whole and unchanged."""
         first, second = self._catalog[pair.first], self._catalog[pair.second]
@@ -212,11 +221,6 @@ class Comparer:
         is_edited = pair.is_edited or (pair.is_filtered and sorted(size) == sorted(other))
         # How a RAW was developed is a look, even where it is the look of the RAW's own preview.
         return _TURNS.get(key), is_whole and not (is_edited or first.is_raw or second.is_raw)
-
-    def _gate(self, entries: Iterable[Entry]) -> AbstractContextManager:
-        """Bounds the memory that all threads take together."""
-        pixels = max(entry.best.width * entry.best.height for entry in entries)
-        return nullcontext() if pixels < LARGE else self._gates[pixels < HUGE]
 
     def _save(self, found: dict[tuple[int, int], Comparison]) -> None:
         rows = {
