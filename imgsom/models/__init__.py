@@ -117,7 +117,9 @@ def load_encoder(spec: ModelSpec) -> "Encoder":
     with _loading:
         if spec not in _encoders:
             path = _image_model(spec)
-            _encoders[spec] = Encoder(spec.name, path, spec.size, spec.mean, spec.std)
+            _encoders[spec] = Encoder(
+                spec.name, path, spec.size, spec.mean, spec.std, spec.short_side
+            )
         return _encoders[spec]
 
 
@@ -140,7 +142,9 @@ def _adjusted(
     model: BuiltIn, size: int | None, mean: tuple[float, ...], std: tuple[float, ...]
 ) -> ModelSpec:
     usual = model.spec
-    spec = replace(usual, size=size or usual.size, mean=mean or usual.mean, std=std or usual.std)
+    spec = replace(usual, mean=mean or usual.mean, std=std or usual.std)
+    if size:
+        spec = replace(spec, size=size, short_side=None)
     if spec != usual and not model.takes_any_size:
         raise UsageError(f"The model {spec.name} has its own size, mean and std. Leave them out.")
     return spec

@@ -29,10 +29,11 @@ class Encoder:
         size: int | None,
         mean: Sequence[float],
         std: Sequence[float],
+        short_side: int | None = None,
     ) -> None:
-        """Without `size`, the model's own is used."""
-        self.name = name
-        self._session = self._start(path, size or USUAL_SIZE)
+        """Without `size`, the model's own is used. The others are as in `ModelSpec`."""
+        self.name, self._short_side = name, short_side
+        self._session = self._start(path)
         self._fit_input(size)
         outputs = [output.name for output in self._session.get_outputs()]
         self._output = next((name for name in _SUMMARY_OUTPUTS if name in outputs), outputs[0])
@@ -52,7 +53,10 @@ class Encoder:
         return self._encode(picture.image)
 
     def _encode(self, image: Image.Image) -> np.ndarray:
-        planes = resampled(image, self._size).transpose(2, 0, 1)
+        width, height = self._size
+        if short := self._short_side:
+            width, height = (short, height) if image.width < image.height else (width, short)
+        planes = resampled(image, (width, height)).transpose(2, 0, 1)
         if self._dtype != "u1":  # A model that takes bytes normalizes them itself.
             planes = np.multiply(planes, self._scale, order="C")
             planes -= self._shift
@@ -62,7 +66,6 @@ class Encoder:
             (output,) = self._session.run([self._output], {self._input: batch})
             vector = self._pool(np.asarray(output, np.float32))
         except Exception as error:  # ONNX Runtime's errors have no closer base.
-            width, height = self._size
             raise self._misfit(f"it fails on a picture of {width}×{height}") from error
         length = np.sqrt(np.square(vector).sum())
         if not np.isfinite(length):
@@ -78,9 +81,9 @@ class Encoder:
             return output.mean(axis=(0, 2, 3) if channels_first else (0, 1, 2))
         return output.reshape(-1, output.shape[-1]).mean(axis=0)
 
-    def _start(self, path: str, size: int) -> Any:
+    def _start(self, path: str) -> Any:
         try:
-            return start_session(path, height=size, width=size)
+            return start_session(path)
         except Exception as error:
             cause = " ".join(str(error).split()).rpartition("failed:")[2].strip(" .")
             raise self._misfit(f"ONNX Runtime cannot load it ({cause[:200]})") from error

@@ -80,7 +80,7 @@ class _Network(Graph):
         scale = gain / np.sqrt(variance + _NORM_EPSILON)
         kernel = self.weights(f"{name}.weight") * scale[:, None, None, None]
         bias = shift - mean * scale
-        if kernel.size >= _LEAST_WEIGHTS_IN_BYTES:
+        if kernel.shape[-1] == 1 and kernel.size >= _LEAST_WEIGHTS_IN_BYTES:
             places = self.add("Transpose", x, perm=[0, 2, 3, 1])
             places = self.add(activation, self._in_bytes(places, kernel, bias))
             return self.add("Transpose", places, perm=[0, 3, 1, 2])
@@ -139,11 +139,19 @@ class _Network(Graph):
 
 MOBILENET = register(
     BuiltIn(
-        ModelSpec("mobilenet", _WEIGHTS.sha256, 224, IMAGENET_MEAN, IMAGENET_STD, 1280, recipe=1),
+        ModelSpec(
+            "mobilenet",
+            _WEIGHTS.sha256,
+            224,
+            IMAGENET_MEAN,
+            IMAGENET_STD,
+            dimensions=1280,
+            short_side=192,  # nearer to a photo's shape than a square, and a seventh less work
+        ),
         repository="timm/mobilenetv3_large_100.ra_in1k",
         commit="96f46a1c52932f27492dff66c72378eb99b443a7",
         originals=(_WEIGHTS,),
-        rate=190,
+        rate=210,
         convert=_convert,
         takes_any_size=True,
     )

@@ -6,11 +6,8 @@ from typing import Any
 _FATAL_ONLY = 4
 
 
-def start_session(path: str | os.PathLike[str], **axes: int) -> Any:
-    """Threads may share the session. A picture a core is faster than all cores on one picture.
-
-    `axes` fixes the lengths of the inputs' named axes, which lets more layers be fused.
-    """
+def start_session(path: str | os.PathLike[str]) -> Any:
+    """Threads may share the session. A picture a core is faster than all cores on one picture."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -18,8 +15,6 @@ def start_session(path: str | os.PathLike[str], **axes: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = _FATAL_ONLY
-    for name, length in axes.items():
-        options.add_free_dimension_override_by_name(name, length)
     return onnxruntime.InferenceSession(
         os.fspath(path), options, ["CPUExecutionProvider"], enable_fallback=False
     )

@@ -35,6 +35,8 @@ class ModelSpec:
     """Raised when a picture's numbers change by more than rounding: old ones no longer compare."""
     forerunner: "ModelSpec | None" = None
     """The quick model that goes over everything first."""
+    short_side: int | None = None
+    """The input's side along a picture's shorter axis, if it is not square."""
 
     def __post_init__(self) -> None:
         # JSON turns tuples into lists and specs into dicts, which cannot be hashed.
@@ -46,7 +48,8 @@ class ModelSpec:
     @property
     def identity(self) -> str:
         """Equal for models whose vectors compare. Where the files lie plays no part."""
-        return f"{self.sha256} {self.recipe} {self.size} {self.mean} {self.std}"
+        sides = f"{self.size}x{self.short_side}" if self.short_side else self.size
+        return f"{self.sha256} {self.recipe} {sides} {self.mean} {self.std}"
 
     @property
     def reads_text(self) -> bool:

@@ -63,6 +63,15 @@ def test_a_released_spec_keeps_its_identity():
     spec = ModelSpec(**released, mean=[0.5, 0.5, 0.5], std=[1.0, 1.0, 0.2])
     assert spec.identity == "f4 1 224 (0.5, 0.5, 0.5) (1.0, 1.0, 0.2)"
     assert (spec.forerunner, spec.reads_text) == (None, False)
+    assert replace(spec, short_side=192).identity != spec.identity
+
+
+@pytest.mark.parametrize(("shape", "given"), [((30, 50), (6, 8)), ((50, 30), (8, 6))])
+def test_a_short_side_lies_along_the_shorter_axis_of_a_picture(shape, given, tmp_path):
+    body = "s = Shape<start=2>(x) y = Cast<to=1>(s)"
+    path = write_model(tmp_path / "model.onnx", "float[1, 3, H, W] x", "float[2] y", body)
+    encoder = load_encoder(replace(resolve_model(path, size=8), short_side=6))
+    assert 10 * encoder.encode(decode(np.zeros(shape, np.uint8))) == pytest.approx(given)
 
 
 def test_a_model_that_changed_or_vanished_is_refused(tmp_path):

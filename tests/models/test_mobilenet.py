@@ -30,10 +30,11 @@ def mobilenet():
 
 
 def test_the_assembled_graph_agrees_with_timm(mobilenet):
+    square = load_encoder(resolve_model("mobilenet", size=224))
     as_timm_saw_it = decode(FIXTURES / "cat-1.jpg").image.resize(
         (224, 224), Image.Resampling.BICUBIC
     )
-    vector = mobilenet.encode(decode(as_timm_saw_it))
+    vector = square.encode(decode(as_timm_saw_it))
     assert (vector.shape, vector.dtype) == ((MOBILENET.dimensions,), np.float32)
     errors = vector[::40] - np.array(TIMM_REFERENCE.split(), float)
     assert np.abs(errors).mean() < 0.002  # of the int8 layers
