@@ -36,8 +36,8 @@ _STAGES = (
     (3, 2, "HardSwish"),
 )
 _NORM_EPSILON = 1e-5
-# Only late 1×1 convolutions have this many. In bytes, the early ones lose more and gain no time.
-_LEAST_WEIGHTS_IN_BYTES = 30_000
+# The first 1×1 convolutions have fewer. In bytes, they lose more and gain no time.
+_LEAST_WEIGHTS_IN_BYTES = 4000
 
 # The classifier's guesses add what a picture is to how it looks. Softened, several of them count.
 _GUESSES = 50
