@@ -178,8 +178,8 @@ def scheme_for(model: ModelSpec | None) -> Scheme:
     subject = None
     if quick := model.forerunner if model and model.reads_text else model:
         descriptors.append(subject := _of_model("subject", quick))
-        recipes["subject"] = Recipe(subject, unit, 128)
-        blend = {"subject": 0.7, "whitened look": 0.3}
+        recipes["subject"] = Recipe(subject, unit, 96, whitening=0.1)
+        blend = {"subject": 0.68, "whitened look": 0.32}
         measures[:0] = ("blend", blend), ("subject", {"subject": 1})
     if model and model.reads_text:
         descriptors.append(
