@@ -25,7 +25,9 @@ from PIL import Image
 
 from benchmarks.measuring import print_table, seconds_of
 from imgsom import models
+from imgsom.images.decode import decode
 from imgsom.models import originals, siglip
+from imgsom.models.encoder import Encoder
 from imgsom.models.graph import WeightsFile
 from imgsom.models.model_cache import model_folder
 from imgsom.models.runtime import start_session
@@ -82,7 +84,12 @@ def on_every_core(work: Callable, items: Iterable) -> np.ndarray:
 
 
 def jpegs(folders: list[Path]) -> list[Path]:
-    return [path for folder in folders for path in sorted(folder.rglob("*.jpg"))]
+    return [path.resolve() for folder in folders for path in sorted(folder.rglob("*.jpg"))]
+
+
+def captions(folder: Path) -> list[tuple[str, Path]]:
+    with (folder / "captions.csv").open(encoding="utf-8", newline="") as file:
+        return [(row["caption"], (folder / row["path"]).resolve()) for row in csv.DictReader(file)]
 
 
 def peer(folders: list[Path]) -> None:
@@ -91,8 +98,6 @@ def peer(folders: list[Path]) -> None:
 
 
 def speed(_: list[Path]) -> None:
-    from imgsom.images.decode import decode
-
     picture = decode(Path(__file__).parents[1] / "fixtures" / "cat-1.jpg")
     calls = {"The peer": partial(peer_encoder(), picture.image)}
     for name in models.BUILT_IN:
@@ -105,8 +110,6 @@ def speed(_: list[Path]) -> None:
 
 def float_vectors(paths: list[Path], texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
     """What SigLIP gives in float32, with no token merged."""
-    from imgsom.models.encoder import Encoder
-
     spec = models.SIGLIP
     files = originals.from_hub(models.BUILT_IN[spec.name], lambda *_: None)
     weights = WeightsFile(files[siglip.WEIGHTS.name])
@@ -123,18 +126,14 @@ def float_vectors(paths: list[Path], texts: list[str]) -> tuple[np.ndarray, np.n
     )
 
 
-def picture_vectors(encoder, paths: list[Path]) -> np.ndarray:
-    from imgsom.images.decode import decode
-
+def picture_vectors(encoder: Encoder, paths: list[Path]) -> np.ndarray:
     return on_every_core(lambda path: encoder.encode(decode(path, encoder.size)), paths)
 
 
 def recall(folders: list[Path]) -> None:
-    paths = jpegs(folders)
-    with (folders[0] / "captions.csv").open(encoding="utf-8", newline="") as file:
-        captions = list(csv.DictReader(file))
-    texts = [row["caption"] for row in captions]
-    photos = [paths.index(folders[0] / row["path"]) for row in captions]
+    paths, described = jpegs(folders), captions(folders[0])
+    texts = [text for text, _ in described]
+    photos = [paths.index(path) for _, path in described]
     spec = models.resolve_model("siglip")
     ours = picture_vectors(models.load_encoder(spec), paths), models.embed_texts(spec, texts)
     exact = float_vectors(paths, texts)

@@ -1,7 +1,7 @@
 """Search by words, through a real index: how right it is, and how soon.
 
     python -m benchmarks.words quality --captions FOLDER --others FOLDER --kinds FOLDER
-    python -m benchmarks.words estimates --kinds FOLDER... --others FOLDER... --exact N
+    python -m benchmarks.words estimates --kinds FOLDER --captions FOLDER --others FOLDER...
     python -m benchmarks.words soon --web FOLDER... --work DIR --count N --exact N
     python -m benchmarks.words queries --kinds FOLDER --others FOLDER... --work DIR --count N
 
@@ -11,7 +11,6 @@ index up with mixes of real vectors, and keeps it in DIR.
 """
 
 import argparse
-import csv
 import tempfile
 from pathlib import Path
 
@@ -27,7 +26,7 @@ from benchmarks.measuring import (
     run,
     seconds_of,
 )
-from benchmarks.models import peer_model
+from benchmarks.models import captions, peer_model
 from imgsom import Library
 from imgsom.descriptors import WORDS
 from imgsom.features.blocks import unit
@@ -39,23 +38,23 @@ PEER = [*IMGSOM[:2], "benchmarks.models", "peer"]
 PEER_PICTURES = 1000
 
 
-def by_kind(library: Library, truth: dict[Path, str], **filters: Path) -> float:
+def by_kind(library: Library, truth: dict[Path, str]) -> float:
     """The share of the first ten for a kind's name that are of that kind."""
     kinds = sorted(set(truth.values()))
-    hits = [
-        truth.get(m.path) == kind for kind in kinds for m in library.search(kind, k=10, **filters)
-    ]
+    hits = [truth.get(m.path) == kind for kind in kinds for m in library.search(kind, k=10)]
+    return float(np.mean(hits))
+
+
+def by_caption(library: Library, folder: Path, k: int) -> float:
+    """The share of captions whose photo is among the first `k`."""
+    hits = [path in [m.path for m in library.search(text, k=k)] for text, path in captions(folder)]
     return float(np.mean(hits))
 
 
 def quality(library: Library, arguments: argparse.Namespace) -> None:
-    (kinds,), folder = arguments.kinds, arguments.captions.resolve()
+    kinds, folder = arguments.kinds, arguments.captions
     library.index(folder, *arguments.others, model="siglip")
-    with (folder / "captions.csv").open(encoding="utf-8", newline="") as file:
-        captions = list(csv.DictReader(file))
-    first = [
-        library.search(row["caption"], k=1)[0].path == folder / row["path"] for row in captions
-    ]
+    first = by_caption(library, folder, 1)
     library.forget(folder, *arguments.others)
     library.index(kinds)
     truth = ground_truth(kinds)
@@ -63,7 +62,7 @@ def quality(library: Library, arguments: argparse.Namespace) -> None:
         truth[m.path] == kind for path, kind in truth.items() for m in library.similar(path, 9)
     ]
     rows = [
-        ["A caption's photo is first", float(np.mean(first))],
+        ["A caption's photo is first", first],
         ["P@10 of a kind's name", by_kind(library, truth)],
         ["P@9 of similar", float(np.mean(alike))],
     ]
@@ -71,14 +70,17 @@ def quality(library: Library, arguments: argparse.Namespace) -> None:
 
 
 def estimates(library: Library, arguments: argparse.Namespace) -> None:
-    truths = list(map(ground_truth, arguments.kinds))
-    library.index(*arguments.kinds, *arguments.others, model="siglip", exact=arguments.exact)
-    early = [by_kind(library, truth) for truth in truths]
+    def shares() -> list[float]:
+        return [by_kind(library, ground_truth(kinds)), by_caption(library, folder, 10)]
+
+    kinds, folder = arguments.kinds, arguments.captions
+    library.index(kinds, folder, *arguments.others, model="siglip", exact=arguments.exact)
+    early = shares()
     library.index()
-    exact = [by_kind(library, truth) for truth in truths]
-    rows = [[f.name, a, b, a / b] for f, a, b in zip(arguments.kinds, early, exact, strict=True)]
-    title = f"P@10 among {library.info().pictures:,} pictures"
-    print_table(title, ["Kinds", f"--exact {arguments.exact}", "All exact", "Ratio"], rows)
+    names = ["P@10 of a kind's name", "A caption's photo is in the first ten"]
+    rows = [[name, a, b, a / b] for name, a, b in zip(names, early, shares(), strict=True)]
+    title = f"Among {library.info().pictures:,} pictures"
+    print_table(title, ["", f"--exact {arguments.exact}", "All exact", "Ratio"], rows)
 
 
 def soon(library: Library, arguments: argparse.Namespace) -> None:
@@ -100,10 +102,10 @@ def queries(library: Library, arguments: argparse.Namespace) -> None:
     small, large = (arguments.work / f"words-{size}.db" for size in ("small", arguments.count))
     if not small.exists():
         with Library(small) as real:
-            real.index(*arguments.kinds, *arguments.others, model="siglip")
+            real.index(arguments.kinds, *arguments.others, model="siglip")
     if not large.exists():
         inflate(small, large, arguments.count)
-    texts = sorted(set(ground_truth(arguments.kinds[0]).values()))
+    texts = sorted(set(ground_truth(arguments.kinds).values()))
     rows = [_query_costs(database, texts) for database in (small, large)]
     header = ["Pictures", "Times start-up", "Peak MB", "Text tower, ms", "Search, ms", "Agreement"]
     print_table("A query in words", [*header, "Bytes a picture"], rows)
@@ -140,9 +142,9 @@ def main() -> None:
     parts = {part.__name__: part for part in (quality, estimates, soon, queries)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    for name in ("--kinds", "--others", "--web"):
+    for name in ("--others", "--web"):
         parser.add_argument(name, type=Path, nargs="+", default=[])
-    for name in ("--captions", "--work"):
+    for name in ("--kinds", "--captions", "--work"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--count", type=int, default=5000)
     parser.add_argument("--exact", type=int, default=500)

@@ -27,10 +27,10 @@ from imgsom.models.spec import (
     IMAGENET_STD,
     BuiltIn,
     ModelSpec,
-    Progress,
     TextEncoder,
     missing_files,
 )
+from imgsom.records import Progress, quiet
 
 if TYPE_CHECKING:
     from imgsom.models.encoder import Encoder
@@ -59,17 +59,13 @@ _text_encoders: dict[ModelSpec, TextEncoder] = {}
 _loading = threading.Lock()
 
 
-def _unreported(stage: str, done: int, total: int | None) -> None:
-    pass
-
-
 def resolve_model(
     text: str,
     *,
     size: int | None = None,
     mean: Sequence[float] | None = None,
     std: Sequence[float] | None = None,
-    progress: Progress = _unreported,
+    progress: Progress = quiet,
 ) -> ModelSpec:
     """Find a model, and make sure that it runs.
 
@@ -99,7 +95,7 @@ def resolve_model(
     return spec
 
 
-def fetch_model(spec: ModelSpec, progress: Progress = _unreported) -> None:
+def fetch_model(spec: ModelSpec, progress: Progress = quiet) -> None:
     """Make a remembered model and its forerunner ready to load. This may download weights."""
     if spec.name not in BUILT_IN:
         load_encoder(spec)
@@ -206,7 +202,7 @@ def _folder_at_hand(spec: ModelSpec, part: str) -> Path:
         logger.info("Converting the model %s, which is missing or damaged.", spec.name)
         return found
 
-    return converted(model, part, cached_originals, _unreported)
+    return converted(model, part, cached_originals, quiet)
 
 
 def _built_in(spec: ModelSpec) -> BuiltIn:

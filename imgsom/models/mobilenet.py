@@ -151,7 +151,7 @@ MOBILENET = register(
         repository="timm/mobilenetv3_large_100.ra_in1k",
         commit="96f46a1c52932f27492dff66c72378eb99b443a7",
         originals=(_WEIGHTS,),
-        rate=210,
+        rate=200,
         convert=_convert,
         takes_any_size=True,
     )

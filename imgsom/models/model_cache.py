@@ -10,7 +10,8 @@ import xxhash
 
 from imgsom.errors import ModelError
 from imgsom.models.originals import sha256_of
-from imgsom.models.spec import BuiltIn, ModelSpec, Progress
+from imgsom.models.spec import BuiltIn, ModelSpec
+from imgsom.records import Progress
 from imgsom.system import cache_folder
 
 _MANIFEST = "manifest.json"

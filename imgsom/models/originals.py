@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from imgsom.errors import ModelError
-from imgsom.models.spec import BUILT_IN, BuiltIn, Original, Progress
+from imgsom.models.spec import BUILT_IN, BuiltIn, Original
+from imgsom.records import Progress
 
 _MEGABYTE = 1_000_000
 

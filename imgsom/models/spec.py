@@ -15,7 +15,6 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 # What a conversion writes. Pictures need the files named "image.*", and words those named "text.*".
 IMAGE_MODEL = "image.onnx"
 
-Progress = Callable[[str, int, int | None], None]
 TextEncoder = Callable[[str], np.ndarray]
 
 

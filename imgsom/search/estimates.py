@@ -12,14 +12,15 @@ from imgsom.features.blocks import lengths, unit
 
 LEAST_FIRST_ROUND, FIRST_ROUND_SHARE, MOST_FIRST_ROUND = 500, 0.01, 2048
 
-SHARPNESS = 2  # of the Gaussian kernel, on unit vectors
-RIDGE = 0.1
+_SHARPNESS = 2  # of the Gaussian kernel, on unit vectors
+_RIDGE = 0.1
 _JITTER = 1e-4  # two anchors may be equal
 # Regression shrinks what it is unsure of, which would rank every estimate below any exact vector.
 # So each is given this share of the usual length.
-CONFIDENCE = 0.8
+_CONFIDENCE = 0.8
 
 MOST_REVISED = 300
+_SHARPNESS_AMONG_CANDIDATES, _RIDGE_AMONG_CANDIDATES = 1, 0.05
 _TEMPERATURE = 0.05  # of scores. Good matches count for more than poor ones.
 _REVISION = 0.75  # its weight against the first estimate
 _LIKENESS_POWER = 6  # only near neighbors draw a vector
@@ -48,17 +49,14 @@ class Estimator(NamedTuple):
         known = _directions(subspace, quick)
         kept = most_instructive(known, np.zeros(len(known), bool), first_round(pictures))
         nearness = _kernel(known, known[kept]).astype(float)
-        normal = nearness.T @ nearness + RIDGE * nearness[kept]  # Nyström's method
+        normal = nearness.T @ nearness + _RIDGE * nearness[kept]  # Nyström's method
         weights = _ridge(normal, nearness.T @ slow, _JITTER).astype(np.float32)
-        return cls(subspace, known[kept], weights, CONFIDENCE * lengths(slow).mean(keepdims=True))
+        length = _CONFIDENCE * lengths(slow).mean(keepdims=True)
+        return cls(subspace, known[kept], weights, length)
 
     def __call__(self, quick: np.ndarray) -> np.ndarray:
         nearness = _kernel(_directions(self.subspace, quick), self.anchors)
         return unit(nearness @ self.weights) * self.length
-
-
-def _directions(subspace: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    return unit((numbers - subspace[:, 0]) @ subspace[:, 1:])
 
 
 def revised(scores: np.ndarray, quick: np.ndarray, seen: np.ndarray) -> np.ndarray:
@@ -76,8 +74,8 @@ def revised(scores: np.ndarray, quick: np.ndarray, seen: np.ndarray) -> np.ndarr
     vectors = unit(pull / pull.sum(axis=0) @ vectors)  # one that is like many draws each less
     odds = np.exp(scores / _TEMPERATURE)
     usual = odds[seen].mean()
-    nearness = _kernel(vectors, vectors[seen], sharpness=1)
-    again = usual + nearness @ _ridge(nearness[seen], odds[seen] - usual, RIDGE / 2)
+    nearness = _kernel(vectors, vectors[seen], _SHARPNESS_AMONG_CANDIDATES)
+    again = usual + nearness @ _ridge(nearness[seen], odds[seen] - usual, _RIDGE_AMONG_CANDIDATES)
     odds += _REVISION * (again.clip(0) - odds)
     return np.where(seen, scores, _TEMPERATURE * np.log(odds))
 
@@ -86,8 +84,7 @@ def most_instructive(quick: np.ndarray, seen: np.ndarray, count: int) -> list[in
     """The rows to see next, so that every row has a near one that was seen (facility location).
 
     A row with many like it counts less, since a query needs a few pictures of each subject and not
-    all of the commonest. On a varied library, estimates from these find twice as much as from a
-    random sample.
+    all of the commonest.
     """
     vectors = _centered(quick)
     nearness = vectors @ vectors.T
@@ -108,6 +105,10 @@ def most_instructive(quick: np.ndarray, seen: np.ndarray, count: int) -> list[in
     return chosen
 
 
+def _directions(subspace: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    return unit((numbers - subspace[:, 0]) @ subspace[:, 1:])
+
+
 def _centered(quick: np.ndarray) -> np.ndarray:
     """Unit vectors without what all these pictures share, so that what tells them apart counts."""
     vectors = unit(quick)
@@ -118,5 +119,5 @@ def _ridge(matrix: np.ndarray, targets: np.ndarray, ridge: float) -> np.ndarray:
     return np.linalg.solve(matrix + ridge * np.eye(len(matrix)), targets)
 
 
-def _kernel(first: np.ndarray, second: np.ndarray, sharpness: float = SHARPNESS) -> np.ndarray:
+def _kernel(first: np.ndarray, second: np.ndarray, sharpness: float = _SHARPNESS) -> np.ndarray:
     return np.exp(sharpness * (first @ second.T - 1))
