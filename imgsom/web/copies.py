@@ -10,8 +10,9 @@ from imgsom.duplicates.records import Copy, CopyGroup, Decision, MovePlan, MoveR
 from imgsom.errors import UsageError
 from imgsom.identity import hash_bytes
 from imgsom.library import Library
-from imgsom.web.protocol import Count, Id, OutdatedError, PathText, Shared, reply, shared
-from imgsom.web.review import Review, Scope
+from imgsom.web.protocol import Count, Id, OutdatedError, PathText, Shared, reply
+from imgsom.web.review import Scope
+from imgsom.web.status import Offline, Reviewed
 
 GROUPS = 30
 MOST_LISTED = 2000  # of the lines of a plan or a report; its counts are always whole
@@ -23,20 +24,22 @@ async def _scope(within: PathText | None = None, series: bool = False) -> Scope:
     return Scope(within, series)
 
 
-Reviewed = Annotated[Review, shared("review")]
 Scoped = Annotated[Scope, Depends(_scope)]
 
 
 @router.get("/copies")
-def groups(library: Shared, review: Reviewed, scope: Scoped, k: Count = GROUPS) -> Response:
+def groups(
+    library: Shared, review: Reviewed, scope: Scoped, offline: Offline, k: Count = GROUPS
+) -> Response:
     """With a `stage`, a search is under way, and any groups are those of the one before."""
-    found = review.findings(scope)
+    set_aside = len(library.set_aside())
+    found = review.findings(scope, on_disk=(set_aside, offline))
     groups = found.groups or []
     spare = [copy.bytes for group in groups for copy in group.spare]
     totals = {"count": len(groups), "spare": len(spare), "spare_bytes": sum(spare)}
     decisions = [{"key": _key(d), "kind": d.kind, "paths": d.paths} for d in library.decisions()]
     shown = {"groups": found.groups and groups[:k], "decisions": decisions}
-    return reply(found._asdict() | shown | totals)
+    return reply(found._asdict() | shown | totals | {"set_aside": set_aside})
 
 
 @router.post("/copies/refresh")

@@ -27,7 +27,6 @@ class Findings(NamedTuple):
     """Of the search that will replace them, if the index has changed."""
     holds: bool
     """Whether they show every decision and move, so that a plan can be made of them."""
-    set_aside: int
 
 
 class _Search:
@@ -86,18 +85,19 @@ class Review:
         self._running: dict[Scope, _Search] = {}
         self._finished: dict[Scope, _Search] = {}
         self._plan: tuple[str, MovePlan, _Search] | None = None
-        self._set_aside = 0
+        self._on_disk: object = None
         self._lock = threading.Lock()
 
-    def findings(self, scope: Scope) -> Findings:
-        if (set_aside := len(self._library.set_aside())) != self._set_aside:
-            self._set_aside = set_aside
+    def findings(self, scope: Scope, on_disk: object) -> Findings:
+        """`on_disk` is another whenever files have been moved, or a drive has come or gone."""
+        if on_disk != self._on_disk:
+            self._on_disk = on_disk
             self.discard()
         if search := self._search_for(scope):
             wait([search.groups], _PATIENCE_SECONDS)
         search, last = self._search_for(scope), self._finished.get(scope)
         groups, holds = (last.groups.result(), self._holds(last)) if last else (None, False)
-        return Findings(groups, search.stage if search else None, holds, set_aside)
+        return Findings(groups, search.stage if search else None, holds)
 
     def discard(self) -> None:
         with self._lock:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Response
+from fastapi import APIRouter, Body, Depends, Response
 
 from imgsom.color import FAMILIES
 from imgsom.errors import UsageError
@@ -22,16 +22,20 @@ Folders = Annotated[list[Path], shared("folders")]  # as `info` last saw them
 Jobs = Annotated[Indexer, shared("indexer")]
 
 
+def _offline(folders: Folders) -> list[int]:
+    return [number for number, folder in enumerate(folders) if not is_online(folder)]
+
+
+Offline = Annotated[list[int], Depends(_offline)]
+Reviewed = Annotated[Review, shared("review")]
+
+
 @router.get("/status")
-def status(
-    library: Shared, folders: Folders, indexer: Jobs, review: Annotated[Review, shared("review")]
-) -> Response:
+def status(library: Shared, offline: Offline, indexer: Jobs, review: Reviewed) -> Response:
     """The page asks every second, and asks all else again when the version is another."""
     job = indexer.job  # first, so that a job that has ended is in the version
-    offline = [number for number, folder in enumerate(folders) if not is_online(folder)]
-    return reply(
-        {"version": str([*library.changes(), offline]), "job": job, "moving": review.moving}
-    )
+    version = str([*library.changes(), offline])
+    return reply({"version": version, "job": job, "moving": review.moving})
 
 
 @router.get("/info")

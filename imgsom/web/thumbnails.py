@@ -83,6 +83,8 @@ def as_jpeg(source: Source, side: int, exact: bool = False) -> bytes:
     buffer = io.BytesIO()
     options = {"quality": 100, "subsampling": 0} if exact else {"quality": QUALITY}
     image = decode(source, side if exact else min(side, _SCREEN_ROWS)).image
-    image.thumbnail((side, side), Image.Resampling.LANCZOS)
+    if (scale := side / max(image.size)) < 1:  # Pillow's `thumbnail` leaves a thin one no rows
+        width, height = (max(1, round(scale * length)) for length in image.size)
+        image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
     image.save(buffer, "JPEG", **options)
     return buffer.getvalue()

@@ -88,6 +88,15 @@ def test_the_groups_follow_what_a_command_does(groups, other, photos, tmp_path):
     assert list(groups()) == ["cat-1.jpg"]
 
 
+def test_the_groups_follow_a_drive_that_comes_and_goes(client, groups, photos):
+    client.get("info")
+    before = groups()
+    photos.rename(elsewhere := photos.with_name("elsewhere"))
+    assert not any(groups().values())
+    elsewhere.rename(photos)
+    assert groups() == before
+
+
 def test_a_decision_reworks_only_its_own_group(client, groups, library, id_of, monkeypatch):
     before, find, asked = groups(), library.duplicates, []
     monkeypatch.setattr(
@@ -164,8 +173,9 @@ def test_copies_are_reviewed_moved_and_put_back_by_keyboard(page, visit, library
     expect_keepers("cat-1.jpg", "rocket-1.jpg")
     assert library.decisions() == []
 
-    press("gray.jpg", "x")
+    press("gray.jpg", "x", "k")
     expect_keepers("cat-1.jpg")
+    assert [decision.kind for decision in library.decisions()] == ["not copies"]
     page.keyboard.press("u")
     expect_keepers("cat-1.jpg", "rocket-1.jpg")
     press("gray.jpg", "Enter", "z", " ")

@@ -74,12 +74,12 @@ def test_files_show_as_they_are_on_disk(page, visit, other, photos):
     Image.open(photos / "cat-1.jpg").resize((100, 200)).save(photos / "cat-1.jpg")
     (photos / "cat-2.jpg").unlink()
     visit("pictures?name=cat")
-    expect(page.get_by_title("cat-2.jpg", exact=True)).to_have_text("deleted or moved")
+    expect(page.get_by_title("cat-2.jpg", exact=True)).to_contain_text("deleted or moved")
     edited = page.locator(".tile img").first.element_handle()
     page.wait_for_function("(image) => image.height > 1.9 * image.width", arg=edited)
     photos.rename(photos.with_name("elsewhere"))
     expect(page.locator(".offline")).to_contain_text(str(photos))
-    expect(page.locator(".missing")).to_have_text(["offline"] * 4)
+    expect(page.locator(".missing span")).to_have_text(["offline"] * 4)
 
 
 def test_a_folder_fills_in_while_the_page_is_open(page, visit, server, tmp_path):

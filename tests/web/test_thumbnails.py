@@ -1,3 +1,4 @@
+import io
 import os
 import sys
 from base64 import b64decode
@@ -29,6 +30,10 @@ def test_the_first_thumbnails_come_with_the_results_if_they_are_quick(client, li
     assert (b64decode(small.split(",")[1]), large) == (as_jpeg(photos / "cat-1.jpg", 560), None)
     (photos / "cat-1.jpg").write_text("no picture any more")
     assert client.get("search?name=cat").json()["thumbnails"] == [None, None]
+
+
+def test_the_thinnest_picture_has_a_thumbnail():
+    assert Image.open(io.BytesIO(as_jpeg(Image.new("RGB", (4000, 1)), 320))).size == (320, 1)
 
 
 def test_the_cache_stays_within_its_bound_across_runs(cache, photos):

@@ -32,9 +32,10 @@ function page() {
   const { view, data, params, error } = state.shown ?? {};
   const title = data && view.title(data, params);
   document.title = title ? `${title} · imgsom` : "imgsom";
+  const trouble = state.trouble && !error && banner("trouble", state.trouble.message);
   return [
-    h("header", { classes: { working: isSlow() } }, top(), filterRow()),
-    troubles(),
+    h("header", { classes: { working: isSlow() } }, top(), filterRow(), trouble),
+    offlineBanner(),
     indexingBanner(),
     h(
       "main",
@@ -74,13 +75,10 @@ function top() {
 
 const logo = () => h("img", { src: "/static/icon.svg", alt: "" });
 
-function troubles() {
+function offlineBanner() {
   const offline = state.info?.folders.filter(({ online }) => !online).map(({ path }) => path) ?? [];
   const text = `Offline: ${offline.join(", ")}. Searching works; connect it to see the pictures.`;
-  return [
-    state.trouble && !state.shown?.error && banner("trouble", state.trouble.message),
-    offline.length > 0 && banner("offline", text),
-  ];
+  return offline.length > 0 && banner("offline", text);
 }
 
 function failed(error) {

@@ -25,8 +25,7 @@ const canGo = (copy) => copy.spare || copy.movable;
 export const goes = (copy, group) => canGo(copy) && (choices[keyOf(copy, group)] ?? copy.spare);
 
 function choose(copy, group, wanted) {
-  if (!canGo(copy))
-    return tell(`${fileName(copy)} cannot be moved. It has ${copy.holds.join(", ")}.`);
+  if (!canGo(copy)) return tell(`${fileName(copy)} cannot be moved. ${holdings(copy)}.`);
   if (wanted === copy.spare) delete choices[keyOf(copy, group)];
   else choices[keyOf(copy, group)] = wanted;
   sessionStorage.setItem("choices", JSON.stringify(choices));
@@ -37,9 +36,13 @@ export async function takeBack(...keys) {
 }
 
 async function decide(kind, copy, { keep }, said) {
-  const request = send("POST", "decisions", { kind, id: copy.id, keeper: keep.id });
-  const { made, has_replaced: hasReplaced } = await request;
+  if (pending.has(copy.id)) return; // a quick second key was meant for the next file
   pending.set(copy.id, kind);
+  const request = send("POST", "decisions", { kind, id: copy.id, keeper: keep.id });
+  const { made, has_replaced: hasReplaced } = await request.catch((error) => {
+    pending.delete(copy.id);
+    throw error;
+  });
 
   async function undo() {
     pending.delete(copy.id);
@@ -94,13 +97,16 @@ export function copyControls(copy, group, hasRoom = false) {
   );
 }
 
+export const holdings = ({ kind, holds }) =>
+  kind === "unchecked" ? "Stays until it can be checked" : `Holds ${holds.join(", ")}`;
+
 /** What a file is, and how it stands to its group: why it is the keeper, or what it holds. */
 export function fileFacts(file, { keep, why }) {
   const kind = file === keep ? h("b.badge.keep", {}, "Keep") : h("b.badge", {}, KINDS[file.kind]);
   const cover = file.covered_by && file.covered_by !== keep.path && lastPart(file.covered_by);
   const holds = file.spare
     ? h("p.good", {}, "Spare", cover && `, as a copy of ${cover}`)
-    : file !== keep && h("p.warning", {}, `Holds ${file.holds.join(", ")}`);
+    : file !== keep && h("p.warning", {}, holdings(file));
   return [
     h("p", {}, kind, faint(file === keep ? why : file.differences.join(", "))),
     h("p", {}, `${dimensions(file)} · ${bytes(file.bytes)}`),

@@ -2,7 +2,7 @@
 
 import { imageUrl } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { isInside } from "../core/format.js";
+import { fileName, isInside } from "../core/format.js";
 import { redraw, state } from "../core/state.js";
 
 const [TRIES, RETRY_MILLISECONDS] = [3, 1500];
@@ -25,7 +25,8 @@ export function absence({ path }) {
 export const photoUrl = ({ id, stamp }, size) => imageUrl(`pictures/${id}/jpeg/${size}`, { stamp });
 
 export function photo(picture, size = "medium", attributes = {}) {
-  const missing = (why) => h("span.photo.missing", { key: size }, h("span", {}, why));
+  const missing = (why) =>
+    h("span.photo.missing", { key: size }, h("b.label", {}, fileName(picture)), h("span", {}, why));
   if (!picture.stamp) return missing(absence(picture));
   const src = photoUrl(picture, size);
   const key = `${state.era} ${src}`;

@@ -4,7 +4,7 @@ import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, folderOf, lastPart, number, plural, progress, separator } from "../core/format.js";
 import { act, redraw, state, tell } from "../core/state.js";
-import { choices } from "./decisions.js";
+import { choices, holdings } from "./decisions.js";
 import { faint, layer, pathText, spacer } from "./widgets.js";
 
 const LAPSED = "The copies have changed meanwhile. Show the plan again.";
@@ -123,7 +123,7 @@ function line({ copy, target, keeper, companions }) {
     {},
     h("p", {}, way(copy.path, target)),
     companions.map(([from, to]) => h("p", {}, faint("with "), way(from, to))),
-    !copy.spare && h("p.warning", {}, `Holds ${copy.holds.join(", ")}`),
+    !copy.spare && h("p.warning", {}, holdings(copy)),
     h("p.faint", {}, pathText(keeper.path), " stays"),
   );
 }

@@ -73,7 +73,7 @@ function about(picture, details, error) {
       fact("Size", size),
       taken && fact("Taken", search(day(taken), taken.slice(0, 10)), ` ${taken.slice(11, 16)}`),
       camera && fact("Camera", search({ camera }, camera)),
-      fact("Folder", search({ within: folderOf(path) }, folderOf(path))),
+      fact("Folder", search({ within: folderOf(path) }, pathText(folderOf(path)))),
       twins.length > 0 && fact("Identical", listed(twins)),
       fact("Neuron", search({ at: String(neuron), seen: id }, String(neuron))),
       stamp && fact("Palette", palette(picture)),

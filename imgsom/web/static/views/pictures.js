@@ -149,7 +149,7 @@ function exampleBar(examples, params) {
     "div.bar.examples",
     {},
     examples.map((one) => example(one, params)),
-    examples.length === 1 && caption(examples[0]),
+    examples.length === 1 ? caption(examples[0]) : h("h1", {}, plural(examples.length, "example")),
     spacer(),
     h("span.faint.hint", {}, "Similar by"),
     h("div.choices", { role: "radiogroup", "aria-label": "Similar by" }, measures.map(choice)),
