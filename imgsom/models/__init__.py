@@ -199,7 +199,7 @@ def _folder_at_hand(spec: ModelSpec, part: str) -> Path:
         found = originals.from_hub_cache(model)
         if len(found) < len(model.originals):
             raise missing_files(spec.name)
-        logger.info("Converting the model %s, which is missing or damaged.", spec.name)
+        logger.info("Converting the model %s from its download.", spec.name)
         return found
 
     return converted(model, part, cached_originals, quiet)
