@@ -23,6 +23,7 @@ from itertools import cycle
 from pathlib import Path
 
 import httpx
+import numpy as np
 from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks.libraries import add_library_options, inflate, web_library
@@ -34,7 +35,7 @@ from imgsom.store.database import Store
 from imgsom.system import cache_folder
 from imgsom.web.search import PAGE
 
-PAINTS, STEPS, ROUNDS, COLLAGES = 6, 20, 40, 10_000
+PAINTS, STEPS, ROUNDS, COLLAGES = 5, 20, 40, 10_000
 LOOKING_SECONDS, PAUSE_SECONDS = 0.3, 0.05
 BEFORE_ENTER_SECONDS = 0, 0.1  # after the last letter: none at all, and a quick typist's
 WORDS = [
@@ -136,13 +137,12 @@ def milliseconds(action: Callable[..., object], *arguments: object, **options: o
     return 1000 * (time.perf_counter() - start)
 
 
-def first_paints(browser: Browser, url: str) -> tuple[float, float]:
-    """On a server that has just started, and the median of later visits."""
-    times = []
-    for _ in range(PAINTS):
-        with tab(browser, url) as page:
-            times.append(float(page.evaluate("window.painted")))
-    return times[0], statistics.median(times[1:])
+def first_paints(browser: Browser, database: Path) -> Iterator[float]:
+    """On a server that has just started, and on a second visit."""
+    with serving(database) as url:
+        for _ in range(2):
+            with tab(browser, url) as page:
+                yield page.evaluate("window.painted")
 
 
 def words(browser: Browser, database: Path) -> Iterator[tuple]:
@@ -194,7 +194,8 @@ def while_indexing(database: Path, folders: list[Path]) -> Iterator[tuple]:
         with serving(copy := shutil.copy(database, scratch)) as url:
             idle = answers(url, lambda _: True)
             command = [*IMGSOM, "index", *folders, "--db", copy]
-            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as indexing:
+            terminal = {"stdout": subprocess.DEVNULL, "start_new_session": True}  # another one
+            with subprocess.Popen(command, **terminal) as indexing:
                 busy["index"] = answers(url, lambda _: indexing.poll() is None)
                 indexing.terminate()
         with serving(shutil.copy(database, Path(scratch, "again.db")), *folders) as url:
@@ -206,11 +207,11 @@ def while_indexing(database: Path, folders: list[Path]) -> Iterator[tuple]:
 
 
 def report_paints(browser: Browser, databases: list[Path]) -> None:
+    rounds = [[list(first_paints(browser, one)) for one in databases] for _ in range(PAINTS)]
     rows = []
-    for database in databases:
+    for database, times in zip(databases, np.median(rounds, axis=0).tolist(), strict=True):
         with Library(database) as library, serving(database) as url:
-            size = f"{library.info().pictures:,}"
-            rows.append((size, *first_paints(browser, url), viewer(browser, url)))
+            rows.append((f"{library.info().pictures:,}", *times, viewer(browser, url)))
     _, first_cold, first_warm, _ = rows[0]
     print_table(
         "The map's first paint, in ms, and as a multiple of the first row's",

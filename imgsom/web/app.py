@@ -2,6 +2,7 @@
 
 import mimetypes
 from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -46,7 +47,9 @@ def create_app(library: Library, indexer: Indexer, token: str) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    yield
+    with ThreadPoolExecutor() as pool:
+        pool.submit(app.state.library.map)  # only to load what it needs, while the browser starts
+        yield
     app.state.review.discard()
 
 

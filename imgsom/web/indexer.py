@@ -58,7 +58,8 @@ class Indexer:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                start_new_session=True,  # Ctrl-C is for the server, which then stops the job
+                # Ctrl-C is for the server. In a new session, Linux would ignore the niceness.
+                process_group=0,
             )
             self._follower = threading.Thread(
                 target=self._follow, args=[self._process], daemon=True
