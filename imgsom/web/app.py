@@ -4,6 +4,7 @@ import mimetypes
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI, Request
@@ -11,14 +12,13 @@ from fastapi.exceptions import RequestValidationError
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 
-from imgsom.errors import ImgsomError
 from imgsom.library import Library
 from imgsom.system import cache_folder
 from imgsom.web import copies, naming, pictures, search, status
 from imgsom.web.guard import Guard
 from imgsom.web.indexer import Indexer
 from imgsom.web.outside import Outside
-from imgsom.web.protocol import explained, failure
+from imgsom.web.protocol import STATUSES, failure
 from imgsom.web.review import Review
 from imgsom.web.thumbnails import Thumbnails
 
@@ -39,7 +39,8 @@ def create_app(library: Library, indexer: Indexer, token: str) -> FastAPI:
         app.include_router(routes.router, prefix="/api")
     app.get("/")(_page)
     app.mount("/static", StaticFiles(directory=STATIC))
-    app.exception_handler(ImgsomError)(_refused)
+    for kind, code in STATUSES.items():
+        app.exception_handler(kind)(partial(_refused, code))
     app.exception_handler(RequestValidationError)(_malformed)
     app.add_middleware(Guard, token=token)
     return app
@@ -57,8 +58,8 @@ async def _page() -> Response:
     return FileResponse(STATIC / "index.html")
 
 
-async def _refused(_: Request, error: ImgsomError) -> Response:
-    return explained(error)
+async def _refused(code: int, _: Request, error: Exception) -> Response:
+    return failure(code, str(error))
 
 
 async def _malformed(_: Request, error: RequestValidationError) -> Response:

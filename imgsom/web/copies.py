@@ -18,13 +18,7 @@ GROUPS = 30
 MOST_LISTED = 2000  # of the lines of a plan or a report; its counts are always whole
 
 router = APIRouter()
-
-
-async def _scope(within: PathText | None = None, series: bool = False) -> Scope:
-    return Scope(within, series)
-
-
-Scoped = Annotated[Scope, Depends(_scope)]
+Scoped = Annotated[Scope, Depends()]
 
 
 @router.get("/copies")

@@ -17,7 +17,7 @@ class Dropped(NamedTuple):
 
 class Outside:
     def __init__(self, capacity: int = CAPACITY) -> None:
-        self._capacity = capacity
+        self._room = capacity
         self._pictures: dict[str, Dropped] = {}
         self._lock = threading.Lock()
 
@@ -26,12 +26,10 @@ class Outside:
         with self._lock:
             self._pictures.pop(key, None)
             self._pictures[key] = picture
-            while len(self._pictures) > 1 and self._used() > self._capacity:
+            held = self._pictures.values()
+            while len(held) > 1 and sum(len(p.content) + len(p.preview) for p in held) > self._room:
                 del self._pictures[next(iter(self._pictures))]
         return key
 
     def get(self, key: str) -> Dropped | None:
         return self._pictures.get(key)
-
-    def _used(self) -> int:
-        return sum(len(one.content) + len(one.preview) for one in self._pictures.values())

@@ -24,7 +24,8 @@ class OutdatedError(ImgsomError):
     """A request builds on an answer that no longer holds."""
 
 
-_STATUSES = {
+STATUSES = {
+    ImgsomError: 404,  # those with no status of their own are about what the index lacks
     UsageError: 400,
     MapChangedError: 409,
     OutdatedError: 409,
@@ -65,12 +66,6 @@ def reply(result: object, status: int = 200) -> Response:
 
 def failure(status: int, message: str) -> Response:
     return reply({"error": printable(message)}, status)
-
-
-def explained(error: ImgsomError) -> Response:
-    """The errors that have no status of their own are about something that the index lacks."""
-    kinds = (status for kind, status in _STATUSES.items() if isinstance(error, kind))
-    return failure(next(kinds, 404), str(error))
 
 
 def _plain(value: Any) -> object:

@@ -10,13 +10,13 @@ from imgsom.duplicates.records import CopyGroup, MovePlan, MoveReport, PictureFi
 from imgsom.library import Library
 from imgsom.records import Progress
 from imgsom.web.indexer import STARTING, Stage
-from imgsom.web.protocol import OutdatedError
+from imgsom.web.protocol import OutdatedError, PathText
 
 _PATIENCE_SECONDS = 0.4
 
 
 class Scope(NamedTuple):
-    within: str | None = None
+    within: PathText | None = None
     series: bool = False
 
 

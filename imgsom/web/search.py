@@ -51,12 +51,9 @@ class Search(BaseModel):
 
     def filters(self) -> dict[str, Any]:
         at = [Neuron.parse(text) for text in self.at]
-        plain = self.model_dump(include={"within", "label", "after", "before", "camera"})
-        name = self.name and _as_glob(self.name)
-        return plain | {"name": name, "neuron": at[-1] if at else None, "zoom": at[:-1]}
-
-    def ranking(self) -> dict[str, Any]:
-        return {"color": self.color, "flaw": self.flaw or ()}
+        plain = self.model_dump(include={"within", "label", "after", "before", "camera", "color"})
+        where = {"neuron": at[-1] if at else None, "zoom": at[:-1]}
+        return plain | where | {"name": self.name and _as_glob(self.name), "flaw": self.flaw or ()}
 
 
 @dataclass
@@ -81,7 +78,7 @@ def search(
         elif wanted.text:
             matches = _by_text(library, wanted.text, wanted)
         else:
-            matches = list(library.search(k=wanted.k, **wanted.ranking(), **wanted.filters()))
+            matches = list(library.search(k=wanted.k, **wanted.filters()))
     first = [inline(jpegs, match) for match in matches[: min(k, HEAD_START)]]
     found = {"matches": matches[:k], "more": len(matches) > k}
     return reply(found | {"examples": examples, "notes": notes, "thumbnails": first})
@@ -104,7 +101,7 @@ def _by_text(library: Library, text: str, wanted: Search) -> list[Match]:
     found: dict[int, Match] = {}
     for way in ways:
         if len(found) < wanted.k:
-            for match in library.search(k=wanted.k, **wanted.ranking(), **wanted.filters() | way):
+            for match in library.search(k=wanted.k, **wanted.filters() | way):
                 found.setdefault(match.id, match)
     return list(found.values())
 
@@ -140,7 +137,7 @@ def _similar(
         return []
     every = sources[True] + sources[False]
     twins = {twin.id for source in every for twin in library.identical(source)}
-    options = {"by": wanted.by, "text": wanted.text, **wanted.ranking(), **wanted.filters()}
+    options = {"by": wanted.by, "text": wanted.text, **wanted.filters()}
     try:
         found = library.similar(
             sources[True], wanted.k + len(every), unlike=sources[False], **options

@@ -8,9 +8,8 @@ import tempfile
 import threading
 import webbrowser
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Self
 
 import uvicorn
 
@@ -24,7 +23,7 @@ _GRACE_SECONDS = 2
 _OPENING_SECONDS = 120
 
 
-class Server:
+class Server(AbstractContextManager):
     """Holds its port from the start, so `url` can be opened before `run` is called."""
 
     def __init__(self, library: Library, port: int = 0) -> None:
@@ -44,9 +43,6 @@ class Server:
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         self._uvicorn = uvicorn.Server(config)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.indexer.stop()

@@ -3,7 +3,7 @@
 import { address, link } from "./core/address.js";
 import { h } from "./core/dom.js";
 import { plural, progress } from "./core/format.js";
-import { arrows, ignoreSecondClicks, moveFocus, onKeys } from "./core/keys.js";
+import { arrows, ignoreSecondClick, moveFocus, onKeys } from "./core/keys.js";
 import { act, isBehind, isSlow, redraw, start, state } from "./core/state.js";
 import { acceptDrops, dropSign } from "./parts/drops.js";
 import { filterRow } from "./parts/filters.js";
@@ -53,12 +53,13 @@ function top() {
   const tabs = Object.entries(TABS).map(([view, text]) =>
     h("a", { href: link(view), "aria-current": current(view) }, text),
   );
+  const logo = h("img", { src: "/static/icon.svg", alt: "" });
   // A map has its own count, which is of the very moment that its cells are.
   const count = state.shown?.data?.total ?? state.info?.pictures;
   return h(
     "div.top",
     {},
-    h("a.brand", { href: link("map"), "aria-label": "imgsom" }, logo(), h("span", {}, "imgsom")),
+    h("a.brand", { href: link("map"), "aria-label": "imgsom" }, logo, h("span", {}, "imgsom")),
     h("nav", { "aria-label": "Views" }, tabs),
     searchBox(),
     h(
@@ -72,8 +73,6 @@ function top() {
     ),
   );
 }
-
-const logo = () => h("img", { src: "/static/icon.svg", alt: "" });
 
 function offlineBanner() {
   const offline = state.info?.folders.filter(({ online }) => !online).map(({ path }) => path) ?? [];
@@ -99,6 +98,6 @@ addEventListener("keydown", (event) => {
   for (const actions of [own, !isCovered && KEYS, UNDO]) onKeys(actions || {})(event);
   redraw();
 });
-ignoreSecondClicks();
+addEventListener("click", ignoreSecondClick, true);
 acceptDrops();
 start({ views: VIEWS, page });

@@ -39,14 +39,12 @@ export const ids = (pictures) => pictures.map(({ id }) => id);
 
 export const get = (path, params = {}, signal = undefined) => request(path, params, { signal });
 
-export function send(method, path, data = {}, params = {}) {
-  const headers = { "content-type": "application/json" };
-  return request(path, params, { method, headers, body: JSON.stringify(data) });
-}
-
-export function upload(path, params, body, signal) {
-  const headers = { "content-type": "application/octet-stream" };
-  return request(path, params, { method: "POST", headers, body, signal });
+/** `data` is a file's bytes, or else goes as JSON. */
+export function send(method, path, data = {}, params = {}, signal = undefined) {
+  const isFile = data instanceof ArrayBuffer;
+  const headers = { "content-type": `application/${isFile ? "octet-stream" : "json"}` };
+  const body = isFile ? data : JSON.stringify(data);
+  return request(path, params, { method, headers, body, signal });
 }
 
 /** For an <img>, which can send no header. */

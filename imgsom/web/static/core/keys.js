@@ -72,11 +72,8 @@ function nearest(stops, at, key) {
 }
 
 /** The second click of a double click would land on whatever the first has put under it. */
-export function ignoreSecondClicks() {
-  const ignore = (event) => {
-    if (event.detail === 0 || event.detail % 2 || event.target.closest(".repeats, input")) return;
-    event.preventDefault();
-    event.stopPropagation();
-  };
-  addEventListener("click", ignore, true);
+export function ignoreSecondClick(event) {
+  if (event.detail === 0 || event.detail % 2 || event.target.closest(".repeats, input")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }

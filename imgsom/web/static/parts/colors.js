@@ -53,11 +53,8 @@ function swatches(wishes) {
     return h("button.swatch", { ...label, style: { background }, onclick: () => add(name) });
   });
   const label = { title: "Another color", "aria-label": "Add another color" };
-  const picker = h("input", {
-    ...label,
-    type: "color",
-    onchange: ({ target }) => add(target.value),
-  });
+  const onchange = ({ target }) => add(target.value);
+  const picker = h("input", { ...label, type: "color", onchange });
   const attributes = { disabled: wishes.length >= MOST_COLORS };
   return h("fieldset.swatches", attributes, buttons, h("span.swatch.any", {}, picker));
 }

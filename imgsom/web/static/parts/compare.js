@@ -2,14 +2,36 @@
 
 import { address } from "../core/address.js";
 import { h } from "../core/dom.js";
-import { number } from "../core/format.js";
-import { copyControls, copyKeys, fileFacts } from "./decisions.js";
+import { bytes, dimensions, lastPart, number } from "../core/format.js";
+import { copyControls, copyKeys, holdings } from "./decisions.js";
 import { lensKeys, newLens, pane } from "./pane.js";
-import { keyButton, steppingLayer } from "./widgets.js";
+import { faint, keyButton, pathText, steppingLayer } from "./widgets.js";
+
+const KINDS = {
+  identical: "Identical",
+  edited: "Edited",
+  series: "In a series",
+  unchecked: "Not checked",
+};
 
 let [lens, lastIndex] = [newLens(), 0];
 
 export const othersOf = ({ copies, unchecked }) => [...copies, ...unchecked];
+
+/** What a file is, and how it stands to its group: why it is the keeper, or what it holds. */
+export function fileFacts(file, { keep, why }) {
+  const kind = file === keep ? h("b.badge.keep", {}, "Keep") : h("b.badge", {}, KINDS[file.kind]);
+  const cover = file.covered_by && file.covered_by !== keep.path && lastPart(file.covered_by);
+  const holds = file.spare
+    ? h("p.good", {}, "Spare", cover && `, as a copy of ${cover}`)
+    : file !== keep && h("p.warning", {}, holdings(file));
+  return [
+    h("p", {}, kind, faint(file === keep ? why : file.differences.join(", "))),
+    h("p", {}, `${dimensions(file)} · ${bytes(file.bytes)}`),
+    pathText(file.path),
+    holds,
+  ];
+}
 
 /** `need()` asks for more groups. */
 export function comparison(groups, need) {

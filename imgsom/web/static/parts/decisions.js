@@ -2,16 +2,11 @@
 
 import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { bytes, dimensions, fileName, folderOf, lastPart } from "../core/format.js";
+import { fileName, folderOf, plural } from "../core/format.js";
 import { act, tell } from "../core/state.js";
-import { faint, keyButton, pathText } from "./widgets.js";
+import { keyButton, pathText } from "./widgets.js";
 
-const KINDS = {
-  identical: "Identical",
-  edited: "Edited",
-  series: "In a series",
-  unchecked: "Not checked",
-};
+const DECIDED = { keep: "Keep", prefer: "Prefer", "not copies": "Not copies" };
 
 /** Whether a copy is to go, where the user has changed that. They last as long as this tab. */
 export const choices = JSON.parse(sessionStorage.getItem("choices")) ?? {};
@@ -31,7 +26,7 @@ function choose(copy, group, wanted) {
   sessionStorage.setItem("choices", JSON.stringify(choices));
 }
 
-export async function takeBack(...keys) {
+async function takeBack(...keys) {
   for (const key of keys) await send("DELETE", `decisions/${key}`);
 }
 
@@ -80,17 +75,12 @@ export function copyControls(copy, group, hasRoom = false) {
   if (pending.has(copy.id)) return h("p.faint", {}, `Decided: ${pending.get(copy.id)}`);
   const keys = copyKeys(copy, group);
   const onchange = ({ target }) => choose(copy, group, target.checked);
-  const box = h("input", {
-    type: "checkbox",
-    checked: goes(copy, group),
-    disabled: !canGo(copy),
-    onchange,
-  });
+  const box = { type: "checkbox", checked: goes(copy, group), disabled: !canGo(copy), onchange };
   const isElsewhere = hasRoom && folderOf(copy.path) !== folderOf(group.keep.path);
   return h(
     "div.controls",
     {},
-    h("label.check", {}, box, "Set aside"),
+    h("label.check", {}, h("input", box), "Set aside"),
     keyButton("Keep this", "K", keys.k),
     isElsewhere && keyButton("Prefer its folder", "F", keys.f),
     copy.hash !== group.keep.hash && keyButton("Not copies", "X", keys.x),
@@ -100,17 +90,12 @@ export function copyControls(copy, group, hasRoom = false) {
 export const holdings = ({ kind, holds }) =>
   kind === "unchecked" ? "Stays until it can be checked" : `Holds ${holds.join(", ")}`;
 
-/** What a file is, and how it stands to its group: why it is the keeper, or what it holds. */
-export function fileFacts(file, { keep, why }) {
-  const kind = file === keep ? h("b.badge.keep", {}, "Keep") : h("b.badge", {}, KINDS[file.kind]);
-  const cover = file.covered_by && file.covered_by !== keep.path && lastPart(file.covered_by);
-  const holds = file.spare
-    ? h("p.good", {}, "Spare", cover && `, as a copy of ${cover}`)
-    : file !== keep && h("p.warning", {}, holdings(file));
-  return [
-    h("p", {}, kind, faint(file === keep ? why : file.differences.join(", "))),
-    h("p", {}, `${dimensions(file)} · ${bytes(file.bytes)}`),
-    pathText(file.path),
-    holds,
-  ];
+export function decisionList(decisions) {
+  const row = ({ key, kind, paths: [first, other] }) => {
+    const files = [pathText(first), other && [" and ", pathText(other)]];
+    const undo = h("button", { onclick: () => act(takeBack(key)) }, "Take back");
+    return h("div.row", { key }, h("p", {}, h("b.badge", {}, DECIDED[kind]), files), undo);
+  };
+  const summary = h("summary", {}, plural(decisions.length, "decision"));
+  return decisions.length > 0 && h("details.decisions", {}, summary, decisions.map(row));
 }

@@ -1,7 +1,7 @@
 // Pictures that are dropped, pasted or chosen, to find their like.
 
 import { address } from "../core/address.js";
-import { upload } from "../core/api.js";
+import { send } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { bytes, plural } from "../core/format.js";
 import { redraw, state } from "../core/state.js";
@@ -22,9 +22,8 @@ export async function lookFor(files) {
   redraw();
   try {
     const examples = [];
-    for (const file of files) {
-      examples.push(await upload("outside", { name: file.name }, await read(file), mine.signal));
-    }
+    const ask = (content, { name }) => send("POST", "outside", content, { name }, mine.signal);
+    for (const file of files) examples.push(await ask(await read(file), file));
     if (mine.signal.aborted || address.params !== left) return;
     const all = (key) => examples.flatMap((example) => example[key] ?? []);
     findLike({ like: all("like"), outside: all("outside") });

@@ -105,15 +105,9 @@ function planSummary({ count, bytes: size, folder, held, not_spare: notSpare }) 
   if (!count) return h("p", {}, "No file is chosen, so there is nothing to move.");
   const stay = held > 0 && ` ${plural(held, "other copy stays", "other copies stay")}.`;
   const what = `${plural(count, "picture")}, ${bytes(size)}, to ${folder}.`;
-  return [
-    h("p", {}, what, stay, " Nothing is deleted."),
-    notSpare > 0 &&
-      h(
-        "p.warning",
-        {},
-        `${plural(notSpare, "of them holds", "of them hold")} something that the keeper lacks.`,
-      ),
-  ];
+  const some = plural(notSpare, "of them holds", "of them hold");
+  const warning = notSpare > 0 && h("p.warning", {}, `${some} something that the keeper lacks.`);
+  return [h("p", {}, what, stay, " Nothing is deleted."), warning];
 }
 
 function line({ copy, target, keeper, companions }) {

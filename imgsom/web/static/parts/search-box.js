@@ -18,9 +18,7 @@ export function searchBox() {
 
   function paramsFor(text) {
     const examples = steers || !text ? {} : { like: [], unlike: [], outside: [] };
-    const dropped = text
-      ? { at: [], seen: [], by: params.by === "subject" ? "subject" : null }
-      : {};
+    const dropped = text && { at: [], seen: [], by: params.by === "subject" ? "subject" : null };
     return { ...params, ...examples, ...dropped, open: null, text: text || null };
   }
 

@@ -6,23 +6,13 @@ import { h } from "../core/dom.js";
 import { bytes, fileName, lastPart, number, plural, progress } from "../core/format.js";
 import { focusedPlace } from "../core/place.js";
 import { act, grow, state } from "../core/state.js";
-import { comparison, othersOf } from "../parts/compare.js";
-import { copyControls, copyKeys, fileFacts, goes, pending, takeBack } from "../parts/decisions.js";
+import { comparison, fileFacts, othersOf } from "../parts/compare.js";
+import { copyControls, copyKeys, decisionList, goes, pending } from "../parts/decisions.js";
 import { photo } from "../parts/photo.js";
 import { openPlan, planDialog, putBack } from "../parts/plan.js";
-import {
-  banner,
-  faint,
-  keyButton,
-  notice,
-  pathText,
-  progressBar,
-  spacer,
-  toggle,
-} from "../parts/widgets.js";
+import { banner, faint, keyButton, notice, progressBar, spacer, toggle } from "../parts/widgets.js";
 
 const [FIRST_GROUPS, CARDS_AT_ONCE] = [30, 6];
-const DECIDED = { keep: "Keep", prefer: "Prefer", "not copies": "Not copies" };
 
 const shownCards = new Map(); // by keeper, for the groups that were unfolded
 
@@ -73,14 +63,12 @@ function bar({ count, spare, spare_bytes: size, stage, holds, set_aside: setAsid
   const summary = `${plural(count, "group")} · ${plural(spare, "spare file")}, ${bytes(size)}`;
   const again = () => act(send("POST", "copies/refresh"));
   const plan = () => openPlan(scopeOf(params));
+  const back = { key: "back", onclick: () => putBack(false) };
   const folders = state.info?.folders ?? [];
   const option = (value, text) =>
     h("option", { value, selected: value === (params.within ?? "") }, text);
   const onchange = ({ target }) => change({ within: target.value || null });
-  const options = [
-    option("", "All folders"),
-    folders.map(({ path }) => option(path, lastPart(path))),
-  ];
+  const options = [option("", "All folders"), folders.map((f) => option(f.path, lastPart(f.path)))];
   return h(
     "div.bar",
     {},
@@ -90,29 +78,10 @@ function bar({ count, spare, spare_bytes: size, stage, holds, set_aside: setAsid
     folders.length > 1 && h("select", { "aria-label": "Folder", onchange }, options),
     toggle("Series too", Boolean(params.series), (wanted) => change({ series: wanted ? 1 : null })),
     h("button", { disabled: Boolean(stage), onclick: again }, "Search again"),
-    setAside > 0 &&
-      h(
-        "button",
-        { key: "back", onclick: () => putBack(false) },
-        `Put back ${plural(setAside, "file")}`,
-      ),
+    setAside > 0 && h("button", back, `Put back ${plural(setAside, "file")}`),
     count > 0 &&
       keyButton("Set aside…", "P", plan, { disabled: !holds, classes: { primary: true } }),
   );
-}
-
-function decisionList(decisions) {
-  const badge = (kind) => h("b.badge", {}, DECIDED[kind]);
-  const rows = decisions.map(({ key, kind, paths: [first, other] }) =>
-    h(
-      "div.row",
-      { key },
-      h("p", {}, badge(kind), pathText(first), other && [" and ", pathText(other)]),
-      h("button", { onclick: () => act(takeBack(key)) }, "Take back"),
-    ),
-  );
-  const summary = h("summary", {}, plural(decisions.length, "decision"));
-  return decisions.length > 0 && h("details.decisions", {}, summary, rows);
 }
 
 function noGroups({ groups, stage }, { series }) {
@@ -149,13 +118,10 @@ function card(file, one) {
 
   const href = link("copies", { ...address.params, compare });
   const opener = { href, "aria-label": `Compare ${fileName(file)}`, "data-stop": true, onclick };
+  const classes = { going: !isKeeper && goes(file, one) };
   return h(
     "figure.card",
-    {
-      key: file.id,
-      "data-place": placeOf(file, one),
-      classes: { going: !isKeeper && goes(file, one) },
-    },
+    { key: file.id, "data-place": placeOf(file, one), classes },
     h("a", opener, photo(file, "medium", { loading: "lazy" })),
     h("figcaption.facts", {}, fileFacts(file, one), !isKeeper && copyControls(file, one)),
   );

@@ -35,12 +35,8 @@ export const libraryView = {
   draw() {
     const { info, status } = state;
     if (!info) return notice("No index yet", "Make one with: imgsom serve FOLDER");
-    return h(
-      "div.library",
-      {},
-      h("div", {}, folders(info, status.job), models(info), skipped(info)),
-      keys(),
-    );
+    const about = h("div", {}, folders(info, status.job), models(info), skipped(info));
+    return h("div.library", {}, about, keys());
   },
 };
 
@@ -58,13 +54,8 @@ function folders({ folders: all, database, estimated }, job) {
       faint(plural(pictures, "picture"), !online && ", offline"),
     ),
   );
-  const more = h(
-    "p.faint",
-    {},
-    "Add one with ",
-    h("code", {}, "imgsom index FOLDER"),
-    `. The index is ${database}.`,
-  );
+  const command = h("code", {}, "imgsom index FOLDER");
+  const more = h("p.faint", {}, "Add one with ", command, `. The index is ${database}.`);
   return section("Folders", [job.counts && faint(outcome(job)), spacer(), update], rows, more);
 }
 

@@ -12,6 +12,8 @@ import { tiles } from "../parts/tiles.js";
 import { viewer } from "../parts/viewer.js";
 import { faint, notice, spacer } from "../parts/widgets.js";
 
+const QUESTION = "What are these?";
+
 let isSaving = false;
 let asked = {}; // a question stays with its pictures while a name is typed
 
@@ -31,28 +33,17 @@ export const nameView = {
       asked.key === key ? await get("locate", asked.where, signal) : [given ?? left[0]];
     const question = neuron && (await get(`questions/${neuron}`, {}, signal));
     if (question?.count) asked = { key, where: { at: neuron, seen: ids(question.pictures) } };
-    return {
-      question,
-      left: new Set([...left, neuron]).size,
-      named: named.size,
-      all: order.length,
-    };
+    const toGo = new Set([...left, neuron]).size;
+    return { question, left: toGo, named: named.size, all: order.length };
   },
 
   draw({ question, left, named, all }, { past }) {
     const before = { past: past.slice(0, -1), at: past.at(-1) };
-    const back = h(
-      "button",
-      { type: "button", disabled: !past.length, onclick: () => go("name", before) },
-      "Back",
-    );
+    const goBack = past.length > 0 && (() => go("name", before));
     if (!question) {
       const map = h("a.button", { href: link("map"), autofocus: true }, "To the map");
-      return notice(
-        "That was the last one",
-        `Named: ${named} of ${all}.`,
-        h("div.bar", {}, back, map),
-      );
+      const ways = h("div.bar", {}, backButton(goBack), map);
+      return notice("That was the last one", `Named: ${named} of ${all}.`, ways);
     }
     const { neuron, count, pictures } = question;
     const bar = h(
@@ -68,7 +59,7 @@ export const nameView = {
       "div.question",
       {},
       bar,
-      answerForm(question, past, back, before),
+      answerForm(question, past, goBack),
       selectionBar(pictures, () => selectOnly(pictures)),
       count > 0 ? tiles(pictures) : notice("No pictures", "This neuron is empty now."),
       viewer(pictures),
@@ -79,7 +70,10 @@ export const nameView = {
     question && selectionKeys(question.pictures, () => selectOnly(question.pictures)),
 };
 
-function answerForm({ neuron, pictures, label, suggestion }, past, back, before) {
+const backButton = (onclick) =>
+  h("button", { type: "button", disabled: !onclick, onclick }, "Back");
+
+function answerForm({ neuron, pictures, label, suggestion }, past, goBack) {
   /** Until the next neuron shows, a further Enter or click is not meant for it. */
   async function answer(name) {
     if (isSaving || isBehind()) return;
@@ -112,15 +106,10 @@ function answerForm({ neuron, pictures, label, suggestion }, past, back, before)
   const onkeydown = onKeys({
     Escape: () => go("map"),
     ArrowRight: ({ target }) => !target.value && Boolean(suggestion) && (target.value = suggestion),
-    ArrowLeft: ({ target }) => !target.value && past.length > 0 && go("name", before),
+    ArrowLeft: ({ target }) => !target.value && goBack && goBack(),
   });
-  const field = {
-    list: "names",
-    autocomplete: "off",
-    autofocus: true,
-    "aria-label": "What are these?",
-  };
-  const placeholder = suggestion ? `${suggestion}?` : "What are these?";
+  const field = { list: "names", autocomplete: "off", autofocus: true, "aria-label": QUESTION };
+  const placeholder = suggestion ? `${suggestion}?` : QUESTION;
   const key = (name, does) => h("span.faint.hint", {}, h("kbd", {}, name), does);
   return h(
     "form.answer",
@@ -129,10 +118,10 @@ function answerForm({ neuron, pictures, label, suggestion }, past, back, before)
     h("button.primary", { onmousedown }, "Save"),
     suggestion && !label && choice(`Yes, ${suggestion}`, suggestion),
     choice("Skip", label ?? ""),
-    back,
+    backButton(goBack),
     key("Enter", "saves, or skips if empty"),
     suggestion && key("→", `takes “${suggestion}”`),
-    past.length > 0 && key("←", "goes back"),
+    goBack && key("←", "goes back"),
     key("Esc", "ends"),
   );
 }

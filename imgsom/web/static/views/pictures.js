@@ -137,13 +137,8 @@ function exampleBar(examples, params) {
   const measures = [...(state.info?.model ? BY_SUBJECT : []), ...(params.text ? [] : PLAIN)];
   const choice = (by) => {
     const checked = by === (params.by ?? measures[0]);
-    const input = h("input", {
-      type: "radio",
-      name: "by",
-      checked,
-      onchange: () => change({ by }),
-    });
-    return h("label", { key: by }, input, by);
+    const radio = { type: "radio", name: "by", checked, onchange: () => change({ by }) };
+    return h("label", { key: by }, h("input", radio), by);
   };
   return h(
     "div.bar.examples",
@@ -165,20 +160,14 @@ function example({ role, key, name, picture }, params) {
   const rest = { ...params, [role]: params[role].filter((other) => other !== String(key)) };
   const remove = () =>
     change(isSet(rest, ["like", "outside"]) ? rest : { ...rest, unlike: [], by: null });
-  const image =
-    name === null
-      ? h("span.photo.missing", {}, h("span", {}, "gone"))
-      : picture
-        ? h(
-            "button",
-            { "aria-label": `Open ${name}`, onclick: () => openLayer({ open: key }) },
-            photo(picture),
-          )
-        : h("img.photo", { src: imageUrl(`outside/${key}`), alt: name });
+  const opener = { "aria-label": `Open ${name}`, onclick: () => openLayer({ open: key }) };
+  const image = picture
+    ? h("button", opener, photo(picture))
+    : h("img.photo", { src: imageUrl(`outside/${key}`), alt: name });
   return h(
     "div.example",
     { key: `${role} ${key}`, title: name, classes: { [role]: true } },
-    image,
+    name === null ? h("span.photo.missing", {}, h("span", {}, "gone")) : image,
     role === "unlike" && h("b", { title: "Less like this" }, icon("minus")),
     iconButton("close", `Take back ${name ?? "the example that is gone"}`, remove),
   );
