@@ -29,6 +29,7 @@ __all__ = [
     "Picture",
     "Source",
     "decode",
+    "fitted",
     "read_metadata",
     "thumbnail",
     "was_misread",
@@ -79,9 +80,15 @@ def was_misread(source: Source, *, name: str = "") -> bool:
 
 def thumbnail(source: Source, side: int) -> Image.Image:
     """The picture as an RGB image that fits within `side` × `side`. It is never enlarged."""
-    image = decode(source, side).image
-    image.thumbnail((side, side), Image.Resampling.LANCZOS)
-    return image
+    return fitted(decode(source, side).image, side)
+
+
+def fitted(image: Image.Image, side: int) -> Image.Image:
+    """As Pillow's `thumbnail`, which would leave a very thin picture no rows."""
+    if (scale := side / max(image.size)) >= 1:
+        return image
+    width, height = (max(1, round(scale * length)) for length in image.size)
+    return image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
 
 
 @contextmanager

@@ -7,12 +7,10 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image
-
 from imgsom import __version__
 from imgsom.errors import PictureError
 from imgsom.identity import hash_bytes
-from imgsom.images.decode import Source, decode
+from imgsom.images.decode import Source, decode, fitted
 
 CAPACITY = 500_000_000
 QUALITY = 85
@@ -83,8 +81,5 @@ def as_jpeg(source: Source, side: int, exact: bool = False) -> bytes:
     buffer = io.BytesIO()
     options = {"quality": 100, "subsampling": 0} if exact else {"quality": QUALITY}
     image = decode(source, side if exact else min(side, _SCREEN_ROWS)).image
-    if (scale := side / max(image.size)) < 1:  # Pillow's `thumbnail` leaves a thin one no rows
-        width, height = (max(1, round(scale * length)) for length in image.size)
-        image = image.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=2)
-    image.save(buffer, "JPEG", **options)
+    fitted(image, side).save(buffer, "JPEG", **options)
     return buffer.getvalue()
