@@ -5,8 +5,10 @@ from skimage.transform import AffineTransform
 from skimage.transform import warp as reference_warp
 
 from imgsom.duplicates.alignment import distortion, in_pixels, refine, smooth, texture, warp
-from imgsom.duplicates.finding.hashing import HashTable
-from imgsom.duplicates.finding.windows import COMMON, INSETS, Windows
+from imgsom.duplicates.finding.sweeps import COMMON, INSETS
+from imgsom.duplicates.finding.table import HashTable
+from imgsom.duplicates.finding.thumbnails import Thumbnails
+from imgsom.duplicates.finding.windows import Windows
 
 TRANSFORM = np.array([[0.8, 0.03, 0.1], [-0.03, 0.8, 0.12], [0, 0, 1]])
 
@@ -51,28 +53,35 @@ def bits_of(words):
     return np.unpackbits(words[..., None].copy().view(np.uint8), axis=-1).astype(int)
 
 
-def hashes_of(windows, thumbnails):
-    return windows.hashes(thumbnails, np.tile(np.eye(3), (len(thumbnails), 1, 1)), 6)
+def squares(grays):
+    return Thumbnails(grays, np.tile([0, 0, 1, 1], (len(grays), 1)), np.ones((len(grays), 2), "f4"))
 
 
-def test_two_hashes_differ_in_the_signs_of_scipys_cosine_terms():
-    thumbnails = np.random.default_rng(0).integers(0, 256, (10, 32, 32))
-    signs = bits_of(hashes_of(Windows([([(0.25, 0.75)], [(0, 1)])]), thumbnails)[0, :, 0])
-    expected = fft.dctn(thumbnails[:, 8:24], axes=(1, 2))[:, :8, :8].reshape(10, -1)[:, 1:] > 0
-    np.testing.assert_array_equal(signs @ signs.T, expected.astype(int) @ expected.T)
+def search(filed, grays, queries, others):
+    """The likest of `grays` for each of the `others`, which are numbered after them."""
+    filed_hashes = filed.hashes(squares(grays), 8)[:2].transpose(1, 2, 0)
+    table = HashTable(np.arange(len(grays)), filed_hashes, filed.shapes(squares(grays)), 8)
+    windows = queries.hashes(squares(others), 8), queries.shapes(squares(others))
+    return table.search(len(grays) + np.arange(len(others)), *windows, 1, 0.6, probes=20)
+
+
+def test_a_hash_has_the_signs_of_scipys_cosine_terms():
+    """The taper is half a pixel long here, so that only a term close to zero may differ."""
+    grays = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(200, 32, 32)), (0, 1, 1))
+    signs = bits_of(Windows([([(0.25, 0.75)], [(0, 1)])]).hashes(squares(grays), 8)[0, :, 0])
+    expected = fft.dctn(grays[:, 8:24], axes=(1, 2))[:, :8, :8].reshape(200, -1)[:, 1:] > 0
+    agreements = (signs[:, None, :63] == expected[:, :, None]).mean(axis=0)
+    assert agreements.max(axis=1).min() > 0.85
+    assert len(set(agreements.argmax(axis=1))) == 63
 
 
 def test_the_table_finds_what_comparing_all_hashes_finds():
-    random = np.random.default_rng(0)
+    random, whole = np.random.default_rng(0), Windows([([(0, 1)], [(0, 1)])])
     filed = random.normal(size=(600, 32, 32))
     queries = filed[:100] + 0.3 * random.normal(size=(100, 32, 32))
-    whole, shapes = Windows([([(0, 1)], [(0, 1)])]), np.zeros((600, 1), np.float32)
-    filed, queries = hashes_of(whole, filed), hashes_of(whole, queries)
-    table = HashTable(np.arange(600), filed[:2], shapes, 6)
-    hits = table.search(600 + np.arange(100), queries, shapes[:100], 1, 0.6)
-    one, other = (
-        (2 * bits_of(h[0, :, 0]) - 1) * (1 + bits_of(h[1, :, 0])) for h in (queries, filed)
-    )
+    hits = search(whole, filed, whole, queries)
+    hashes = (whole.hashes(squares(grays), 8) for grays in (queries, filed))
+    one, other = ((2 * bits_of(h[0, :, 0]) - 1) * (1 + bits_of(h[1, :, 0])) for h in hashes)
     likeness = one @ other.T / np.outer(*(np.linalg.norm(v, axis=1) for v in (one, other)))
     assert len(hits.query) >= 97
     np.testing.assert_array_equal(hits.filed, likeness.argmax(axis=1)[hits.query - 600])
@@ -82,13 +91,9 @@ def test_the_table_finds_what_comparing_all_hashes_finds():
     ("sweep", "window", "view"), [*((COMMON, 34, turn) for turn in range(8)), (INSETS, 400, 1)]
 )
 def test_a_hit_tells_the_window_and_the_orientation(gray, sweep, window, view):
-    middle, square = np.eye(3)[None], np.ones((1, 2))
-    into_whole = sweep.queries.transforms(np.array([window]), middle)
-    into_part = sweep.filed.transforms(np.array([view]), middle)
-    part = warp(smooth(gray, 1), (into_whole @ np.linalg.inv(into_part))[0], (32, 32))
-    whole = warp(smooth(gray, 1), np.eye(3), (32, 32))
-    filed = hashes_of(sweep.filed, part[None])[:2]
-    table = HashTable(np.array([0]), filed, sweep.filed.shapes(square), 6)
-    queries = hashes_of(sweep.queries, whole[None])
-    hits = table.search(np.array([1]), queries, sweep.queries.shapes(square), 1, 0.6)
+    whole = warp(smooth(gray, 1), np.eye(3), (32, 32))[None]
+    into_whole = sweep.queries.transforms(squares(whole), np.array([window]))
+    into_part = sweep.filed.transforms(squares(whole), np.array([view]))
+    part = warp(smooth(gray, 1), (into_whole @ np.linalg.inv(into_part))[0], (32, 32))[None]
+    hits = search(sweep.filed, part, sweep.queries, whole)
     assert (hits.query_window.tolist(), hits.filed_window.tolist()) == ([window], [view])

@@ -11,7 +11,7 @@ from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame, screenshot
 from imgsom import Library
 from imgsom.duplicates import find as finding
 from imgsom.duplicates import workers
-from imgsom.duplicates.finding import search
+from imgsom.duplicates.finding import thumbnails
 from imgsom.duplicates.verifying import examine
 from imgsom.errors import ImgsomError
 
@@ -56,7 +56,7 @@ def test_every_edit_is_found_and_named(empty_library, folder, save, photo):
 
 
 def test_two_edits_combined_are_found_among_other_pictures(monkeypatch, find, save, photo):
-    monkeypatch.setattr(search, "MAPPED_FOR_GOOD", 0)
+    monkeypatch.setattr(thumbnails, "MAPPED_FOR_GOOD", 0)
     noise = np.random.default_rng(0).integers(0, 256, (90, 12, 12), np.uint8)
     for number, pixels in enumerate(noise):
         save(Image.fromarray(pixels).resize((64, 64)), f"{number}.png")

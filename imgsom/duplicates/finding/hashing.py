@@ -1,12 +1,8 @@
-"""Perceptual hashes of windows, and a table that finds near ones by multi-probe hashing.
+"""Perceptual hashes of windows.
 
 A hash has two bits for each of a window's 8 x 8 lowest cosine terms: its sign, and whether it is
-strong. The table files a hash under the signs of its lowest terms. A query also looks into the
-buckets that it would fall in if its weakest terms had the other sign.
-A picture asks over a thousand times, so a query must cost far less than one in an index of faiss.
+strong.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,40 +12,26 @@ FREQUENCIES = 8
 TERMS = FREQUENCIES**2
 ONE_AXIS_WEIGHT = 0.6  # terms along one axis describe horizons and walls, which most photos have
 FAINTEST = 0.002  # the mean term, in gray levels, under which a window shows nothing
-
-SHORTEST_KEY, LONGEST_KEY = 6, 16  # bits
-BUCKET_SIZE = 32  # on average, until the key is as long as it can be
-DOUBTS = 6  # the weakest terms of a key, whose signs a query may flip
-PROBES = 14
-LONGEST_SCAN = 512  # of one bucket, so that n copies of one picture do not cost n * n
-SHAPE_SLACK = 0.2  # between the logarithms of two windows' width over height
+TAPER = 0.04  # of a window, at each end: a border or a seam just inside it should not decide
+SUBPIXELS = 16
 BLOCK = 128  # pictures hashed in one go
-LANES = 64  # hashes compared in one go, whether or not the bucket ends before
-WRONG_SIGNS = 40  # times (1 - likeness): a hash with more is passed over unscored
 
 _DOWN, _ACROSS = np.divmod(np.arange(TERMS), FREQUENCIES)
 _FREQUENCY = np.hypot(_DOWN, _ACROSS)
 # A photo's terms fall with their frequency, so these weights give each an equal say.
 _WEIGHTS = (_FREQUENCY * np.where(_DOWN * _ACROSS, 1, ONE_AXIS_WEIGHT)).astype(np.float32)
 _TERM_OF_BIT = np.roll(np.argsort(_FREQUENCY, kind="stable"), -1)  # the lowest first, the mean last
-# Each probe is a set of doubts as a bit mask, the likeliest first: the i-th weakest term is about
-# i + 1 units from zero.
-_SETS = np.arange(2**DOUBTS)[:, None] >> np.arange(DOUBTS) & 1
-_PROBES = _SETS[np.argsort(_SETS @ np.arange(1, DOUBTS + 1), kind="stable")[:PROBES]]
-_FLIPS = np.ascontiguousarray(-_PROBES.T).astype(np.uint32)
 
 
-class Hits(NamedTuple):
-    """For each hit: the picture that searched and its window, and the one found and its window."""
-
-    query: np.ndarray
-    query_window: np.ndarray
-    filed: np.ndarray
-    filed_window: np.ndarray
-
-
-def key_length(hashes: int) -> int:
-    return int(np.clip(np.log2(hashes / BUCKET_SIZE).round(), SHORTEST_KEY, LONGEST_KEY))
+def cosines(spans: np.ndarray, side: int) -> np.ndarray:
+    """(spans, FREQUENCIES, side) waves, for (spans, 2) starts and ends from 0 to 1."""
+    start, end = spans.T[:, :, None, None]
+    spots = ((np.arange(side * SUBPIXELS) + 0.5) / (side * SUBPIXELS) - start) / (end - start)
+    weights = (np.minimum(spots, 1 - spots) / TAPER).clip(0, 1)
+    weights /= weights.sum(axis=2, keepdims=True)
+    waves = np.cos(np.pi * np.arange(FREQUENCIES)[:, None] * spots) * weights
+    waves[:, 1:] -= waves[:, 1:].sum(axis=2, keepdims=True) * weights  # blind to brightness again
+    return waves.reshape(len(spans), FREQUENCIES, side, SUBPIXELS).sum(axis=3, dtype=np.float32)
 
 
 def hash_windows(
@@ -66,43 +48,6 @@ def hash_windows(
     return hashes
 
 
-class HashTable:
-    """Windows come as their hashes, and as their shapes: the logarithm of width over height."""
-
-    def __init__(
-        self, pictures: np.ndarray, hashes: np.ndarray, shapes: np.ndarray, key_bits: int
-    ) -> None:
-        """File the (2, pictures, windows) signs and strong terms of the pictures so numbered."""
-        self._pictures, self._shapes, self._key_bits = pictures, shapes, key_bits
-        signs, strong = hashes.reshape(2, -1)
-        entries = np.flatnonzero(strong).astype(np.uint32)
-        keys = self._keys(signs)[entries]
-        starts = np.r_[0, np.bincount(keys, None, 2**key_bits)].cumsum(dtype=np.uint32)
-        entries = np.pad(entries[np.argsort(keys, kind="stable")], (0, LANES))
-        self._buckets = starts, signs[entries], strong[entries], entries
-
-    def search(
-        self, pictures: np.ndarray, hashes: np.ndarray, shapes: np.ndarray, count: int, least: float
-    ) -> Hits:
-        """For each picture, its best hit in each of the `count` likest other pictures.
-
-        Only windows of about one shape match. A query whose shape is NaN matches any.
-        """
-        own_rows = np.searchsorted(self._pictures, pictures)
-        own_rows[self._pictures.take(own_rows, mode="clip") != pictures] = -1
-        found = np.full((len(pictures), count, 3), -1)
-        # In order of key, one query after another looks into buckets that are still in the cache.
-        order = np.argsort(self._keys(hashes[0]), axis=None, kind="stable")
-        queries = hashes.reshape(3, -1).take(order, axis=1)
-        _search(queries, order, shapes, own_rows, self._buckets, self._shapes, least, found)
-        query, place = np.nonzero(found[..., 0] >= 0)
-        row, filed_window, window = found[query, place].T
-        return Hits(pictures[query], window, self._pictures[row], filed_window)
-
-    def _keys(self, signs: np.ndarray) -> np.ndarray:
-        return signs.astype(np.uint16) & np.uint16(2**self._key_bits - 1)
-
-
 @summing_kernel
 def _hash_windows(
     grays: np.ndarray, waves: np.ndarray, pairs: np.ndarray, key_bits: int, hashes: np.ndarray
@@ -112,7 +57,7 @@ def _hash_windows(
     planes = np.zeros((side, side, BLOCK), np.float32)
     rows = np.empty((FREQUENCIES, side, BLOCK), np.float32)
     terms = np.empty((FREQUENCIES, FREQUENCIES, BLOCK), np.float32)
-    values, words = np.empty((TERMS, BLOCK), np.float32), np.empty((3, BLOCK), np.uint64)
+    sizes, words = np.empty((TERMS, BLOCK), np.float32), np.empty((3, BLOCK), np.uint64)
     for start in range(0, len(grays), BLOCK):
         count = min(BLOCK, len(grays) - start)
         for y in range(side):
@@ -124,7 +69,7 @@ def _hash_windows(
                 _multiply(waves[down], planes.reshape(side, -1), rows.reshape(FREQUENCIES, -1))
             for frequency in range(FREQUENCIES):
                 _multiply(waves[across], rows[frequency], terms[frequency])
-            _hash_block(terms.reshape(TERMS, BLOCK), key_bits, values, words)
+            _hash_block(terms.reshape(TERMS, BLOCK), key_bits, sizes, words)
             for lane in range(count):
                 for word in range(3):
                     hashes[word, start + lane, window] = words[word, lane]
@@ -136,20 +81,11 @@ def _multiply(waves: np.ndarray, lines: np.ndarray, out: np.ndarray) -> None:
     out[:] = 0
     for at in range(0, len(lines), 4):
         if waves[0, at] or waves[0, at + 3]:
+            a, b, c, d = lines[at], lines[at + 1], lines[at + 2], lines[at + 3]
             for wave in range(FREQUENCIES):
-                a, b, c, d = (
-                    waves[wave, at],
-                    waves[wave, at + 1],
-                    waves[wave, at + 2],
-                    waves[wave, at + 3],
-                )
+                p, q, r, s = waves[wave, at : at + 4]
                 for spot in range(lines.shape[1]):
-                    out[wave, spot] += (
-                        a * lines[at, spot]
-                        + b * lines[at + 1, spot]
-                        + c * lines[at + 2, spot]
-                        + d * lines[at + 3, spot]
-                    )
+                    out[wave, spot] += p * a[spot] + q * b[spot] + r * c[spot] + s * d[spot]
 
 
 @summing_kernel
@@ -178,106 +114,3 @@ def _hash_block(terms: np.ndarray, key_bits: int, sizes: np.ndarray, words: np.n
     for bit in range(np.uint64(key_bits)):
         for lane in range(BLOCK):
             doubts[lane] |= bit << np.uint64(4 * ranks[bit, lane])
-
-
-@summing_kernel
-def _search(
-    hashes: np.ndarray,
-    order: np.ndarray,
-    shapes: np.ndarray,
-    own_rows: np.ndarray,
-    buckets: tuple[np.ndarray, ...],
-    filed_shapes: np.ndarray,
-    least: float,
-    found: np.ndarray,
-) -> None:
-    starts, signs, strong, entries = buckets
-    scores, keys = np.full(found.shape[:2], least), np.empty(PROBES, np.uint32)
-    near = np.empty(PROBES * LONGEST_SCAN + 1, np.uint32)
-    for place, spot in enumerate(order):
-        own_signs, own_strong, doubts = hashes[0, place], hashes[1, place], hashes[2, place]
-        if not own_strong:
-            continue
-        query, window = divmod(spot, shapes.shape[1])
-        keys[:] = np.uint32(own_signs) & np.uint32(len(starts) - 2)
-        for rank in range(DOUBTS):
-            bit = np.uint32(1 << (np.int64(doubts) >> 4 * rank & 15))
-            for probe in range(PROBES):
-                keys[probe] ^= bit & _FLIPS[rank, probe]
-        most_wrong = int(WRONG_SIGNS * (1 - scores[query, -1]))
-        for hit in range(_scan(keys, starts, signs, own_signs, most_wrong, own_rows[query], near)):
-            at = near[hit]
-            score = _likeness(own_signs ^ signs[at], own_strong, strong[at])
-            if score <= scores[query, -1]:
-                continue
-            row, filed_window = divmod(np.int64(entries[at]), filed_shapes.shape[1])
-            is_bent = abs(filed_shapes[row, filed_window] - shapes[query, window]) > SHAPE_SLACK
-            if row != own_rows[query] and not is_bent:
-                _rank(score, (row, filed_window, window), scores[query], found[query])
-
-
-@summing_kernel
-def _scan(
-    keys: np.ndarray,
-    starts: np.ndarray,
-    signs: np.ndarray,
-    wanted: np.uint64,
-    most_wrong: int,
-    seed: int,
-    near: np.ndarray,
-) -> int:
-    """List the places in these buckets whose signs are near the wanted ones, and count them."""
-    count = 0
-    for key in keys:
-        start, end = np.int64(starts[key]), np.int64(starts[key + np.uint32(1)])
-        if end - start > LONGEST_SCAN:  # each query sees another part of a crowded bucket
-            start += seed * 7919 % (end - start - LONGEST_SCAN + 1)
-            end = start + LONGEST_SCAN
-        for first in range(start, end, LANES):
-            lanes = np.uint64(0)
-            for lane in range(np.uint64(LANES)):
-                wrong = _count_bits(wanted ^ signs[np.uint64(first) + lane])
-                lanes |= np.uint64(wrong <= most_wrong) << lane
-            while lanes:
-                lower = lanes - np.uint64(1)
-                near[count] = at = first + _count_bits(~lanes & lower)
-                count += 1 if at < end else 0
-                lanes &= lower
-    return count
-
-
-@summing_kernel
-def _likeness(wrong: np.uint64, first_strong: np.uint64, second_strong: np.uint64) -> float:
-    """The cosine between two hashes, where a weak term counts 1 and a strong one 2."""
-    both, one = first_strong & second_strong, first_strong ^ second_strong
-    product = TERMS + _count_bits(one) + 3 * _count_bits(both)
-    product -= 2 * (_count_bits(wrong) + _count_bits(wrong & one) + 3 * _count_bits(wrong & both))
-    powers = (TERMS + 3 * _count_bits(first_strong)) * (TERMS + 3 * _count_bits(second_strong))
-    return product / np.sqrt(powers)
-
-
-@summing_kernel
-def _rank(score: float, hit: tuple[int, int, int], scores: np.ndarray, best: np.ndarray) -> None:
-    """Insert a hit into the sorted list of the best, in which each picture is listed once."""
-    place = 0
-    while place < len(best) - 1 and best[place, 0] != hit[0]:
-        place += 1
-    if score <= scores[place]:
-        return
-    while place and score > scores[place - 1]:
-        scores[place] = scores[place - 1]
-        for field in range(3):
-            best[place, field] = best[place - 1, field]
-        place -= 1
-    scores[place] = score
-    best[place, 0], best[place, 1], best[place, 2] = hit
-
-
-@summing_kernel
-def _count_bits(bits: np.uint64) -> np.int64:
-    """The compiler knows this idiom, and puts the processor's own instruction in its place."""
-    bits -= bits >> np.uint64(1) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    bits = (bits & pairs) + (bits >> np.uint64(2) & pairs)
-    bits = bits + (bits >> np.uint64(4)) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.int64(bits * np.uint64(0x0101010101010101) >> np.uint64(56))
