@@ -70,7 +70,7 @@ def test_a_hash_has_the_signs_of_scipys_cosine_terms():
     grays = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=(200, 32, 32)), (0, 1, 1))
     signs = bits_of(Windows([([(0.25, 0.75)], [(0, 1)])]).hashes(squares(grays), 8)[0, :, 0])
     expected = fft.dctn(grays[:, 8:24], axes=(1, 2))[:, :8, :8].reshape(200, -1)[:, 1:] > 0
-    agreements = (signs[:, None, :63] == expected[:, :, None]).mean(axis=0)
+    agreements = (signs[:, None] == expected[:, :, None]).mean(axis=0)
     assert agreements.max(axis=1).min() > 0.85
     assert len(set(agreements.argmax(axis=1))) == 63
 

@@ -39,7 +39,7 @@ def hash_windows(
 ) -> np.ndarray:
     """Hash windows of (pictures, side, side) grays.
 
-    A row of `pairs` names a window's span down and its span across, as rows of `waves`.
+    A row of `pairs` names a window's span across and its span down, as rows of `waves`.
     Returns (3, pictures, windows) uint64: the signs, the strong terms, and the positions of the
     key's terms from the weakest up, in four bits each. A blank window has no strong term.
     """
@@ -55,8 +55,8 @@ def _hash_windows(
     """A block of pictures goes through the cosine transform side by side, in SIMD."""
     side = grays.shape[1]
     planes = np.zeros((side, side, BLOCK), np.float32)
-    rows = np.empty((FREQUENCIES, side, BLOCK), np.float32)
-    terms = np.empty((FREQUENCIES, FREQUENCIES, BLOCK), np.float32)
+    rows = np.empty((side, FREQUENCIES, BLOCK), np.float32)
+    terms = np.empty((FREQUENCIES, FREQUENCIES * BLOCK), np.float32)
     sizes, words = np.empty((TERMS, BLOCK), np.float32), np.empty((3, BLOCK), np.uint64)
     for start in range(0, len(grays), BLOCK):
         count = min(BLOCK, len(grays) - start)
@@ -64,11 +64,11 @@ def _hash_windows(
             for lane in range(count):
                 for x in range(side):
                     planes[y, x, lane] = grays[start + lane, y, x]
-        for window, (down, across) in enumerate(pairs):
-            if not window or down != pairs[window - 1, 0]:
-                _multiply(waves[down], planes.reshape(side, -1), rows.reshape(FREQUENCIES, -1))
-            for frequency in range(FREQUENCIES):
-                _multiply(waves[across], rows[frequency], terms[frequency])
+        for window, (across, down) in enumerate(pairs):
+            if not window or across != pairs[window - 1, 0]:
+                for y in range(side):
+                    _multiply(waves[across], planes[y], rows[y])
+            _multiply(waves[down], rows.reshape(side, -1), terms)
             _hash_block(terms.reshape(TERMS, BLOCK), key_bits, sizes, words)
             for lane in range(count):
                 for word in range(3):

@@ -13,6 +13,7 @@ from imgsom.features.fingerprint import THUMBNAIL_SIDE
 ALIGNMENT_LEVELS = (14, 0.04), (20, 0.0)
 STEPS = 3
 MARGIN = 0.8  # pixels of a thumbnail, into which bleeds what lies around an inset
+COPY_CORRELATION = 0.84  # pairs that agree less can only be shots of a series
 UNSEEN_COST = 0.22  # what a pair's score would lose if none of the picture had been compared
 # Unrelated pictures agree by being bent out of shape, so only a good score excuses distortion.
 MOST_DISTORTION, DISTORTION_BY_SCORE = 0.22, 0.7
@@ -23,7 +24,7 @@ LINK = np.dtype(
         ("first", "i4"),
         ("second", "i4"),
         ("score", "f4"),
-        ("nested", "?"),  # one may lie within the other, as a copy must
+        ("nested", "?"),  # one is a close match for all or a part of the other, as a copy must be
         ("transform", "f4", (3, 3)),  # takes the first picture, borders and all, into the second
     ]
 )
@@ -53,7 +54,8 @@ def screen(thumbnails: ThumbnailFile, sweep: Sweep, hits: Hits) -> np.ndarray:
     links, is_backward = np.empty(len(scores), LINK), numbers[0] > numbers[1]
     links["first"], links["second"] = np.sort(numbers, axis=0)
     links["score"] = scores - UNSEEN_COST * (1 - abs(np.linalg.det(views))).clip(0)
-    links["nested"] = (np.minimum(*overhangs) <= FRAME_SLACK) | sweep.may_jut_out
+    fits = (np.minimum(*overhangs) <= FRAME_SLACK) | sweep.may_jut_out
+    links["nested"] = fits & (scores >= COPY_CORRELATION)
     links["transform"] = np.where(is_backward[:, None, None], np.linalg.inv(transforms), transforms)
     return links[in_shape]
 

@@ -20,7 +20,7 @@ class Sweep(NamedTuple):
     partners: int  # the most pictures that one picture may propose
     least_likeness: float  # of two hashes
     least_correlation: float  # of two windows, once they are aligned
-    probes: int = 48  # buckets that a window looks into, which a sweep with many cannot afford
+    probes: int = 20  # the buckets that a window looks into
     may_move: bool = True  # whether aligning two windows tells where the rest of the picture lies
     may_jut_out: bool = False  # with empty corners or another photo, and still be a copy
     least_tallness: float = 0.0  # height over width, of the pictures that search
@@ -50,8 +50,9 @@ COMMON = Sweep(
     Windows([(_BOTH_WAYS, _BOTH_WAYS)], angles=(0, 90)),
     Windows([(_SHALLOW, _SHALLOW)]),
     partners=4,
-    least_likeness=0.64,
+    least_likeness=0.62,
     least_correlation=0.72,
+    probes=48,
 )
 # Deep crops, and the strips that a picture fills in a collage.
 INSETS = Sweep(
@@ -68,8 +69,7 @@ INSETS = Sweep(
     ),
     partners=3,
     least_likeness=0.63,
-    least_correlation=0.85,
-    probes=20,
+    least_correlation=0.89,
 )
 # A picture anywhere on a phone's screen, in a post or a chat.
 SCREENS = Sweep(
@@ -82,8 +82,7 @@ SCREENS = Sweep(
     ),
     partners=8,
     least_likeness=0.62,
-    least_correlation=0.85,
-    probes=24,
+    least_correlation=0.89,
     least_tallness=1.6,
 )
 # One half of a collage, which shows the middle of a picture that was cut to fit.

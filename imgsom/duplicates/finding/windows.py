@@ -22,13 +22,13 @@ class Windows:
     def __init__(
         self, grids: Sequence[Grid], angles: Sequence[float] = (0,), in_middle: bool = False
     ) -> None:
-        # In order, windows that share their span down also share half of their transform.
-        spans = np.array(sorted((y, x) for down, across in grids for y in down for x in across))
+        # In order, windows that share their span across also share half of their cosine transform.
+        spans = np.array(sorted((x, y) for down, across in grids for y in down for x in across))
         distinct, pairs = np.unique(spans.reshape(-1, 2), axis=0, return_inverse=True)
         self._in_middle, self._side = in_middle, MIDDLE_SIDE if in_middle else THUMBNAIL_SIDE
         self._waves, self._pairs = cosines(distinct, self._side), pairs.reshape(-1, 2)
         self._turns = np.array([_turn(angle) for angle in angles])
-        boxes = box_transform(spans[:, ::-1].transpose(0, 2, 1).reshape(-1, 4))
+        boxes = box_transform(spans.transpose(0, 2, 1).reshape(-1, 4))
         self._transforms = (self._turns[:, None] @ boxes).reshape(-1, 3, 3)
         self.fills_cell = is_cell(self._transforms, 0.05) & (not in_middle)
 
