@@ -13,6 +13,7 @@ from imgsom.identity import compare_with_index
 from imgsom.store import contents, copies, preferences
 from imgsom.store.copies import ScopedFile
 from imgsom.store.database import Store
+from imgsom.system import batches
 
 BATCH = 1024
 
@@ -60,19 +61,17 @@ class Catalog:
     def load(self, numbers: Iterable[int]) -> None:
         wanted = {int(self.census["id"][number]): number for number in numbers}
         ids = [id for id, number in wanted.items() if number not in self._entries]
-        for start in range(0, len(ids), BATCH):
+        for some in batches(ids, BATCH):
             rows = defaultdict(list)
-            for row in copies.files_of(self._store, ids[start : start + BATCH], self._scope):
+            for row in copies.files_of(self._store, some, self._scope):
                 rows[row.content_id].append(row)
-            if len(rows) < len(ids[start : start + BATCH]):
+            if len(rows) < len(some):
                 raise IndexChangedError(self._store.path)
             self._entries.update({wanted[id]: _entry(files) for id, files in rows.items()})
 
     def fingerprints(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of picture numbers with their fingerprints, read in the table's own order."""
-        by_id = np.argsort(self.census["id"])
-        for start in range(0, len(by_id), BATCH):
-            numbers = by_id[start : start + BATCH]
+        for numbers in batches(np.argsort(self.census["id"]), BATCH):
             ids = self.census["id"][numbers]
             found, batch = contents.read(self._store, FINGERPRINT, ids)
             if len(found):

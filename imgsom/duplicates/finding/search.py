@@ -60,7 +60,8 @@ class LinkSearch:
             )
             return len(numbers), screen(self._thumbnails, sweep, hits)
 
-        filed = zip(*self._pool.map(describe, batches(parts, BATCH)), strict=True)
-        table = HashTable(parts, *map(np.concatenate, filed), key_bits)
-        del filed
+        described = self._pool.map(describe, batches(parts, BATCH))
+        hashes, shapes = map(np.concatenate, zip(*described, strict=True))
+        table = HashTable(parts, hashes, shapes, key_bits)
+        del hashes  # the table has its own copy, in another order
         yield from self._pool.map(search, batches(wholes, BATCH))

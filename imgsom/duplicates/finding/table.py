@@ -11,7 +11,7 @@ import numpy as np
 
 from imgsom.jit import summing_kernel
 
-TERMS = 64
+TERMS = 64  # of a hash, which has a word of signs and a word that marks the strong terms
 SHORTEST_KEY, LONGEST_KEY = 8, 16  # bits
 BUCKET_SIZE = 32  # on average, until the key is as long as it can be
 DOUBTS = 8  # the weakest terms of a key, whose signs a query may flip

@@ -48,7 +48,9 @@ class Clusters:
         """Each cluster as (parent, child, verdict) edges, with every parent before its children."""
         seen = set()
         for root in sorted(self._edges):
-            tree, frontier = [], [root] * (root not in seen)
+            if root in seen:
+                continue
+            tree, frontier = [], [root]
             seen.add(root)
             for parent in frontier:
                 for child, verdict in self._edges[parent]:
@@ -56,8 +58,7 @@ class Clusters:
                         seen.add(child)
                         frontier.append(child)
                         tree.append((parent, child, verdict))
-            if tree:
-                yield tree
+            yield tree
 
     def _spanning_forest(self, links: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The links to check now, and those that are needed only if some of these fail."""

@@ -13,13 +13,17 @@ from imgsom.duplicates.verifying.verdict import Relation, Side, Verdict
 from imgsom.features.flaws import sharpness
 from imgsom.system import cached_property
 
-COPY_AGREEMENT, SPARSE_AGREEMENT, EQUAL_AGREEMENT = 0.78, 0.88, 0.975
-PANEL_AGREEMENT, OFF_CENTER = 0.95, 0.12
-SERIES_AGREEMENT = 0.25
+# The least agreement of fine detail, for:
+SERIES_AGREEMENT, COPY_AGREEMENT = 0.25, 0.78
+SPARSE_AGREEMENT = 0.88  # a copy that shows little
+PANEL_AGREEMENT = 0.95  # a copy in a collage
+EQUAL_AGREEMENT = 0.975  # a copy that might well be another shot
+
+OFF_CENTER = 0.12  # of a collage's side
 SPARSE = 0.93  # the plain share of an icon, a logo or a lone word
 STRAY_PIXELS = 1
 ZOOMED = 0.8  # of the area
-UNTURNED = 0.004
+UNTURNED = 0.004  # a slope
 RESAVED_TONE, RETONED = 1.5, 6  # gray levels, on average
 # Brightening leaves a white backdrop as it is, too. So a subject that keeps its hue may shift more.
 RECOLORED, RECOLORED_IN_ONE_HUE = 15, 45

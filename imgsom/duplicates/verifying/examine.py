@@ -21,7 +21,7 @@ from imgsom.identity import open_steady
 
 IN_PLACE = 0.01  # of a side: as near as thumbnails tell
 RESAVED_AGREEMENT = 0.97
-CACHED_PICTURES = 4
+CACHED_PICTURES = 4  # in color or close up; what is small is kept for the whole batch
 METADATA_MARKERS = {*range(0xE0, 0xF0), 0xFE}  # APP0 to APP15, and comments
 SCAN_MARKER, END_MARKER = b"\xff\xda", b"\xff\xd9"
 
@@ -44,7 +44,7 @@ class _Examiner:
         self._pixel_hash = cache(_pixel_hash)
         self._glance = cache(lambda path: glance_at(read(path)))
         self._detail = cache(lambda path: detail_of(read(path)))
-        self._close_up = cache(_close_up)
+        self._close_up = lru_cache(CACHED_PICTURES)(_close_up)
 
     def verdict(self, first: Entry, second: Entry, transform: np.ndarray) -> Verdict:
         paths = first.best.path, second.best.path

@@ -12,8 +12,9 @@ from imgsom.duplicates.verifying.overlay import depth_inside, pixel_scale
 SLACK = 1.5  # pixels of the coarser picture
 PADDING_LEVELS = 8  # by which a border may vary around its gray level
 PADDED_SHARE = 0.5  # leaves room for a line of text
-CARRIES_ON = 0.6
-FILLED, SAME_STRIP = 0.97, 0.9
+CARRIES_ON = 0.6  # of the share in one shade outside, which is also found just inside
+FILLED = 0.97  # the share in one shade, with which corners are empty
+SAME_STRIP = 0.9  # the share of a strip that is equal in both
 # No hand shakes by a slope of 7 degrees, nor turns a camera about the very middle of its frame.
 TILT, TILT_ABOUT_MIDDLE, SAME_MIDDLE = 0.12, 0.01, 0.004
 AMPLE = 0.25  # of a picture: more than a caption adds
@@ -47,30 +48,37 @@ def surplus(own: Detail, other: Detail, transform: np.ndarray) -> Surplus:
     """
     if not juts_out(own, other, transform):
         return Surplus()
-    gray = own.gray[own.inner]
     depth = depth_inside(transform, own.gray.shape, other.box)[own.inner]
     outside = depth < -_slack(own, other, transform)
-    if not outside.any():
+    if not outside.any() or _is_in_border(own, other, transform, outside):
         return Surplus()
-    if not juts_out(own, other.with_border(), transform):
-        # What passed for the other's border may be the same strip of sky.
-        in_border = warp(other.gray, transform, own.gray.shape)[own.inner][outside]
-        if (abs(in_border - gray[outside]) <= 2 * PADDING_LEVELS).mean() >= SAME_STRIP:
-            return Surplus()
+    gray = own.gray[own.inner]
     at_level = abs(gray - np.int16(np.bincount(gray[outside]).argmax())) <= PADDING_LEVELS
-    plain, is_tilted = at_level[outside].mean(), _is_tilted(transform, own, other)
-    is_padded = bool(plain >= PADDED_SHARE)
-    if is_padded and not (is_tilted and plain >= FILLED):
-        # A strip of sky is plain too, but it carries on inside.
-        rim = at_level[(smooth(outside, 2, 4) > 0) & (depth > 1)]
-        is_padded = rim.sum() < CARRIES_ON * plain * len(rim)
-    is_ample = bool(outside.mean() > AMPLE and plain < FILLED) and not is_tilted
+    plain, is_tilted = at_level[outside].mean(), _is_tilted(transform, other)
+    if is_tilted and plain >= FILLED:
+        return Surplus()
+    is_padded = plain >= PADDED_SHARE and not _carries_on(at_level, outside, depth)
+    is_ample = outside.mean() > AMPLE and plain < FILLED and not is_tilted
     if is_padded and not is_ample:
         return Surplus()
     is_foreign = is_ample and (
         (is_padded and own.is_printed) or _has_seam(own, np.linalg.inv(transform))
     )
-    return Surplus(np.count_nonzero(depth < 0) / depth.size, is_foreign)
+    return Surplus(np.count_nonzero(depth < 0) / depth.size, bool(is_foreign))
+
+
+def _is_in_border(own: Detail, other: Detail, transform: np.ndarray, outside: np.ndarray) -> bool:
+    """Whether the other picture has the same strip, such as of sky, which passed for its border."""
+    if juts_out(own, other.with_border(), transform):
+        return False
+    difference = (warp(other.gray, transform, own.gray.shape) - own.gray)[own.inner][outside]
+    return (abs(difference) <= 2 * PADDING_LEVELS).mean() >= SAME_STRIP
+
+
+def _carries_on(at_level: np.ndarray, outside: np.ndarray, depth: np.ndarray) -> bool:
+    """A strip of sky is as plain as padding, but its shade goes on inside the other's frame."""
+    rim = at_level[(smooth(outside, 2, 4) > 0) & (depth > 1)]
+    return rim.sum() >= CARRIES_ON * at_level[outside].mean() * len(rim)
 
 
 def panels(detail: Detail) -> list[np.ndarray]:
@@ -103,7 +111,7 @@ def _has_seam(own: Detail, into_own: np.ndarray) -> bool:
     return bool(seams) and bool(np.median(np.log(seams)) >= np.log(SEAM_RATIO))
 
 
-def _is_tilted(transform: np.ndarray, own: Detail, other: Detail) -> bool:
+def _is_tilted(transform: np.ndarray, other: Detail) -> bool:
     x, y = abs(transform[:2, 0] * other.size)
     is_about_middle = abs(transform[:2] @ [0.5, 0.5, 1] - 0.5).max() < SAME_MIDDLE
     return bool(min(x, y) > (TILT_ABOUT_MIDDLE if is_about_middle else TILT) * max(x, y))

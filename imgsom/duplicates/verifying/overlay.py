@@ -16,8 +16,8 @@ LOWEST_CORRELATION = 0.4
 MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders bleed in
 SMALLEST_OVERLAY = 100  # pixels
 SAMPLES = 4000  # pixels, on which tone and blur are matched
-TONE_SAMPLES, TONE_SPREAD = 12, 24
-BACKDROP_LEVELS, SAME_BACKDROP = 15, 2
+TONE_SAMPLES, TONE_SPREAD = 12, 24  # the least pixels of a band of levels, and their most spread
+BACKDROP_LEVELS, SAME_BACKDROP = 15, 2  # around the commonest level, and by which that may shift
 EQUAL_LEVELS, MOSTLY_EQUAL = 4, 0.55
 BLUR_REACHES = (1, 1, 1, 1, 2, 2, 2, 3, 4, 5)
 BLUR_GAIN = 0.975  # more blur must shrink the difference to this share
@@ -99,9 +99,8 @@ def overlays(first: Detail, second: Detail, transform: np.ndarray) -> Iterator[O
     cut = np.s_[down[0] : down[-1] + 1, across[0] : across[-1] + 1]
     one, other = smooth(first.gray, 1), smooth(warp(finer, transform, shape), 1)
     yield (matched := _match(one, other, shared, cut))
-    if (matched.blur or matched.retoning) and (
-        abs(one - other)[shared] <= EQUAL_LEVELS
-    ).mean() >= MOSTLY_EQUAL:
+    is_equal = abs(one - other)[shared] <= EQUAL_LEVELS
+    if (matched.blur or matched.retoning) and is_equal.mean() >= MOSTLY_EQUAL:
         yield Overlay(one[cut], other[cut], shared[cut], cut, 0, 0, same_backdrop=True)
 
 
