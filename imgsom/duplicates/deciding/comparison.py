@@ -24,7 +24,7 @@ from imgsom.store import copies
 from imgsom.store.database import Store
 from imgsom.system import batches
 
-COMPARISON_VERSION = 4  # raise it when two files would be compared differently
+COMPARISON_VERSION = 5  # raise it when two files would be compared differently
 
 OWN_LOOK, MORE_DETAIL, FIRST_GENERATION = "a look of its own", "more detail", "the first generation"
 UNREAD = "what could not be checked"
@@ -107,6 +107,8 @@ def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | Non
     if is_as_large and _is_from_a_phone(other) and not _is_from_a_phone(leader):
         # The pixels say one thing and experience another, so neither goes.
         return Comparison([FIRST_GENERATION], [FIRST_GENERATION], -1 if ahead > 0 else 1)
+    if abs(ahead) == Lead.PERHAPS or _is_as_shot(other) > _is_as_shot(leader):
+        return Comparison([FIRST_GENERATION], [FIRST_GENERATION], ahead)
     surplus = [MORE_DETAIL if abs(ahead) == Lead.MORE_DETAIL else FIRST_GENERATION]
     if leader.image == other.image and leader.picture.alpha == other.picture.alpha:
         surplus = []
@@ -115,6 +117,11 @@ def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | Non
 
 def _is_from_a_phone(version: Version) -> bool:
     return version.picture.format == "HEIC" and version.picture.metadata.camera is not None
+
+
+def _is_as_shot(version: Version) -> bool:
+    """An editor or an upscaler changes the time of saving, or leaves a stale size."""
+    return version.inventory.shot_size == tuple(sorted(version.image.size))
 
 
 def _among_equals(first: Version, second: Version) -> Comparison | None:
@@ -133,7 +140,7 @@ def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:
     if scale * MORE_PIXELS < 1:
         return _with_own_looks(second, first, -ahead).reversed()
     if scale <= MORE_PIXELS:
-        return Comparison([OWN_LOOK], [OWN_LOOK], (ahead > 0) - (ahead < 0))
+        return Comparison([OWN_LOOK], [OWN_LOOK], int(np.sign(ahead)))
     if ahead < 0:  # an enlargement
         return Comparison([OWN_LOOK], [OWN_LOOK], -Lead.EARLIER)
     return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], Lead.MORE_DETAIL)

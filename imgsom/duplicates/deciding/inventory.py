@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from PIL import Image
-from PIL.ExifTags import Base
+from PIL.ExifTags import IFD, Base
 from xxhash import xxh3_128
 
 from imgsom.duplicates.deciding import tags
@@ -42,6 +42,9 @@ class Inventory:
     coding: Literal["lossless", "palette", "jpeg", "lossy"] = "lossless"
     orientation: int = 1
     has_exif: bool = False
+    shot_size: tuple[int, ...] = ()
+    """The sides, shorter first, that EXIF states for a picture that was saved as it was taken."""
+    webp_bytes: int = 0
     scans: str | None = None
     """Of a JPEG: the hash of its compressed pixels, and of all that bears on their look."""
     uncompared: set[str] = field(default_factory=set)
@@ -54,6 +57,10 @@ class Inventory:
         exif = Image.Exif()
         exif.load(block)
         self.orientation, self.has_exif = exif.get(Base.Orientation, 1), True
+        shot = exif.get_ifd(IFD.Exif)
+        if shot.get(Base.DateTimeOriginal, "") == exif.get(Base.DateTime):
+            sides = Base.ExifImageWidth, Base.ExifImageHeight
+            self.shot_size = tuple(sorted(shot.get(side, 0) for side in sides))
         self.add(tags.exif_facts(exif) if exif else tags.opaque("other metadata", block[20:]))
 
     def lacking_in(self, other: "Inventory") -> list[str]:
@@ -187,7 +194,7 @@ def _webp(data: bytes, found: Inventory) -> int:
         kind, length = struct.unpack_from("<4sI", data, at)
         body, at = data[at + 8 : at + 8 + length], at + 8 + length + length % 2
         if kind == b"VP8 ":
-            found.coding = "lossy"
+            found.coding, found.webp_bytes = "lossy", length
         elif kind in (b"ANIM", b"ANMF"):
             found.uncompared.add(FURTHER)
         elif kind == b"EXIF":

@@ -9,21 +9,15 @@ from enum import IntEnum
 import numpy as np
 from PIL import Image, ImageFilter
 
-from imgsom.duplicates.deciding.coefficients import coefficients, is_ghost
-from imgsom.duplicates.deciding.rendition import (
-    Box,
-    earlier_save,
-    mean_square,
-    most_noise,
-    sample_box,
-)
+from imgsom.duplicates.deciding.coefficients import coefficients, earlier_quality, is_ghost
+from imgsom.duplicates.deciding.rendition import mean_square, most_noise
 from imgsom.duplicates.deciding.versions import FILTERS, Version
+from imgsom.system import cached_property
 
 SAMPLE = 128  # pixels a side
 MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than bicubic ones
 # Errors are mean squares of 8-bit levels.
 EXACT, ROUNDING = 0.02, 0.3
-REPRODUCED = 0.4  # the share of the error that is left after coding
 CLEARLY, FAR = 1.1, 1.4  # times
 EXPLAINED, EDITED = 1.5, 5.0  # times the noise that the coding causes
 BLURRED = 8.0  # times less fine detail; sharpening adds less than that
@@ -38,13 +32,16 @@ _INVERSE = {
     Image.Transpose.ROTATE_270: Image.Transpose.ROTATE_90,
 }
 
+Box = tuple[int, int, int, int]
+
 
 class Lead(IntEnum):
     """How far one file is ahead of another. Negative values mean that it is behind."""
 
     NONE = 0
-    EARLIER = 1  # the other was made from it, and lost nothing that shows
-    MORE_DETAIL = 2
+    PERHAPS = 1  # at two sizes, either could have been made from the other
+    EARLIER = 2  # the other was made from it, and lost nothing that shows
+    MORE_DETAIL = 3
 
 
 def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -> int:
@@ -64,16 +61,17 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
         or backward.shows_ghost - forward.shows_ghost
         or forward.is_saved_twice - backward.is_saved_twice
         or forward.is_explained - backward.is_explained
-        or _by_closeness(forward, backward)
     )
+    if forward.is_resized and not direction:
+        # A soft photo passes for an enlargement, but shrinking it fits better.
+        return -Lead.PERHAPS if FAR * (backward.left + EXACT) < forward.left else Lead.PERHAPS
+    direction = direction or _by_closeness(forward, backward)
     is_even = (backward if direction > 0 else forward).is_explained
     return direction * (Lead.EARLIER if is_even else Lead.MORE_DETAIL)
 
 
 def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
     """Where each file could have been made from the other, or neither."""
-    if forward.is_resized:  # a soft photo passes for an enlargement, but shrinking it fits better
-        return -1 if FAR * (backward.left + EXACT) < forward.left else 1
     if min(forward.excess, backward.excess) > EDITED:
         return _clearly(backward.fine_energy, forward.fine_energy, BLURRED)
     are_jpegs = forward.shares_blocks and backward.shares_blocks
@@ -94,41 +92,42 @@ class _Remake:
         whole = target.as_stored(target.image)
         start = target.as_stored(source.image if turn is None else source.image.transpose(turn))
         self.is_resized, self._is_shrunk = start.size != whole.size, start.width > whole.width
+        self._is_enlarged = self.is_resized and not self._is_shrunk
         self.shares_blocks = source.coding == "jpeg" and not self.is_resized
-        box = sample_box(whole, SAMPLE)
+        box = _sample_box(whole)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
         self._start, self._area = start, _area(start, whole.size, box)
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
         self._error, self._resampled = min(tries, key=lambda pair: pair[0])
         self._coded = target.encode(self._resampled)
+        self._blocks = [
+            coefficients(np.asarray(one.convert("L"))) for one in (self._resampled, self._wanted)
+        ]
 
     @property
     def left(self) -> float:
         """The error that is left after coding it as the target was."""
         return _gray_error(self._coded, self._wanted)
 
-    @property
+    @cached_property
     def coarseness(self) -> float:
         """The noise that the target's coding adds to a picture that has not been through it."""
         width, height = self._wanted.size
         moved = self._resampled.crop((min(3, width - 1), min(3, height - 1), width, height))
         return _gray_error(moved, self._target.encode(moved))
 
-    @property
+    @cached_property
     def excess(self) -> float:
         """The error, as a multiple of what the target's coding would cause."""
         if self._target.coding in ("lossy", "palette"):
             return self._error / (most_noise(self._resampled) + ROUNDING)
         return self._error / (mean_square(self._resampled, self._coded) + ROUNDING)
 
-    @property
+    @cached_property
     def crowds_steps(self) -> bool:
         """Whether the source has been through the target's JPEG coding, and perhaps an edit."""
-        made, coded = (
-            coefficients(np.asarray(one.convert("L"))) for one in (self._resampled, self._wanted)
-        )
-        own = self._source.steps[0] * self.shares_blocks
-        return is_ghost(made, coded, self._target.steps[0], own)
+        (made, shown), own = self._blocks, self._source.steps[0] * self.shares_blocks
+        return not self._is_enlarged and is_ghost(made, shown, self._target.steps[0], own)
 
     @property
     def fine_energy(self) -> float:
@@ -138,12 +137,14 @@ class _Remake:
     def is_crisper(self) -> bool:
         """Whether the smaller target has more fine detail, so that the source is its enlargement.
 
-        Resizing loses some, either way and by any filter. Coding may add a little.
+        Resizing loses some, either way and by any filter. Coding may add a little, and so may
+        dropping pixels.
         """
         size, area = self._wanted.size, self._start.crop(self._area)
+        jagged = self._target.encode(area.resize(size, Image.Resampling.NEAREST))
         area = area.convert("L").reduce(max(1, area.width // (MOST_ZOOM * size[0])))
-        source, coded = (_fine_energy(one, size) for one in (area, self._coded))
-        return self.fine_energy > max(CRISPER * source, coded)
+        source, coded, rough = (_fine_energy(one, size) for one in (area, self._coded, jagged))
+        return self.fine_energy > max(CRISPER * source, coded, CLEARLY * rough)
 
     @property
     def is_exact(self) -> bool:
@@ -154,9 +155,8 @@ class _Remake:
     @property
     def shows_ghost(self) -> bool:
         """Whether the target's coding hardly changes the source, whatever the target shows."""
-        is_enlarged = self.is_resized and not self._is_shrunk
         # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
-        if self.shares_blocks or is_enlarged or self.coarseness < FAINTEST_GHOST:
+        if self.shares_blocks or self._is_enlarged or self.coarseness < FAINTEST_GHOST:
             return False
         return _gray_error(self._resampled, self._coded) < GHOST * self.coarseness
 
@@ -165,8 +165,8 @@ class _Remake:
         """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
         if self.is_resized or self._target.coding == "lossy" or self.is_explained:
             return False
-        earlier = earlier_save(self._resampled, self._wanted, self._target)
-        return mean_square(self._target.encode(earlier), self._wanted) < REPRODUCED * self._error
+        made, shown = self._blocks
+        return earlier_quality(made, shown, self._target.steps[0]) is not None
 
     @property
     def is_explained(self) -> bool:
@@ -188,6 +188,19 @@ def _fine_energy(image: Image.Image, size: tuple[int, int]) -> float:
         abs(np.fft.fftfreq(n, 1 / n)) / side for n, side in zip(gray.shape, size[::-1], strict=True)
     )
     return float(power[np.maximum.outer(down, across) >= FINE].sum())
+
+
+def _sample_box(image: Image.Image) -> Box:
+    """A square that starts where a JPEG's blocks do: the middle, or a part with more detail."""
+    width, height = image.size
+    places = (2, 1, 3) if min(image.size) > 4 * SAMPLE else (2,)
+    lefts, tops = ([max(0, side - SAMPLE) * at // 64 * 16 for at in places] for side in image.size)
+    boxes = [(x, y, min(x + SAMPLE, width), min(y + SAMPLE, height)) for x in lefts for y in tops]
+
+    def detail(box: Box) -> float:
+        return mean_square(image.crop(box), image.crop((box[0] + 1, box[1], box[2] + 1, box[3])))
+
+    return max(boxes, key=detail) if boxes[1:] else boxes[0]
 
 
 def _area(image: Image.Image, size: tuple[int, int], box: Box) -> tuple[float, float, float, float]:

@@ -13,16 +13,26 @@ from PIL.Image import Resampling
 from imgsom.duplicates.deciding.coefficients import coefficients
 
 FITTED_PIXELS = 65_000
+USUAL_STEP = 12.0  # of a codec that does not state it
+DENOISED, DENOISED_BY_CODEC = 0.3, 0.75  # the share of a median filter in the best blend
 MOST_SHIFT = 0.3  # pixels by which rounding a side may move or stretch the frame
 GAMMA = 2.2
 
 
-def resampled_like(keeper: Image.Image, copy: np.ndarray, steps: np.ndarray | float) -> np.ndarray:
-    """Both are gray. `steps` are those by which the copy was quantized."""
+def resampled_like(
+    keeper: Image.Image, copy: np.ndarray, steps: np.ndarray | None
+) -> np.ndarray | None:
+    """Both are gray, and the copy was quantized by `steps`. None if it was denoised.
+
+    That would pass for a soft filter, were a denoiser not offered too. It keeps edges.
+    """
     from scipy.optimize import nnls  # slow to load, and most copies are matched without it
 
-    tries = [np.asarray(image) for image in _resizings(keeper, (copy.shape[1], len(copy)))]
-    shifts = list(_shifts(tries[0]))
+    most, size = DENOISED_BY_CODEC if steps is None else DENOISED, (copy.shape[1], len(copy))
+    steps = np.array(USUAL_STEP) if steps is None else steps
+    images = [keeper] if size == keeper.size else [*_resizings(keeper, size)]
+    tries = [np.asarray(one) for one in (*images, _median(keeper).resize(size, Resampling.BICUBIC))]
+    shifts = list(_shifts(tries[0])) if images[1:] else []
     wanted = coefficients(copy, FITTED_PIXELS)
     terms = [coefficients(plane, FITTED_PIXELS) for plane in tries + shifts]
     # Weak coefficients are rounded to zero, which would pass for a softer filter.
@@ -35,7 +45,12 @@ def resampled_like(keeper: Image.Image, copy: np.ndarray, steps: np.ndarray | fl
     errors = np.hstack([filters, moves, -moves])
     sums = np.arange(errors.shape[1]) < len(tries)
     weights, _ = nnls(np.vstack([errors, sums]), np.append(np.zeros(len(errors)), 1))
-    blend, forth, back = np.split(weights / weights[sums].sum(), [len(tries), -len(shifts)])
+    blend, both_ways = np.split(weights / weights[sums].sum(), [len(tries)])
+    if blend[-1] > most:
+        return None
+    if not shifts:
+        return tries[0]
+    forth, back = np.split(both_ways, 2)
     weights = np.append(blend, (forth - back).clip(-MOST_SHIFT, MOST_SHIFT)).astype(np.float32)
     planes = zip(weights, tries + shifts, strict=True)
     fitted = sum((weight * plane for weight, plane in planes if weight), np.float32(0.5))
@@ -60,6 +75,15 @@ def _resizings(image: Image.Image, size: tuple[int, int]) -> Iterator[Image.Imag
     for method in (Resampling.LANCZOS, Resampling.BILINEAR):
         levels = np.asarray(light.resize(size, method)).clip(0, 255**GAMMA) ** (1 / GAMMA)
         yield Image.fromarray((levels + 0.5).astype(np.uint8))
+
+
+def _median(image: Image.Image) -> Image.Image:
+    """Of three pixels down, and then across. Pillow's own takes many times as long."""
+    plane = np.pad(np.asarray(image), 1, "edge")
+    for _ in range(2):
+        one, two, three = plane[:-2], plane[1:-1], plane[2:]
+        plane = np.maximum(np.minimum(one, two), np.minimum(np.maximum(one, two), three)).T
+    return Image.fromarray(plane)
 
 
 def _shifts(plane: np.ndarray) -> Iterator[np.ndarray]:
