@@ -4,7 +4,7 @@
 
 Names and dates are random, and no file gets metadata, so only the pixels can tell. A `--distinct`
 folder holds no copies. `--cases` holds small libraries, and `expected.csv`, whose rows name a
-library, a file in it, and "stays" or "goes".
+library, a file in it, and "stays" or "goes". ImageMagick and libvips must be installed.
 """
 
 import argparse
@@ -21,7 +21,15 @@ from statistics import mean
 from PIL import Image
 
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame
-from benchmarks.keepers_copies import REDUNDANT, SLIGHT_EDITS, Made, saved, scaled
+from benchmarks.keepers_copies import (
+    PROGRAMS,
+    REDUNDANT,
+    SLIGHT_EDITS,
+    Made,
+    made_by,
+    saved,
+    scaled,
+)
 from benchmarks.measuring import print_table
 from imgsom import Library
 from imgsom.duplicates.records import CopyGroup
@@ -34,6 +42,7 @@ SAVES = {
     "JPEG 75": lambda image, random: saved(image, quality=75),
     "WebP 80": lambda image, random: saved(image, "webp", quality=80),
     "Shrunk to 60%": lambda image, random: saved(scaled(image, 0.6, random), quality=80),
+    "Enlarged to 150%": lambda image, random: saved(scaled(image, 1.5, random), quality=92),
 }
 
 
@@ -47,7 +56,7 @@ def write(made: Made, folder: Path, random: Random) -> Path:
 
 def groups_in(folder: Path) -> list[CopyGroup]:
     with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "index.db")) as library:
-        library.index(folder)
+        library.index(folder, model="none")
         return library.duplicates()
 
 
@@ -62,6 +71,9 @@ def report_keepers(photos: list[Path], folder: Path, random: Random) -> None:
         image = Image.open(photo).convert("RGB")
         for kind in random.sample(list(REDUNDANT), COPIES_A_GROUP):
             by_kind[kind].append(write(REDUNDANT[kind](image, random), folder, random))
+        kind = random.choice(list(PROGRAMS))
+        made = made_by(PROGRAMS[kind], photo, folder.parent, random)
+        by_kind[kind].append(write(made, folder, random))
     groups = groups_in(folder)
     keepers, spare = {group.keep.path for group in groups}, spare_in(groups)
     listed = {copy.path for group in groups for copy in group.copies}
@@ -73,7 +85,7 @@ def report_keepers(photos: list[Path], folder: Path, random: Random) -> None:
             len(paths),
             *(sum(p in s for p in paths) / len(paths) for s in (keepers, listed, spare)),
         ]
-        for kind in (*REDUNDANT, "**All copies**", "**Originals**")
+        for kind in (*REDUNDANT, *PROGRAMS, "**All copies**", "**Originals**")
         if (paths := by_kind[kind])
     )
     print_table("Keepers", ["File", "Count", "The keeper", "Listed as a copy", "Spare"], rows)
@@ -86,12 +98,15 @@ def report_edits(photos: list[Path], scratch: Path, random: Random) -> None:
         pairs = defaultdict(list)
         for number, photo in enumerate(photos[: PHOTOS_AN_EDIT * len(SLIGHT_EDITS)]):
             name = list(SLIGHT_EDITS)[number % len(SLIGHT_EDITS)]
-            edited = SLIGHT_EDITS[name](Image.open(photo).convert("RGB"), random)
-            files = (photo.read_bytes(), "jpg"), save(edited, random)
-            pairs[name].append({write(file, scratch / save_name, random) for file in files})
+            edited = SLIGHT_EDITS[name](image := Image.open(photo).convert("RGB"), random)
+            if edited != image:  # a gray photo gets no more color
+                files = (photo.read_bytes(), "jpg"), save(edited, random)
+                pairs[name].append([write(file, scratch / save_name, random) for file in files])
         spare = spare_in(groups_in(scratch / save_name))
         for name, found in pairs.items():
-            lost[name].append(float(mean(bool(pair & spare) for pair in found)))
+            lost[name].append(float(mean(not spare.isdisjoint(pair) for pair in found)))
+        originals = (original in spare for found in pairs.values() for original, _ in found)
+        lost["**The original is spare**"].append(float(mean(originals)))
     rows = ([name, *shares] for name, shares in lost.items())
     print_table("Slight edits that pass for spare", ["Edit", *SAVES], rows)
 

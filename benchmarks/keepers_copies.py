@@ -1,7 +1,9 @@
 """Files made from a photo: those that hold nothing of their own, and those that do."""
 
 import io
+import subprocess
 from collections.abc import Callable
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -76,6 +78,26 @@ REDUNDANT: dict[str, Maker] = {
         scaled(image, random.choice([1.5, 2]), random), "png", compress_level=1
     ),
 }
+
+# Commands, where `size` is a share, `side` as many pixels, and `quality` lies between 70 and 92.
+PROGRAMS = {
+    "ImageMagick, converted": "convert {photo} -strip -quality {quality} {copy}",
+    "ImageMagick, shrunk": "convert {photo} -strip -resize {size:.0%} -quality {quality} {copy}",
+    "ImageMagick, enlarged": "convert {photo} -strip -resize 150% -quality {quality} {copy}",
+    "ImageMagick, thumbnail": "convert {photo} -thumbnail 128x128 -strip {copy}",
+    "libvips, converted": "vips copy {photo} {copy}[strip,Q={quality}]",
+    "libvips, shrunk": "vips resize {photo} {copy}[strip,Q={quality}] {size}",
+    "libvips, thumbnail": "vips thumbnail {photo} {copy}[strip] {side}",
+}
+
+
+def made_by(command: str, photo: Path, scratch: Path, random: Random) -> Made:
+    ending, size = random.choice(["jpg", "jpg", "webp"]), random.uniform(0.3, 0.9)
+    copy, side = scratch / f"copy.{ending}", round(size * max(Image.open(photo).size))
+    values = {"size": size, "side": side, "quality": random.randint(70, 92)}
+    words = [word.format(photo=photo, copy=copy, **values) for word in command.split()]
+    subprocess.run(words, check=True, capture_output=True)
+    return copy.read_bytes(), ending
 
 
 def _spot(image: Image.Image, random: Random, side: int) -> tuple[int, int, int, int]:

@@ -169,3 +169,34 @@ def test_an_iphone_s_note_on_an_original_is_its_companion(going, save, cat):
     save(cat, "IMG_0001.jpg").with_name("IMG_O0001.AAE").write_text("<plist/>")
     save(cat, "other/IMG_0002.jpg").with_suffix(".xmp").write_text("")
     assert going() == set()
+
+
+def test_a_tied_file_in_a_stray_place_does_not_empty_the_sorted_one(going, save, cat):
+    save(cat, "2021/cat.jpg")
+    save(cat, "backup/cat.jpg").with_name("._cat.jpg").write_bytes(bytes(9))
+    assert going() == set()
+
+
+def test_a_label_that_the_keeper_has_too_does_not_go_along(going, folder, save, cat):
+    save(cat, "images/1.jpg")
+    save(cat.reduce(2), "small/1.jpg")
+    (folder / "labels").mkdir()
+    (folder / "labels/1.txt").write_text("0 0.5 0.5 1 1")
+    assert going(also="edits") == set()
+
+
+def test_a_cameras_file_is_kept_before_a_wider_picture(going, empty_library, save, photo):
+    camera = Image.Exif()
+    camera[0x110] = "EOS R"
+    wide = photo("coffee-1")
+    save(wide, "wide.jpg")
+    save(wide.crop((0, 0, 0.8 * wide.width, 0.9 * wide.height)), "shot.jpg", exif=camera)
+    assert going(also="edits") == set()
+    assert empty_library.duplicates()[0].keep.path.name == "shot.jpg"
+
+
+def test_a_jagged_shrink_is_not_the_keeper(going, empty_library, save, photo):
+    original = Image.open(save(photo("cat-1"), "b.jpg"))
+    size = [round(0.9 * side) for side in original.size]
+    save(original.resize(size, Image.Resampling.NEAREST), "a.jpg")
+    assert going() == {"a.jpg"}

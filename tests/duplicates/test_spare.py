@@ -3,7 +3,9 @@
 import io
 import os
 import shutil
+import sqlite3
 import struct
+from contextlib import closing
 from pathlib import Path
 from random import Random
 
@@ -11,7 +13,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageFilter
+from PIL import Image, ImageCms, ImageDraw, ImageEnhance, ImageFilter
 from PIL.PngImagePlugin import PngInfo
 from scipy.fft import dctn
 from skimage.transform import rescale
@@ -191,10 +193,53 @@ def test_coefficients_agree_with_scipy():
 @pytest.mark.parametrize("quality", [50, 75])
 def test_an_original_is_not_spare_for_a_grainy_edit_of_it(strength, quality, holds):
     original = saved(PHOTO.crop((3, 3, *PHOTO.size)), quality=quality)[0]
-    pixels = np.asarray(Image.open(io.BytesIO(original)))
-    grain = np.random.default_rng(0).normal(0, strength, (*pixels.shape[:2], 1))
-    edit = Image.fromarray((pixels + grain).round().clip(0, 255).astype(np.uint8))
+    edit = grainy(Image.open(io.BytesIO(original)), strength)
     assert holds(original, keeper=saved(edit, quality=92)[0])
+
+
+def grainy(image, strength):
+    grain = np.random.default_rng(0).normal(0, strength, (image.height, image.width, 1))
+    return Image.fromarray((np.asarray(image) + grain).round().clip(0, 255).astype(np.uint8))
+
+
+@pytest.mark.parametrize("softness", [1, 6, 40])
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_a_smooth_original_is_not_spare_for_its_enhancement(softness, zoom, holds):
+    original = saved(PHOTO.filter(ImageFilter.GaussianBlur(softness)), quality=75)[0]
+    large = Image.open(io.BytesIO(original)).resize([zoom * side for side in PHOTO.size])
+    edit = grainy(large.filter(ImageFilter.UnsharpMask(2, 30, 0)), 2)
+    assert holds(original, keeper=saved(edit, quality=92)[0])
+
+
+def test_a_file_as_the_camera_wrote_it_stays_beside_its_upscale(holds):
+    def shot(image, saved_at):
+        block = Image.Exif()
+        block[0x132] = saved_at
+        block.get_ifd(0x8769).update({0x9003: taken, 0xA002: image.width, 0xA003: image.height})
+        return saved(image, exif=block, quality=90)[0]
+
+    taken, later = "2021:06:05 14:30:10", "2024:01:01 10:00:00"
+    small = Image.open(io.BytesIO(shot(PHOTO, later))).reduce(2)
+    assert holds(shot(small, taken), keeper=shot(PHOTO, later)) == ["the first generation"]
+    assert holds(shot(small, later), keeper=shot(PHOTO, taken)) == []
+
+
+def test_more_color_shows_in_a_pale_picture(holds):
+    pale = ImageEnhance.Color(PHOTO).enhance(0.15)
+    keeper = saved(pale, quality=95)[0]
+    for strength, held in ((1, []), (1.15, ["a look of its own"])):
+        copy = ImageEnhance.Color(Image.open(io.BytesIO(keeper))).enhance(strength)
+        assert holds(saved(copy, "webp", quality=80)[0], keeper) == held
+
+
+def test_a_screenshot_covers_its_jpeg(holds):
+    page = Image.new("RGB", (400, 300), "white")
+    for line in range(14):
+        ImageDraw.Draw(page).text(
+            (9, 21 * line), f"Item {line}: {7**line} " * 4, "black", font_size=15
+        )
+    smaller = page.resize((320, 240), Image.Resampling.HAMMING)
+    assert holds(saved(smaller, quality=80)[0], saved(page, "png")[0]) == []
 
 
 @pytest.mark.parametrize("kind", ["sharpened", "denoised", "grain", "a face blurred"])
@@ -234,10 +279,20 @@ def tag_in_the_file_system(path):
         pytest.skip("this file system keeps no tags")
 
 
-def beside(name, text="words"):
+def in_a_lightroom_catalog(path):
+    (path.parents[2] / "Lightroom").mkdir()
+    with closing(sqlite3.connect(path.parents[2] / "Lightroom/All.lrcat")) as catalog:
+        catalog.executescript("""
+            CREATE TABLE AgLibraryRootFolder AS SELECT 1 id_local, 'D:/Old/set/' absolutePath;
+            CREATE TABLE AgLibraryFolder AS SELECT 2 id_local, 1 rootFolder, 'images/' pathFromRoot;
+            CREATE TABLE AgLibraryFile AS SELECT 3 id_local, 2 folder, 'my cat.jpg' idx_filename;
+        """)
+
+
+def beside(name, text="words", encoding="utf-8"):
     def make(path):
         (path.parent / name).parent.mkdir(parents=True, exist_ok=True)
-        (path.parent / name).write_text(text)
+        (path.parent / name).write_text(text, encoding)
 
     return make
 
@@ -249,6 +304,7 @@ TIES = [
             "MY CAT.unheard-of",
             "my cat.jpg.json",
             "../labels/my cat.txt",
+            "../label_2/my cat.txt",
             "my cat_mask.npy",
         )
     ),
@@ -259,6 +315,10 @@ TIES = [
     ("a place in labels.csv", beside("../labels.csv", "file,label\nimages/my cat.jpg,cat")),
     ("a place in all.json", beside("../annotations/all.json", '[{"file_name": "my cat.jpg"}]')),
     ("a place in a folder that .git keeps track of", beside("../.git/HEAD")),
+    ("a place in a folder that hugo.toml keeps track of", beside("../hugo.toml")),
+    ("a place in a.tex", beside("../a.tex", r"\includegraphics[width=3cm]{images/my cat}")),
+    ("a place in a.htm", beside("a.htm", '<img src="my cat.jpg">', "utf-16")),
+    ("a place in All.lrcat", in_a_lightroom_catalog),
     ("a hard link", lambda path: os.link(path, path.parents[3] / "elsewhere")),
     ("a link to it", lambda path: (path.parent / "shortcut").symlink_to(path)),
     ("a link to it", lambda path: (path.parents[2] / "best.jpg").symlink_to(path)),
@@ -283,13 +343,19 @@ def test_a_copy_stays_for_what_depends_on_it(said, tie, empty_library, folder, s
         ("a(1).jpg", "a.jpg(1).json", False),
         ("a" * 50 + ".jpg", "a" * 46 + ".json", False),
         ("frame_0002.jpg", "notes", False),
+        ("shot.0002.jpg", "notes", False),
+        ("hero@2x.jpg", "notes", False),
+        ("hero.jpg", "hero@2x.svg", False),
+        ("drawable-mdpi/hero.jpg", "notes", False),
+        ("train/ab12.jpg", "../train.csv", False),
+        ("train/ab13.jpg", "../train.csv", True),
         ("cover.jpg", "01.flac", False),
         ("cover.jpg", "notes", True),
     ],
 )
 def test_a_name_may_tie_a_copy_to_its_folder(name, other, is_spare, empty_library, folder, save):
     save(PHOTO.reduce(2), "photo.jpg")
-    beside(other)(save(PHOTO.reduce(4), f"set/{name}"))
+    beside(other, "id,label\nab12,cat\n")(save(PHOTO.reduce(4), f"set/{name}"))
     empty_library.index(folder)
     assert [copy.spare for copy in empty_library.duplicates()[0].copies] == [is_spare]
 

@@ -15,9 +15,11 @@ SAMPLE, FEW_BLOCKS = 250_000, 160  # pixels and blocks that are enough to tell
 
 FINER = 0.7  # times a step
 CERTAIN = 3.3  # standard errors
+PLAIN = 0.3  # crowding, where 1 means equal values
 OWN_CROWDING = 0.3  # what a source's own steps may add, times the square of their share
 QUALITIES = (*range(10, 50, 5), *range(50, 96))  # those that people and programs choose
 EXPLAINED = 0.7  # the share of the error that an earlier save may leave
+CLIPPED = 0.7  # levels by which a block is off its own steps
 FLAT = 0.5  # the contrast below which a block's mean is rounded to whole levels
 
 _ORDER = np.arange(SIDE)
@@ -50,11 +52,14 @@ def contrast(blocks: np.ndarray) -> np.ndarray:
     return rms(blocks[:, 1:])
 
 
-def is_ghost(source: np.ndarray, jpeg: np.ndarray, steps: np.ndarray, own: np.ndarray) -> bool:
-    """Whether the source came from the JPEG: its coefficients crowd at the JPEG's own values.
+def is_ghost(
+    source: np.ndarray, jpeg: np.ndarray, steps: np.ndarray, own: np.ndarray, plainly: bool = False
+) -> bool:
+    """Whether the source came from the JPEG: its coefficients crowd at the JPEG's steps.
 
-    Those of a true source lie anywhere between them. Only frequencies count at which the source's
-    `own` steps are too fine to crowd anything by themselves.
+    Those of a true source lie anywhere in between. Only frequencies count at which the source's
+    `own` steps are too fine to crowd anything by themselves. An older JPEG in its past may share
+    some steps with this one, but does not crowd `plainly` at the coarse ones.
     """
     if not steps.all():
         return False
@@ -63,13 +68,19 @@ def is_ghost(source: np.ndarray, jpeg: np.ndarray, steps: np.ndarray, own: np.nd
     source = source * np.where(FREQUENCY > 0, gain, 1)  # undoes sharpening and blur
     # Nearly all weak coefficients are near zero, which tells nothing.
     weight = ((abs(source) - steps / 2) / (own + 0.3) + 0.5).clip(0, 1)
-    at = np.flatnonzero(weight * (own < FINER * steps) * (contrast(source) > FLAT))
+    levels = np.rint((jpeg - _MID_GRAY) / steps)
+    is_clipped = rms(jpeg - _MID_GRAY - levels * steps) > CLIPPED  # which draws it to any source
+    weight *= (own < FINER * steps) & (contrast(source) > FLAT) & ~is_clipped
+    at = np.flatnonzero(weight)
+    if plainly and len(at):
+        sizes = steps[at % len(steps)] * (at % len(steps) > 0)
+        at = at[sizes >= max(1, np.median(sizes))]
     frequency = at % len(steps)
-    step, value = steps[frequency], jpeg.take(at)
-    crowding = np.cos(2 * np.pi * (value - source.take(at)) / step)
-    crowding -= OWN_CROWDING * (own[frequency] / step) ** 2
+    step = steps[frequency]
+    crowding = np.cos(2 * np.pi * (source.take(at) - jpeg.take(at)) / step)
+    crowding -= PLAIN * plainly + OWN_CROWDING * (own[frequency] / step) ** 2
     # Blocks that share a value may be one plain area, so they are one witness.
-    witness = np.rint(value / step).astype(int) % 256 * len(steps) + frequency
+    witness = levels.take(at).astype(int) % 256 * len(steps) + frequency
     votes = np.bincount(witness, crowding * weight.take(at), 256 * len(steps))
     votes = votes / np.sqrt(np.bincount(witness, minlength=len(votes)).clip(1))
     means, others = np.split(votes.reshape(-1, len(steps)), [1], axis=1)

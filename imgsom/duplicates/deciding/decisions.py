@@ -76,16 +76,15 @@ def mark_not_copies(store: Store, first: Path, second: Path) -> None:
 
 
 def list_decisions(store: Store) -> list[Decision]:
-    stored, pairs = preferences.read(store), sorted(preferences.read_not_copies(store))
-    found = [
-        Decision(kind, _places(store, hash, [path])[:1] if hash else (path,), (hash,) * bool(hash))  # type: ignore[arg-type]
-        for kind, path, hash in stored
-        if kind != APART
-    ]
-    named: dict[str | None, list[Path]] = defaultdict(list)
-    for kind, path, hash in stored:
-        named[hash] += [path] * (kind == APART)
-    for pair in pairs:
+    found, named = [], defaultdict(list)
+    for kind, path, hash in preferences.read(store):
+        if hash is None:
+            found.append(Decision("prefer", (path,)))
+        elif kind == KEEP:
+            found.append(Decision("keep", _places(store, hash, [path])[:1], (hash,)))
+        else:
+            named[hash].append(path)
+    for pair in sorted(preferences.read_not_copies(store)):
         places = [_places(store, hash, named[hash]) for hash in pair]
         paths = places[0][:2] if pair[0] == pair[1] else (*places[0][:1], *places[1][:1])
         found.append(Decision("not copies", paths, pair))

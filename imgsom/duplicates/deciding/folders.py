@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from unicodedata import normalize
-from urllib.parse import unquote
 
-from imgsom.identity import is_placeholder
+from imgsom.duplicates.deciding.documents import folded, paths_in
 from imgsom.images.formats import RAW_EXTENSIONS, READABLE_EXTENSIONS, UNREAD_EXTENSIONS
 
 _PICTURE_ENDINGS = tuple(READABLE_EXTENSIONS | UNREAD_EXTENSIONS)
@@ -18,16 +16,7 @@ _ANNOTATION = re.compile(r"[_-](mask|seg|segmentation|labels?|depth|gt)\.\w+", r
 _NUMBERED = re.compile(r"(.*?)(\(\d+\))?(\.\w*)?", re.DOTALL)
 _TAKEOUT_NAME = 46  # letters that Google keeps of a picture's name in that of its JSON file
 
-_LONGEST_DOCUMENT, _LONGEST_PATH = 20_000_000, 300
-_ENDING = re.compile(r"\.(jpe?g|png|gif|webp|avif|hei[cf]|tiff?|bmp)\b")
-_DELIMITER = re.compile(r"[\"'<>\[\]{}=|\n\r]")
-# These only tell of files, and do not depend on them: checksums, logs and imgsom's own reports.
-_RECORD = re.compile(r".*(sums|\.(md5|sha\d*|sfv|log))(\.txt)?")
-_OWN_REPORT = re.compile(
-    r"made by imgsom|<title>copies</title>|\"spare_bytes\""
-    r"|\bgroup\W+kind\W+(score|path)\b|\Akeep {4}"
-)
-_LISTS, _PAGES = (".csv", ".tsv", ".json", ".jsonl", ".txt"), (".html", ".htm", ".md")
+_PAGES = (".html", ".htm", ".md")
 _MOST_DOCUMENTS = 200  # in a folder. More are each about one picture, unless they are pages.
 
 
@@ -37,10 +26,6 @@ def is_picture(path: Path) -> bool:
 
 def is_raw(path: Path) -> bool:
     return path.suffix.lower() in RAW_EXTENSIONS
-
-
-def folded(name: str) -> str:
-    return normalize("NFC", name).casefold()
 
 
 class Folder:
@@ -82,27 +67,20 @@ class Folder:
         documents = [name for name in self.other_files if not self._is_sidecar(folded(name))]
         if len(documents) > _MOST_DOCUMENTS:
             documents = [name for name in documents if name.lower().endswith(_PAGES)]
+        here = folded(self.path.as_posix())
         for name in documents:
-            if not _RECORD.fullmatch(name.lower()):
-                yield from ((one, name) for one in self._named_in(self.path / name))
+            for paths in paths_in(self.path / name):
+                is_beside = any(self.has(f"{path}\0") for path in paths)
+                for path in paths:
+                    # A site's own root is not known, so only what follows it is compared.
+                    yield f"{here}/{path}" if is_beside else re.sub(r"^(\.*/)*", "/", path), name
+
+    def has(self, start: str) -> bool:
+        return any(self._starting(start))
 
     def _is_sidecar(self, name: str) -> bool:
         namesakes = self._starting(name.partition(".")[0] + ".")
         return not name.endswith(_PAGES) and any(is_picture(Path(one)) for one in namesakes)
-
-    def _named_in(self, document: Path) -> Iterator[str]:
-        text = folded(unquote(_text_of(document))).replace("\\/", "/").replace("\\", "/")
-        here, is_list = folded(self.path.as_posix()), document.suffix.lower() in _LISTS
-        for ending in _ENDING.finditer(text) if not _OWN_REPORT.search(text) else ():
-            found = _DELIMITER.split(text[max(0, ending.end() - _LONGEST_PATH) : ending.end()])[-1]
-            # Where a path starts is not known, since it may hold spaces and brackets itself.
-            paths = [found[start.end() :] for start in re.finditer(r"^|[\s(,;]", found)]
-            if is_list and any(path.split("/")[:3] == here.split("/")[:3] for path in paths):
-                continue  # whole paths in a list are some program's output
-            is_beside = any(next(self._starting(f"{path}\0"), None) for path in paths)
-            for path in paths:
-                # A site's own root is not known either, so only what follows it is compared.
-                yield f"{here}/{path}" if is_beside else re.sub(r"^(\.*/)*", "/", path)
 
     def _starting(self, start: str) -> Iterator[str]:
         """The names that start so, where NUL stands for the end."""
@@ -114,14 +92,3 @@ class Folder:
 def _parts(name: str) -> tuple[str, ...]:
     """For a(1).jpg: a, (1) and .jpg."""
     return _NUMBERED.fullmatch(name).groups("")  # type: ignore[union-attr]
-
-
-def _text_of(path: Path) -> str:
-    """Nothing for a file that is not text, or that would have to be fetched."""
-    with suppress(OSError):
-        status = path.stat()
-        if path.is_file() and status.st_size <= _LONGEST_DOCUMENT and not is_placeholder(status):
-            with path.open("rb") as file:
-                if b"\0" not in (head := file.read(1024)):
-                    return (head + file.read()).decode("utf-8", "replace")
-    return ""

@@ -158,10 +158,8 @@ class Grouping:
         pairs = [one for a, b in edges for one in questions(a, [b], cluster)]
         alike: dict[tuple, Cluster] = defaultdict(dict)
         for number, standing in cluster.items():
-            frame = tuple(standing.transform.round(1).flat)
-            alike[frame, standing.tone, frozenset((+standing.flaws).keys() - {"blurred"})][
-                number
-            ] = standing
+            frame, flaws = standing.transform.round(1), (+standing.flaws).keys() - {"blurred"}
+            alike[tuple(frame.flat), standing.tone, frozenset(flaws)][number] = standing
         for some in alike.values():
             pairs += questions(self.keepers.favorite(some), some, some)
         return pairs

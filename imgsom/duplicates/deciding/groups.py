@@ -26,6 +26,7 @@ BIGGER, SQUASHED = 1.03, 1.06
 MORE_SCENE, ANOTHER_SHOT = "more of the scene", "another shot"
 KEPT, APART = "your word to keep it", "your word that it is not a copy"
 _BETTER = frozenset({MORE_DETAIL, MORE_SCENE, DEEP, FURTHER})
+_FIRM = frozenset({UNREAD, MORE_SCENE})
 
 
 class _Member(NamedTuple):
@@ -52,26 +53,21 @@ class GroupMaker:
         own, archived = self.catalog.census["files"], self.catalog.census["archived"]
         repeated = np.flatnonzero((own > 0) & (archived > 0) if self.has_archive else own > 1)
         self.catalog.load(repeated.tolist())
-        suspects = self._suspects(findings)
-        keepers = {*repeated.tolist(), *findings.families, *suspects} - set(findings.copies())
+        families, suspects = findings.families, self._suspects(findings)
+        keepers = {*repeated.tolist(), *families, *suspects} - set(findings.copies())
         keepers -= {number for found in suspects.values() for number, _ in found}
         groups = [
-            self._group(keeper, findings.families.get(keeper), suspects.get(keeper, []))
+            self._group(keeper, families.get(keeper, Family("")), suspects.get(keeper, []))
             for keeper in keepers
         ]
         groups = [group for group in groups if group.copies or group.unchecked]
         groups.sort(key=lambda group: (-group.spare_bytes, group.keep.hash))
         return _sparing_pictures([*groups, *map(self._series, findings.series)])
 
-    def _group(
-        self, keeper: int, family: Family | None, suspects: list[tuple[int, float]]
-    ) -> CopyGroup:
-        members = (
-            [] if self.catalog.belong_apart(keeper, keeper) else [_Member(keeper, "identical")]
-        )
-        verdicts = family.members if family else {}
+    def _group(self, keeper: int, family: Family, suspects: list[tuple[int, float]]) -> CopyGroup:
+        members = [_Member(keeper, "identical")] * (not self.catalog.belong_apart(keeper, keeper))
+        verdicts = family.members
         for number in sorted(verdicts, key=lambda number: (-verdicts[number].score, number)):
-            assert family is not None
             members.append(self._edit(keeper, number, verdicts[number], family.covers.get(number)))
         members += [_Member(number, "unchecked", score, (), [UNREAD]) for number, score in suspects]
         keep = self.keepers.files(keeper)[0]
@@ -79,7 +75,7 @@ class GroupMaker:
         found = [copy for member in members for copy in self._copies(member, keep, paths)]
         return CopyGroup(
             keep.file,
-            family.why if family and verdicts else self.keepers.why_first(keeper),
+            family.why if verdicts else self.keepers.why_first(keeper),
             tuple(copy for copy in found if copy.kind != "unchecked"),
             tuple(copy for copy in found if copy.kind == "unchecked"),
         )
@@ -127,14 +123,19 @@ class GroupMaker:
         paths: Collection[Path],
     ) -> Copy:
         kind = member.kind if one.authority.present and cover.authority.present else "unchecked"
-        companions = one.ties.companions(paths)
-        firm = [*one.ties.firm, *self._decisions(one, member, cover)]
-        firm += [UNREAD] * (kind == "unchecked" or UNREAD in holds)
-        firm += _BETTER.intersection(holds) if self.has_archive else ()
+        companions, file = one.ties.companions(paths), one.file
         loose = [*holds, *(f"its companion {path.name}" for path in companions), *one.ties.loose]
-        loose += ["tags in the file system"] * bool(one.ties.attributes - cover.ties.attributes)
-        loose += ["a name that you gave it"] * bool(one.names - cover.names)
-        reasons, file = tuple(dict.fromkeys(loose + firm)), one.file
+        if one.ties.attributes - cover.ties.attributes:
+            loose.append("tags in the file system")
+        if one.names - cover.names:
+            loose.append("a name that you gave it")
+        firm = [*one.ties.firm, *self._decisions(one, member, cover)]
+        firm += (_FIRM | _BETTER if self.has_archive else _FIRM).intersection(holds)
+        if kind == "unchecked":
+            firm.append(UNREAD)
+        if not set(companions).isdisjoint(cover.ties.namesakes):
+            firm.append("a companion that it shares")
+        reasons = tuple(dict.fromkeys(loose + firm))
         return Copy(
             *(file.id, file.path, file.width, file.height, file.bytes, file.hash),
             kind=kind,

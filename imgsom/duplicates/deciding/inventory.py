@@ -72,7 +72,10 @@ def take_inventory(path: Path, is_raw: bool = False) -> Inventory:
     found = Inventory()
     with open_steady(path) as (file, _):
         try:
-            _read(file, found) if not is_raw else found.uncompared.add(RAW)
+            if is_raw:
+                found.uncompared.add(RAW)
+            else:
+                _read(file, found)
         except Exception:  # Whatever went wrong, we do not know what the rest of the file holds.
             found.uncompared.add(UNKNOWN)
         if found.uncompared:

@@ -200,11 +200,10 @@ class Keepers:
         pixels = [_resolution(entry, cluster[first]), _resolution(rival, cluster[second])]
         yield from zip(_AUTHORITIES, one.authority, other.authority, strict=True)
         yield "undamaged", not entry.damaged, not rival.damaged
-        if not compared.look_alike:
-            yield from _by_edits(cluster[first], cluster[second])
         camera = "has camera metadata", _is_from_camera(entry), _is_from_camera(rival)
-        if not compared.look_alike:  # an edit may seem to have more detail, by being sharpened
+        if not compared.look_alike:  # a collage may seem uncropped, and a sharpened edit detailed
             yield camera
+            yield from _by_edits(cluster[first], cluster[second])
         detail = "most pixels" if pixels[0] > MORE_PIXELS * pixels[1] else "most detail"
         yield detail, compared.lead == Lead.MORE_DETAIL, -compared.lead == Lead.MORE_DETAIL
         yield camera
@@ -235,9 +234,10 @@ class Keepers:
 
     def _merits(self, one: Candidate, oldest: float) -> dict[str, Any]:
         return dict(zip(_AUTHORITIES, one.authority, strict=True)) | {
-            "has what depends on it": one.ties.weight,
             "you set it apart": self._wishes.sets_apart(one.file),
+            # A file that is tied to its place stays anyway, and must not empty the sorted one.
             "in a sorted place": _tidiness(one.file.path),
+            "has what depends on it": one.ties.weight,
             "has a telling name": bool(_WORDS.match(one.file.path.stem)),
             "oldest": one.modified < oldest + EARLIER,
             "plainest name": -len(one.file.path.name),

@@ -22,10 +22,11 @@ CLEARLY, FAR = 1.1, 1.4  # times
 EXPLAINED, EDITED = 1.5, 5.0  # times the noise that the coding causes
 BLURRED = 8.0  # times less fine detail; sharpening adds less than that
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
-FAINTEST_GHOST = 1.0
+FAINTEST_GHOST, FAINTEST_DETAIL = 1.0, 0.1
 FINE = 0.35  # cycles a pixel of the smaller file
 MOST_ZOOM = 4  # a far larger file is reduced to about this many times the smaller
 CRISPER = 1.2  # times; an enlargement by even the sharpest usual filter loses more
+JAGGED = 2.0  # times as well as any smooth filter, that dropping pixels must fit
 
 _INVERSE = {
     Image.Transpose.ROTATE_90: Image.Transpose.ROTATE_270,
@@ -127,7 +128,8 @@ class _Remake:
     def crowds_steps(self) -> bool:
         """Whether the source has been through the target's JPEG coding, and perhaps an edit."""
         (made, shown), own = self._blocks, self._source.steps[0] * self.shares_blocks
-        return not self._is_enlarged and is_ghost(made, shown, self._target.steps[0], own)
+        steps, is_same_size = self._target.steps[0], not self.is_resized
+        return not self._is_enlarged and is_ghost(made, shown, steps, own, plainly=is_same_size)
 
     @property
     def fine_energy(self) -> float:
@@ -137,14 +139,15 @@ class _Remake:
     def is_crisper(self) -> bool:
         """Whether the smaller target has more fine detail, so that the source is its enlargement.
 
-        Resizing loses some, either way and by any filter. Coding may add a little, and so may
-        dropping pixels.
+        Resizing loses some, either way and by any filter. Coding or dropping pixels may add some.
         """
         size, area = self._wanted.size, self._start.crop(self._area)
-        jagged = self._target.encode(area.resize(size, Image.Resampling.NEAREST))
+        jagged = self._start.resize(size, Image.Resampling.NEAREST, self._area)
+        is_jagged = JAGGED * mean_square(jagged, self._wanted) < self._error
         area = area.convert("L").reduce(max(1, area.width // (MOST_ZOOM * size[0])))
-        source, coded, rough = (_fine_energy(one, size) for one in (area, self._coded, jagged))
-        return self.fine_energy > max(CRISPER * source, coded, CLEARLY * rough)
+        source, coded = (_fine_energy(one, size) for one in (area, self._coded))
+        explained = max(CRISPER * source, CLEARLY * coded, FAINTEST_DETAIL)
+        return self.fine_energy > explained and not is_jagged
 
     @property
     def is_exact(self) -> bool:

@@ -14,7 +14,8 @@ from imgsom.duplicates.deciding.coefficients import coefficients
 
 FITTED_PIXELS = 65_000
 USUAL_STEP = 12.0  # of a codec that does not state it
-DENOISED, DENOISED_BY_CODEC = 0.3, 0.75  # the share of a median filter in the best blend
+# The share of a median filter in the best blend. Coding alone explains more at the same size.
+DENOISED, SURELY_DENOISED = 0.3, 0.85
 MOST_SHIFT = 0.3  # pixels by which rounding a side may move or stretch the frame
 GAMMA = 2.2
 
@@ -28,7 +29,8 @@ def resampled_like(
     """
     from scipy.optimize import nnls  # slow to load, and most copies are matched without it
 
-    most, size = DENOISED_BY_CODEC if steps is None else DENOISED, (copy.shape[1], len(copy))
+    size = copy.shape[1], len(copy)
+    most = SURELY_DENOISED if steps is None or size == keeper.size else DENOISED
     steps = np.array(USUAL_STEP) if steps is None else steps
     images = [keeper] if size == keeper.size else [*_resizings(keeper, size)]
     tries = [np.asarray(one) for one in (*images, _median(keeper).resize(size, Resampling.BICUBIC))]

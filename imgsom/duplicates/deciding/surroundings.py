@@ -9,7 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from imgsom.duplicates.deciding.folders import Folder, folded, is_picture, is_raw
+from imgsom.duplicates.deciding.documents import folded
+from imgsom.duplicates.deciding.folders import Folder, is_picture, is_raw
 from imgsom.identity import as_path
 from imgsom.owners import owner_of
 from imgsom.store import files, roots
@@ -18,15 +19,23 @@ from imgsom.store.database import Store
 UP, DOWN = 4, 2  # folders from a picture to a document or link that may lead to it
 
 # Data sets keep a picture's annotation under its name, in a folder that mirrors its own.
-_MIRROR = re.compile(r"labels|ann(otations)?|masks|gt|segmentationclass", re.IGNORECASE)
+_MIRROR = re.compile(
+    r"(labels?|ann(otations?)?|masks?|gt|segmentation\w*|captions)(_?\d+)?", re.IGNORECASE
+)
 # Programs that keep their sidecars in a subfolder.
 _SIDECAR_FOLDER = re.compile(
     r"\.comments|captureone|settings\d+|nksc_param|\.?(xmp|sidecars?)", re.IGNORECASE
 )
+# Version control, catalogs, and the manifests of projects, whose code may build a picture's name.
 _CATALOG = re.compile(
-    r"\.git|\.hg|\.svn|\.immich|metadata\.db|digikam\d\.db|.*\.(lrcat|cosessiondb)", re.IGNORECASE
+    r"\.(git|hg|svn|dvc|immich|obsidian)|metadata\.db|digikam\d\.db|.*\.(lrcat|cosessiondb)"
+    r"|package\.json|(pyproject|cargo|hugo)\.toml|(_config|mkdocs|pubspec)\.ya?ml|index\.theme"
+    r"|build\.gradle(\.kts)?|project\.godot|.*\.(xcodeproj|csproj|uproject)",
+    re.IGNORECASE,
 )
-_FRAME = re.compile(r"(.*[ _.-])?frame[ _.-]?\d+", re.IGNORECASE)
+_FRAME = re.compile(r"(.*[ _.-])?frame[ _.-]?\d+|.*[a-z]\.\d{4}", re.IGNORECASE)
+# A program picks the size that suits the screen, by the name of the file or of its folder.
+_SIZE = re.compile(r"(@\d(\.\d+)?x|/((drawable|mipmap)(-[^/]+)?|\d(\.\d)?x)/)[^/]*\Z")
 _ARTWORK = re.compile(r"(.*-)?(cover|folder|front|poster|fanart)|albumart.*", re.IGNORECASE)
 _MEDIA = (".mp3", ".flac", ".m4a", ".m4b", ".ogg", ".opus", ".wav", ".mkv", ".mp4", ".avi", ".epub")
 # What a browser or a sync client notes on a file is not the user's word.
@@ -109,6 +118,7 @@ class Surroundings:
     def _uses(self, path: Path, place: _Place) -> Iterator[str]:
         whole = folded(path.as_posix())
         ends = [whole, *(whole[slash.start() :] for slash in re.finditer("/", whole))]
+        ends += [end.removesuffix(path.suffix.lower()) for end in ends]
         named = (
             one.documents[end] for one in place.pointers for end in one.documents.keys() & ends
         )
@@ -116,8 +126,11 @@ class Surroundings:
             yield f"a place in {document}"
         if _FRAME.fullmatch(path.stem):
             yield "a place in a sequence of frames"
-        beside = self._folder(path.parent).other_files
-        if _ARTWORK.fullmatch(path.stem) and any(one.lower().endswith(_MEDIA) for one in beside):
+        folder = self._folder(path.parent)
+        if _SIZE.search(whole) or any(folder.has(f"{folded(path.stem)}@{n}x") for n in (2, 3)):
+            yield "a place in a set of sizes"
+        beside = (name.lower() for name in folder.other_files)
+        if _ARTWORK.fullmatch(path.stem) and any(name.endswith(_MEDIA) for name in beside):
             yield "a place as cover art"
 
     def _read_place(self, path: Path) -> _Place:

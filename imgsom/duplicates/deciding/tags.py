@@ -146,11 +146,8 @@ def iptc_facts(block: bytes) -> Iterator[Fact]:
         record, number = block[at + 1 : at + 3]
         start, at = at + 5, at + 5 + int.from_bytes(block[at + 3 : at + 5])
         if (record, number) not in _IPTC_STORAGE:
-            name = f"{_IPTC_NAMES.get(number, 'IPTC')}"
-            yield from (
-                Fact(fact.topic, (record, number, fact.value))
-                for fact in text_facts(name, block[start:at])
-            )
+            for topic, value in text_facts(_IPTC_NAMES.get(number, "IPTC"), block[start:at]):
+                yield Fact(topic, (record, number, value))
     yield from opaque("other metadata", block[at:])
 
 

@@ -1,7 +1,7 @@
 """Which copies go, with which companions, and where to."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -17,6 +17,8 @@ from imgsom.identity import as_path, outermost
 from imgsom.owners import owner_of
 from imgsom.store import files, journal, roots
 from imgsom.store.database import Store
+
+PRIVATE = "private"
 
 
 def plan_move(
@@ -105,7 +107,8 @@ class _Places:
         """A picture and its companions get one number, so that they still bear one name."""
         sources = [copy.path, *(path for path in copy.companions if not self.has(path))]
         wanted = [self._folder_for(path.parent) / path.name for path in sources]
-        targets = next(filter(self._are_free, _numbered(wanted, len(copy.path.stem))))
+        choices = ([_numbered(path, len(copy.path.stem), n) for path in wanted] for n in count(1))
+        targets = next(filter(self._are_free, choices))
         self._sources.update(sources)
         self._taken.update(str(target).casefold() for target in targets)
         return list(zip(sources, targets, strict=True))
@@ -117,22 +120,15 @@ class _Places:
         """Its path inside its indexed folder, after that folder's name if there are several."""
         root = next((r for r in self._roots if source.is_relative_to(r)), Path(source.anchor))
         relative = source.relative_to(root.parent if len(self._roots) > 1 else root)
-        folder, names = self._folder / relative, _numbered([self._folder / "private"], 7)
+        folder, numbers = self._folder / relative, count(1)
         # A folder that is made for the move gets the source's rights. One that is there does not.
         with suppress(OSError):
             while self._audience(folder) > self._audience(source):
-                folder = next(names)[0] / relative
+                folder = _numbered(self._folder / PRIVATE, len(PRIVATE), next(numbers)) / relative
         return folder
 
 
-def _numbered(paths: list[Path], stem: int) -> Iterator[list[Path]]:
-    """The paths, and then again and again with a number after the first `stem` letters."""
-    yield paths
-    for number in count(2):
-        cuts = (
-            stem + len(path.name) - len(path.name.removeprefix("._").lstrip(".")) for path in paths
-        )
-        yield [
-            path.with_name(f"{path.name[:cut]} ({number}){path.name[cut:]}")
-            for path, cut in zip(paths, cuts, strict=True)
-        ]
+def _numbered(path: Path, stem: int, number: int) -> Path:
+    """From 2 on, the number follows the first `stem` letters, not counting those that hide it."""
+    cut = stem + len(path.name) - len(path.name.removeprefix("._").lstrip("."))
+    return path.with_name(f"{path.name[:cut]} ({number}){path.name[cut:]}") if number > 1 else path

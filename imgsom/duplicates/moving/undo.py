@@ -37,9 +37,8 @@ def undo_move(
             rows = [row for row in rows if row.target in targets]
         together = defaultdict(list)  # a picture and its companions
         for row in rows:
-            together[
-                row.batch, row.source.parent, row.source.stem.lstrip("._").split(".")[0]
-            ].append(row)
+            name = row.source.name.lstrip("._").partition(".")[0]
+            together[row.batch, row.source.parent, name].append(row)
         undo, units = _Undo(store, rows), list(together.values())
         for number, batch in enumerate(batches(units, BATCH)):
             if progress:
@@ -124,7 +123,8 @@ def _record(store: Store, rows: Sequence[Journaled]) -> None:
     for row in rows:
         with suppress(OSError):
             status = os.stat(row.source)
-            home += [(row, status)] * _has_hash(row.source, row.hash)
+            if _has_hash(row.source, row.hash):
+                home.append((row, status))
     with store.writing():
         ids = contents.ids_by_hash(store, [row.hash for row in rows])
         known = [
