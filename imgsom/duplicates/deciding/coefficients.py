@@ -11,7 +11,7 @@ from PIL import Image
 from imgsom.duplicates.deciding.versions import steps_of, through_jpeg
 
 SIDE = 8
-SAMPLE, FEW_BLOCKS = 250_000, 160  # pixels and blocks that are enough to tell
+SAMPLE, FEW_BLOCKS = 250_000, 100  # pixels and blocks that are enough to tell
 
 FINER = 0.7  # times a step
 CERTAIN = 3.3  # standard errors
@@ -19,6 +19,7 @@ PLAIN = 0.3  # crowding, where 1 means equal values
 OWN_CROWDING = 0.3  # what a source's own steps may add, times the square of their share
 QUALITIES = (*range(10, 50, 5), *range(50, 96))  # those that people and programs choose
 EXPLAINED = 0.7  # the share of the error that an earlier save may leave
+LEVELS = 128  # of a frequency, that are told apart
 CLIPPED = 0.7  # levels by which a block is off its own steps
 FLAT = 0.5  # the contrast below which a block's mean is rounded to whole levels
 
@@ -39,8 +40,10 @@ def coefficients(plane: np.ndarray, most: int | None = None) -> np.ndarray:
     if plane.shape[0] % SIDE or plane.shape[1] % SIDE:
         plane = np.pad(plane, [(0, -length % SIDE) for length in plane.shape], "reflect")
     blocks = plane.reshape(-1, SIDE, plane.shape[1] // SIDE, SIDE).swapaxes(1, 2)
-    stride = 1 + plane.size // most if most else 1
-    return blocks.reshape(-1, SIDE * SIDE)[::stride].astype(np.float32) @ _DCT
+    if most and plane.size > most:
+        numbers = np.arange(0, plane.size // SIDE**2, 1 + plane.size // most)
+        blocks = blocks[np.divmod(numbers, blocks.shape[1])]
+    return blocks.reshape(-1, SIDE * SIDE).astype(np.float32) @ _DCT
 
 
 def rms(blocks: np.ndarray) -> np.ndarray:
@@ -61,7 +64,8 @@ def is_ghost(
     `own` steps are too fine to crowd anything by themselves. An older JPEG in its past may share
     some steps with this one, but does not crowd `plainly` at the coarse ones.
     """
-    if not steps.all():
+    is_telling = own < FINER * steps
+    if not is_telling.any():
         return False
     prior = 5 * steps**2
     gain = ((jpeg * jpeg).sum(axis=0) + prior) / ((jpeg * source).sum(axis=0).clip(0) + prior)
@@ -70,7 +74,7 @@ def is_ghost(
     weight = ((abs(source) - steps / 2) / (own + 0.3) + 0.5).clip(0, 1)
     levels = np.rint((jpeg - _MID_GRAY) / steps)
     is_clipped = rms(jpeg - _MID_GRAY - levels * steps) > CLIPPED  # which draws it to any source
-    weight *= (own < FINER * steps) & (contrast(source) > FLAT) & ~is_clipped
+    weight *= is_telling & (contrast(source) > FLAT) & ~is_clipped
     at = np.flatnonzero(weight)
     if plainly and len(at):
         sizes = steps[at % len(steps)] * (at % len(steps) > 0)
@@ -80,8 +84,8 @@ def is_ghost(
     crowding = np.cos(2 * np.pi * (source.take(at) - jpeg.take(at)) / step)
     crowding -= PLAIN * plainly + OWN_CROWDING * (own[frequency] / step) ** 2
     # Blocks that share a value may be one plain area, so they are one witness.
-    witness = levels.take(at).astype(int) % 256 * len(steps) + frequency
-    votes = np.bincount(witness, crowding * weight.take(at), 256 * len(steps))
+    witness = levels.take(at).astype(int) % LEVELS * len(steps) + frequency
+    votes = np.bincount(witness, crowding * weight.take(at), LEVELS * len(steps))
     votes = votes / np.sqrt(np.bincount(witness, minlength=len(votes)).clip(1))
     means, others = np.split(votes.reshape(-1, len(steps)), [1], axis=1)
     return any(some.sum() > CERTAIN * np.linalg.norm(some) for some in (means, others))

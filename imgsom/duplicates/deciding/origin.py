@@ -97,7 +97,7 @@ class _Remake:
         self.shares_blocks = source.coding == "jpeg" and not self.is_resized
         box = _sample_box(whole)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
-        self._start, self._area = start, _area(start, whole.size, box)
+        self._start, self._size, self._box = start, whole.size, box
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
         self._error, self._resampled = min(tries, key=lambda pair: pair[0])
         self._coded = target.encode(self._resampled)
@@ -141,8 +141,8 @@ class _Remake:
 
         Resizing loses some, either way and by any filter. Coding or dropping pixels may add some.
         """
-        size, area = self._wanted.size, self._start.crop(self._area)
-        jagged = self._start.resize(size, Image.Resampling.NEAREST, self._area)
+        size, area = self._wanted.size, self._start.crop(_area(self._start, self._size, self._box))
+        jagged = self._start.resize(self._size, Image.Resampling.NEAREST).crop(self._box)
         is_jagged = JAGGED * mean_square(jagged, self._wanted) < self._error
         area = area.convert("L").reduce(max(1, area.width // (MOST_ZOOM * size[0])))
         source, coded = (_fine_energy(one, size) for one in (area, self._coded))

@@ -5,6 +5,7 @@ the copy, so an edit that nobody thought of fails too.
 """
 
 import io
+from collections.abc import Iterator
 
 import numpy as np
 from PIL import Image, ImageChops
@@ -100,19 +101,21 @@ class _Rendition:
         return None if copy.coding == "lossy" and not is_peer else copy.steps
 
     def _fits(self, fitted: np.ndarray, coded: Image.Image, steps: np.ndarray | None) -> bool:
-        """In gray, and in color at half the size, as most codings keep it."""
+        tables = [None] * 3 if steps is None else steps
+        return all(map(is_quantized, self._channels(fitted, coded), tables))
+
+    def _channels(self, fitted: np.ndarray, coded: Image.Image) -> Iterator[Channel]:
+        """Gray, and color at half the size, as most codings keep it."""
         # A file that is smaller or coarser than the keeper may have been exported beside it.
         kept, own = (one.steps[0, LOW].mean() for one in (self._keeper, self._copy))
         noise = (self._scale * kept if self._scale < 1 else min(kept, own)) / 12**0.5
         before, after = (np.asarray(one.convert("L")) for one in (self._source, coded))
-        gray = Channel(fitted, self._gray, (before, after), GRAY_BLUR * self._is_resized, noise)
+        yield Channel(fitted, self._gray, (before, after), GRAY_BLUR * self._is_resized, noise)
         pictures = self._source, self._shown, coded
         colors = (one.reduce(2).convert("YCbCr").split()[1:] for one in pictures)
-        channels = [gray]
         for planes in zip(*colors, strict=True):
             before, shown, after = map(np.asarray, planes)
-            channels.append(Channel(before, shown, (before, after), COLOR_BLUR, is_color=True))
-        return all(map(is_quantized, channels, [None] * 3 if steps is None else steps))
+            yield Channel(before, shown, (before, after), COLOR_BLUR, is_color=True)
 
     def _has_usual_noise(self, fitted: np.ndarray) -> bool:
         noise = np.square(fitted - self._gray.astype(np.float32)).mean()

@@ -12,7 +12,7 @@ from PIL.Image import Resampling
 
 from imgsom.duplicates.deciding.coefficients import coefficients
 
-FITTED_PIXELS = 65_000
+FITTED_PIXELS = 32_000
 USUAL_STEP = 12.0  # of a codec that does not state it
 # The share of a median filter in the best blend. Coding alone explains more at the same size.
 DENOISED, SURELY_DENOISED = 0.3, 0.85
