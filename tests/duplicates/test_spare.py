@@ -393,3 +393,11 @@ def test_a_picture_leads_its_enlargement_by_any_filter(tmp_path, name, softness,
     compared = compare_files(Version(FIXTURES / name), Version(tmp_path / "large.jpg"))
     assert compared.lead > 0
     assert compared.first_holds
+
+
+@pytest.mark.parametrize("quality", [72, 78, 82, 85])
+def test_a_jpeg_leads_a_save_at_nearly_its_own_quality(quality, holds):
+    original = saved(PHOTO.crop((3, 3, *PHOTO.size)), quality=75)[0]
+    again = saved(Image.open(io.BytesIO(original)), quality=quality, subsampling=0)[0]
+    assert holds(again, keeper=original) == []
+    assert holds(original, keeper=again)

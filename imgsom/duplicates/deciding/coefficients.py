@@ -20,6 +20,7 @@ OWN_CROWDING = 0.3  # what a source's own steps may add, times the square of the
 QUALITIES = (*range(10, 50, 5), *range(50, 96))  # those that people and programs choose
 EXPLAINED = 0.7  # the share of the error that an earlier save may leave
 LEVELS = 128  # of a frequency, that are told apart
+COUNTED, ROUGH = 16, 12.0  # levels whose counts tell; and a squared bend that is no chance
 CLIPPED = 0.7  # levels by which a block is off its own steps
 FLAT = 0.5  # the contrast below which a block's mean is rounded to whole levels
 
@@ -28,6 +29,7 @@ _COSINES = np.cos(np.pi * np.outer(_ORDER + 0.5, _ORDER) / SIDE)
 _DCT = np.kron(*[_COSINES / np.linalg.norm(_COSINES, axis=0)] * 2).astype(np.float32)
 FREQUENCY = np.add.outer(_ORDER, _ORDER).ravel()
 LOW = np.flatnonzero((FREQUENCY > 0) & (FREQUENCY < 5))  # where steps are finest
+_MOST = np.flatnonzero((FREQUENCY > 0) & (FREQUENCY < 9))
 _MID_GRAY = (FREQUENCY == 0) * np.float32(128 * SIDE)
 CURVATURE = np.add.outer(*[1 - np.cos(np.pi * _ORDER / SIDE)] * 2).ravel().astype(np.float32)
 
@@ -91,15 +93,24 @@ def is_ghost(
     return any(some.sum() > CERTAIN * np.linalg.norm(some) for some in (means, others))
 
 
+def roughness(plane: np.ndarray, steps: np.ndarray) -> float:
+    """Of the counts of a JPEG's levels. Rounding twice leaves gaps and peaks in them."""
+    levels = abs(coefficients(plane, SAMPLE)[:, _MOST]) / steps[_MOST]
+    levels = np.rint(levels).clip(0, COUNTED).astype(int)
+    counts = np.array([np.bincount(one, minlength=COUNTED + 1)[1:-1] for one in levels.T])
+    bends = np.diff(np.sqrt(counts), 2)  # chance alone gives each a variance of 1.5
+    return float((bends**2 - ROUGH).clip(0).sum()) + ROUGH
+
+
 def earlier_quality(source: np.ndarray, copy: np.ndarray, steps: np.ndarray) -> int | None:
     """That of a JPEG which plainly lay between the source and a copy that has these `steps`."""
     few = slice(None, None, 1 + len(source) // FEW_BLOCKS)
-    before, after = source[few, LOW], copy[few, LOW]
+    before, after = source[few, _MOST], copy[few, _MOST]
 
     def error(values: np.ndarray) -> np.ndarray:
-        return np.square(_rounded(values, steps[LOW]) - after).sum(axis=(-2, -1))
+        return np.square(_rounded(values, steps[_MOST]) - after).sum(axis=(-2, -1))
 
-    twice = error(_rounded(before, _tables()[:, None, LOW]))
+    twice = error(_rounded(before, _tables()[:, None, _MOST]))
     if twice.min() >= EXPLAINED * error(before):
         return None
     # A much coarser table would also explain away grain, so it must have left its mark.

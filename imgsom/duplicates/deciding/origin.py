@@ -9,7 +9,12 @@ from enum import IntEnum
 import numpy as np
 from PIL import Image, ImageFilter
 
-from imgsom.duplicates.deciding.coefficients import coefficients, earlier_quality, is_ghost
+from imgsom.duplicates.deciding.coefficients import (
+    coefficients,
+    earlier_quality,
+    is_ghost,
+    roughness,
+)
 from imgsom.duplicates.deciding.rendition import mean_square, most_noise
 from imgsom.duplicates.deciding.versions import FILTERS, Version
 from imgsom.system import cached_property
@@ -75,9 +80,10 @@ def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
     """Where each file could have been made from the other, or neither."""
     if min(forward.excess, backward.excess) > EDITED:
         return _clearly(backward.fine_energy, forward.fine_energy, BLURRED)
-    are_jpegs = forward.shares_blocks and backward.shares_blocks
-    if are_jpegs and (found := _clearly(backward.excess, forward.excess)):
-        return found
+    if forward.shares_blocks and backward.shares_blocks:
+        found = _clearly(forward.roughness, backward.roughness)
+        if found := found or _clearly(backward.excess, forward.excess):
+            return found
     # If they hold the same, the finer coding was spent on copying the coarser one.
     return _clearly(backward.coarseness, forward.coarseness) if forward.is_explained else 0
 
@@ -130,6 +136,12 @@ class _Remake:
         (made, shown), own = self._blocks, self._source.steps[0] * self.shares_blocks
         steps, is_same_size = self._target.steps[0], not self.is_resized
         return not self._is_enlarged and is_ghost(made, shown, steps, own, plainly=is_same_size)
+
+    @property
+    def roughness(self) -> float:
+        """Of the whole target, since a sample has too few coefficients to count."""
+        gray = np.asarray(self._target.as_stored(self._target.image).convert("L"))
+        return roughness(gray, self._target.steps[0])
 
     @property
     def fine_energy(self) -> float:
