@@ -81,7 +81,7 @@ def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
     if min(forward.excess, backward.excess) > EDITED:
         return _clearly(backward.fine_energy, forward.fine_energy, BLURRED)
     if forward.shares_blocks and backward.shares_blocks:
-        found = _clearly(forward.roughness, backward.roughness)
+        found = _clearly(forward.roughness, backward.roughness, FAR)
         if found := found or _clearly(backward.excess, forward.excess):
             return found
     # If they hold the same, the finer coding was spent on copying the coarser one.
