@@ -110,20 +110,25 @@ def earlier_quality(source: np.ndarray, copy: np.ndarray, steps: np.ndarray) -> 
     def error(values: np.ndarray) -> np.ndarray:
         return np.square(_rounded(values, steps[_MOST]) - after).sum(axis=(-2, -1))
 
-    twice = error(_rounded(before, _tables()[:, None, _MOST]))
+    twice = error(_rounded(before, np.array([*map(steps_at, QUALITIES)])[:, None, _MOST]))
     if twice.min() >= EXPLAINED * error(before):
         return None
     # A much coarser table would also explain away grain, so it must have left its mark.
-    table = _tables()[best := int(twice.argmin())]
-    earlier = _rounded(source - _MID_GRAY, table) + _MID_GRAY
-    is_shown = table[0] <= 2 * steps[0] or is_ghost(copy, earlier, table, steps)
-    return QUALITIES[best] if is_shown else None
+    quality = QUALITIES[twice.argmin()]
+    is_fine = steps_at(quality)[0] <= 2 * steps[0]
+    return quality if is_fine or came_from(copy, steps, source, quality) else None
+
+
+def came_from(picture: np.ndarray, own: np.ndarray, source: np.ndarray, quality: int) -> bool:
+    """Whether a picture with its `own` steps is the ghost of the source at this quality."""
+    table = steps_at(quality)
+    return is_ghost(picture, _rounded(source - _MID_GRAY, table) + _MID_GRAY, table, own)
 
 
 @cache
-def _tables() -> np.ndarray:
-    dot = Image.new("L", (1, 1))
-    return np.array([steps_of(through_jpeg(dot, quality=quality))[0] for quality in QUALITIES])
+def steps_at(quality: int) -> np.ndarray:
+    """libjpeg's, which most programs use."""
+    return steps_of(through_jpeg(Image.new("L", (1, 1)), quality=quality))[0]
 
 
 def _rounded(values: np.ndarray, steps: np.ndarray) -> np.ndarray:

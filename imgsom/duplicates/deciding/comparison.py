@@ -67,6 +67,7 @@ class Comparison(NamedTuple):
 
 
 _UNREAD, _APART = Comparison([UNREAD], [UNREAD]), Comparison([OWN_LOOK], [OWN_LOOK])
+_IN_DOUBT = Comparison([FIRST_GENERATION], [FIRST_GENERATION])
 
 
 class Question(NamedTuple):
@@ -106,9 +107,9 @@ def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | Non
     is_as_large = other.image.width >= leader.image.width or abs(ahead) == Lead.EARLIER
     if is_as_large and _is_from_a_phone(other) and not _is_from_a_phone(leader):
         # The pixels say one thing and experience another, so neither goes.
-        return Comparison([FIRST_GENERATION], [FIRST_GENERATION], -1 if ahead > 0 else 1)
+        return _IN_DOUBT._replace(lead=-int(np.sign(ahead)))
     if abs(ahead) == Lead.PERHAPS or _is_as_shot(other) > _is_as_shot(leader):
-        return Comparison([FIRST_GENERATION], [FIRST_GENERATION], ahead)
+        return _IN_DOUBT._replace(lead=ahead)
     surplus = [MORE_DETAIL if abs(ahead) == Lead.MORE_DETAIL else FIRST_GENERATION]
     if leader.image == other.image and leader.picture.alpha == other.picture.alpha:
         surplus = []
@@ -128,8 +129,11 @@ def _among_equals(first: Version, second: Version) -> Comparison | None:
     """More pixels count as more detail here, since they were not shown to be an enlargement."""
     first_fits = first.image.width <= second.image.width and is_rendition(first, second)
     second_fits = second.image.width <= first.image.width and is_rendition(second, first)
-    if first_fits == second_fits:
-        return Comparison([], []) if first_fits else None
+    if first_fits and second_fits:
+        is_repeat = first.image == second.image or np.array_equal(first.steps, second.steps)
+        return Comparison([], []) if is_repeat else _IN_DOUBT
+    if not (first_fits or second_fits):
+        return None
     better = Comparison([MORE_DETAIL], [], Lead.MORE_DETAIL)
     return better if second_fits else better.reversed()
 

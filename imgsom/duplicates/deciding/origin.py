@@ -10,10 +10,12 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from imgsom.duplicates.deciding.coefficients import (
+    came_from,
     coefficients,
     earlier_quality,
     is_ghost,
     roughness,
+    steps_at,
 )
 from imgsom.duplicates.deciding.rendition import mean_square, most_noise
 from imgsom.duplicates.deciding.versions import FILTERS, Version
@@ -180,8 +182,11 @@ class _Remake:
         """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
         if self.is_resized or self._target.coding == "lossy" or self.is_explained:
             return False
-        made, shown = self._blocks
-        return earlier_quality(made, shown, self._target.steps[0]) is not None
+        (made, shown), own = self._blocks, self._source.steps[0]
+        quality = earlier_quality(made, shown, self._target.steps[0])
+        if quality is None or steps_at(quality).sum() < CLEARLY * own.sum():
+            return False
+        return not came_from(made, own, made, quality)  # else that JPEG is the parent of both
 
     @property
     def is_explained(self) -> bool:
