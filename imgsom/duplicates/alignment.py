@@ -42,12 +42,7 @@ def distortion(transform: np.ndarray, source: np.ndarray, target: np.ndarray) ->
 
 
 def refine(
-    parts: np.ndarray,
-    wholes: np.ndarray,
-    transforms: np.ndarray,
-    steps: int,
-    stride: int = 1,
-    outlier: float = 2.0,
+    parts: np.ndarray, wholes: np.ndarray, transforms: np.ndarray, steps: int, outlier: float = 2.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Improve where each int8 texture in `parts` lies in its partner in `wholes`.
 
@@ -58,7 +53,7 @@ def refine(
     correlations = np.empty(len(transforms))
     parts, wholes = (np.require(stack, np.int8, ["C", "W", "E"]) for stack in (parts, wholes))
     limit = np.float32((outlier * TEXTURE_UNIT) ** 2)
-    _refine_all(parts, wholes, transforms, steps, stride, limit, correlations)
+    _refine_all(parts, wholes, transforms, steps, limit, correlations)
     return transforms, correlations
 
 
@@ -68,7 +63,6 @@ def _refine_all(
     wholes: np.ndarray,
     transforms: np.ndarray,
     steps: int,
-    stride: int,
     limit: np.float32,
     correlations: np.ndarray,
 ) -> None:
@@ -80,9 +74,9 @@ def _refine_all(
     for pair in range(len(parts)):
         transform = transforms[pair]
         for _ in range(steps):
-            count = _sample(parts[pair], wholes[pair], transform, stride, samples)
+            count = _sample(parts[pair], wholes[pair], transform, samples)
             correlations[pair] = _linearize(samples, count, limit, terms, equations)
-            if count * stride * stride < SMALLEST_OVERLAP * rows * columns:
+            if count < SMALLEST_OVERLAP * rows * columns:
                 correlations[pair] = 0
                 break
             _solve(equations)
@@ -95,19 +89,17 @@ def _refine_all(
 
 
 @summing_kernel
-def _sample(
-    part: np.ndarray, whole: np.ndarray, transform: np.ndarray, stride: int, samples: np.ndarray
-) -> int:
+def _sample(part: np.ndarray, whole: np.ndarray, transform: np.ndarray, samples: np.ndarray) -> int:
     """List each spot of the overlap: where it lies, both values, and the slopes of the whole."""
     rows, columns = part.shape
     height, width = whole.shape
     step_x, step_y = transform[0, 0] * width / columns, transform[1, 0] * height / columns
     count = np.uint64(0)  # unsigned indices spare numba's checks for negative ones
-    for row in range(0, rows, stride):
+    for row in range(rows):
         v = (row + 0.5) / rows
         start_x = (transform[0, 1] * v + transform[0, 2]) * width + 0.5 * step_x - 0.5
         start_y = (transform[1, 1] * v + transform[1, 2]) * height + 0.5 * step_y - 0.5
-        for column in range(0, columns, stride):
+        for column in range(columns):
             x, y = start_x + column * step_x, start_y + column * step_y
             if not (0 <= x < width - 1 and 0 <= y < height - 1):
                 continue
@@ -118,10 +110,8 @@ def _sample(
             upper = whole[top, left] + (x - left) * upper_rise
             lower = whole[bottom, left] + (x - left) * lower_rise
             samples[0, count], samples[1, count] = (column + 0.5) * (1 / columns), v
-            samples[2, count], samples[3, count] = (
-                part[row, column],
-                upper + (y - top) * (lower - upper),
-            )
+            samples[2, count] = part[row, column]
+            samples[3, count] = upper + (y - top) * (lower - upper)
             samples[4, count] = (upper_rise + (y - top) * (lower_rise - upper_rise)) * width
             samples[5, count] = (lower - upper) * height
             count += np.uint64(1)
@@ -144,12 +134,8 @@ def _linearize(
         weight[spot] = limit / (limit + difference * difference)
         error[spot] = weight[spot] * difference
     for axis in range(2):
-        slope, by_u, by_v, by_one = (
-            samples[4 + axis],
-            terms[3 * axis],
-            terms[3 * axis + 1],
-            terms[3 * axis + 2],
-        )
+        slope, first = samples[4 + axis], 3 * axis
+        by_u, by_v, by_one = terms[first], terms[first + 1], terms[first + 2]
         for spot in range(count):
             by_one[spot] = weight[spot] * slope[spot]
         for spot in range(count):

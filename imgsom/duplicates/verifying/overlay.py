@@ -9,8 +9,8 @@ import numpy as np
 from imgsom.duplicates.alignment import box_transform, in_pixels, refine, smooth, texture, warp
 from imgsom.duplicates.verifying.detail import SMALLEST_SIDE, Detail
 
-# How far the pictures are shrunk, and the steps, stride and outlier size of `refine`.
-ALIGNMENT_LEVELS = ((4, 10, 1, 1.0), (2, 4, 2, 0.5))
+# How far the pictures are shrunk, and the steps and outlier size of `refine`.
+ALIGNMENT_LEVELS = (4, 20, 0.6), (2, 10, 0.35)
 SMALLEST_LEVEL = 48  # pixels a side
 LOWEST_CORRELATION = 0.4
 MARGIN = 3  # pixels at the edge of the overlap, where resizing and borders bleed in
@@ -54,13 +54,13 @@ def _align(part: np.ndarray, whole: np.ndarray, transform: np.ndarray) -> np.nda
     coarser = min(1, scale) * sqrt(part.size)
     pyramid = []
     sizes = np.array([part.shape, whole.shape]) * [[min(1, scale)], [min(1, 1 / scale)]]
-    for shrinking, steps, stride, outlier in reversed(ALIGNMENT_LEVELS):
+    for shrinking, steps, outlier in reversed(ALIGNMENT_LEVELS):
         level = min(1, max(1 / shrinking, SMALLEST_LEVEL / coarser))
         part, whole = _shrink(part, level * sizes[0]), _shrink(whole, level * sizes[1])
-        pyramid.append((part, whole, steps, stride, outlier))
-    for part, whole, steps, stride, outlier in reversed(pyramid):
+        pyramid.append((part, whole, steps, outlier))
+    for part, whole, steps, outlier in reversed(pyramid):
         parts, wholes = texture(part[None]), texture(whole[None])
-        (transform,), (score,) = refine(parts, wholes, transform[None], steps, stride, outlier)
+        (transform,), (score,) = refine(parts, wholes, transform[None], steps, outlier)
         if not score >= LOWEST_CORRELATION:
             return None
     return transform

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-VERDICT_VERSION = 4  # raise it when the fine check would decide differently
+VERDICT_VERSION = 5  # raise it when the fine check would decide differently
 
 
 class Relation(StrEnum):
