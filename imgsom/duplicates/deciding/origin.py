@@ -25,7 +25,7 @@ SAMPLE = 128  # pixels a side
 MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than bicubic ones
 # Errors are mean squares of 8-bit levels.
 EXACT, ROUNDING = 0.02, 0.3
-SLIGHTLY, CLEARLY, FAR = 1.04, 1.1, 1.4  # times
+CLEARLY, FAR = 1.1, 1.4  # times
 EXPLAINED, EDITED = 1.5, 5.0  # times the noise that the coding causes
 BLURRED = 8.0  # times less fine detail; sharpening adds less than that
 GHOST = 0.6  # the noise of coding again on the same blocks, as a share of that on others
@@ -84,7 +84,8 @@ def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
         return _clearly(backward.fine_energy, forward.fine_energy, BLURRED)
     if forward.shares_blocks and backward.shares_blocks:
         found = _clearly(forward.roughness, backward.roughness, FAR)
-        if found := found or _clearly(backward.excess, forward.excess, SLIGHTLY):
+        found = found or _clearly(backward.excess, forward.excess)
+        if found or not forward.is_exact:
             return found
     # If they hold the same, the finer coding was spent on copying the coarser one.
     return _clearly(backward.coarseness, forward.coarseness) if forward.is_explained else 0
