@@ -149,7 +149,7 @@ def _embedding(model: ModelSpec, decoded: Decoded) -> bytes:
 
 
 FACTS = Descriptor("facts", "1", 0, _facts)
-APPEARANCE = Descriptor("look", "1", WORKING_SIDE, _look, LOOK, ("generation5", "palette"))
+APPEARANCE = Descriptor("look", "1", WORKING_SIDE, _look, LOOK, ("palette",))
 FINGERPRINT = Descriptor("fingerprint", "1", WORKING_SIDE, _fingerprint, np.dtype(("u1", 1028)))
 
 # What pictures are chosen by: the severity of each flaw, and the colors of the foreground.

@@ -63,6 +63,7 @@ class Request(NamedTuple):
     """For a new library with no `model`: given its number of pictures, it may name one."""
 
 
+@threadpool_limits.wrap(1, "blas")  # idle BLAS threads spin on the cores that the workers need
 def index(
     store: Store, request: Request, executor: AbstractContextManager[Workers], progress: Progress
 ) -> IndexReport:
@@ -73,8 +74,7 @@ def index(
     model = choice.resolve(progress) if choice else remembered
     if request.exact is not None and not (model and model.reads_text):
         raise UsageError("--exact limits a model that reads words. Add: --model siglip")
-    # Idle BLAS threads spin on the cores that the workers need.
-    with executor as workers, threadpool_limits(1, "blas"):
+    with executor as workers:
         store.create()
         if choice:
             upkeep.change_model(store, model, progress)

@@ -87,9 +87,8 @@ def evidence(store: Store, ids: np.ndarray) -> Evidence:
     with store.reading():
         index, names = mapping.current(store)[0], labels.names(store)
         predictor = training.predictor(index) if names else None
-        spaces = training.shares_of(index) if predictor else ()
         norms = training.norms_of(index, ids) if predictor else np.zeros((len(ids), 2))
-        codes = [packed.rows(store, index.spaces[name].arrays[0], ids) for name in spaces]
+        codes = index.codes(training.shares_of(index), ids) if predictor else []
         said = statements.about(store, ids if names else ids[:0])
     order = np.argsort(ids)
     said = said._replace(pictures=order[ids.searchsorted(said.pictures, sorter=order)])

@@ -15,7 +15,13 @@ from imgsom.features.blocks import unit
 from imgsom.records import Progress
 from imgsom.search.estimates import Estimator
 from imgsom.search.index import SearchIndex
-from imgsom.search.spaces import FittedSpace, exact_array, field_array, principal_subspace
+from imgsom.search.spaces import (
+    FittedSpace,
+    Generation5Space,
+    exact_array,
+    field_array,
+    principal_subspace,
+)
 from imgsom.store import contents, files, maps, packed
 from imgsom.store.database import Store
 from imgsom.store.maps import Fit
@@ -144,7 +150,8 @@ def _fit(
 
 
 def _packers(store: Store) -> list[Packer]:
-    packers = []
+    raw = Generation5Space()
+    packers = [Packer(raw.arrays, {raw.descriptor: lambda r: [raw.rounded(raw.project(r).codes)]})]
     for descriptor in contents.scheme(store).descriptors:
         if fields := descriptor.scanned:
             arrays = [field_array(descriptor, field) for field in fields]

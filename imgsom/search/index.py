@@ -1,14 +1,15 @@
 """Exact search over every content's codes. It knows nothing of files, the map or names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.descriptors import GENERATION5, MEASURE_NAMES, WORDS, Descriptor, Scheme, Shares
+from imgsom.descriptors import GENERATION5, MEASURE_NAMES, Descriptor, Scheme, Shares
 from imgsom.errors import IndexChangedError, ModelError, UsageError
-from imgsom.search.shards import Shards
+from imgsom.search.shards import SPARE_CANDIDATES, Shards
 from imgsom.search.spaces import (
     FittedSpace,
     Generation5Space,
@@ -22,7 +23,6 @@ from imgsom.store.database import Store
 from imgsom.store.maps import Fit
 
 SMALL = 32_768  # up to this many contents, NumPy has answered before faiss is imported
-SPARE_CANDIDATES = 32  # faiss ranks by a rounded query, so a few more are scored exactly
 
 
 class Query(NamedTuple):
@@ -69,19 +69,20 @@ class SearchIndex:
             raise IndexChangedError(self.store.path)
 
     def projected(self, space: str, ids: np.ndarray) -> Projected:
-        arrays = [packed.rows(self.store, array, ids) for array in self.spaces[space].arrays]
-        return Projected(arrays[0], arrays[1] if arrays[1:] else np.zeros((len(ids), 2)))
+        return self.spaces[space].stored(self.store, ids)
+
+    def codes(self, spaces: Collection[str], ids: np.ndarray) -> list[np.ndarray]:
+        """For each space, a row for each content."""
+        if GENERATION5 in spaces:
+            return [self.projected(GENERATION5, ids).codes]
+        return list(self.apart(spaces, self._shards(spaces).rows(ids)).values())
 
     def vectors(self, shares: Shares, ids: np.ndarray) -> np.ndarray:
         """A float row for each content. Their distances rank as the measure does."""
-        codes = (packed.rows(self.store, self.spaces[name].arrays[0], ids) for name in shares)
-        return self.side_by_side(shares, codes)
+        return self.side_by_side(shares, self.codes(shares, ids))
 
     def searched_vectors(self, name: str, ids: np.ndarray) -> np.ndarray:
-        """The same for one space, from what a search in it has left in memory. `ids` ascend."""
-        if packed.length(self.store) <= SMALL:
-            return self._floats(name)[ids]
-        return self.spaces[name].floats(self._shards([name]).rows(ids))
+        return self.vectors({name: 1}, ids)
 
     def exact(self) -> np.ndarray:
         """Which content ids have every deferred descriptor, and so rest on no estimate."""
@@ -93,10 +94,10 @@ class SearchIndex:
         parts = zip(shares.items(), codes, strict=True)
         return np.hstack([self.spaces[n].floats(c) * share**0.5 for (n, share), c in parts])
 
-    def apart(self, shares: Shares, joined: np.ndarray) -> dict[str, np.ndarray]:
+    def apart(self, spaces: Collection[str], joined: np.ndarray) -> dict[str, np.ndarray]:
         """Each space's part of rows that lie side by side."""
-        ends = np.cumsum([self.spaces[name].arrays[0].dtype.shape[0] for name in shares])
-        return dict(zip(shares, np.hsplit(joined, ends[:-1]), strict=True))
+        ends = [*accumulate(self.spaces[name].arrays[0].dtype.shape[0] for name in spaces)]
+        return {n: joined[..., a:b] for n, a, b in zip(spaces, [0, *ends], ends, strict=False)}
 
     def search(self, query: Query, k: int, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The `k` best of the contents that the mask allows, and their scores, best first."""
@@ -106,10 +107,13 @@ class SearchIndex:
             scores = self._scores(query, [self._floats(name) for name in shares])[ids]
         else:
             target = np.hstack([share * query.targets[name] for name, share in shares.items()])
-            target = (target if GENERATION5 in shares else encode(target)).astype(np.float32)
-            ids, codes = self._shards(shares).search(target, k + SPARE_CANDIDATES, allowed)
+            target = Generation5Space.rounded(target) if GENERATION5 in shares else encode(target)
+            ids, codes = self._shards(shares).search(target.astype(np.float32), k, allowed)
             parts = self.apart(shares, codes).items()
             scores = self._scores(query, [self.spaces[name].floats(part) for name, part in parts])
+        if GENERATION5 in shares:  # its numbers were scanned rounded
+            ids = np.sort(ids[best(scores, k + SPARE_CANDIDATES)])
+            scores = self._scores(query, [self.vectors(shares, ids)])
         order = best(scores, k)
         return ids[order], scores[order]
 
@@ -126,8 +130,7 @@ class SearchIndex:
 
     def _shards(self, names: Iterable[str]) -> Shards:
         arrays = {name: self.spaces[name].arrays[0] for name in names}
-        # Words need only candidates here, since they score those with the model's whole vectors.
-        return Shards(self.store, arrays, coarse=arrays.keys() == {WORDS})
+        return Shards(self.store, arrays, by_distance=GENERATION5 in arrays)
 
 
 def best(scores: np.ndarray, k: int | None) -> np.ndarray:

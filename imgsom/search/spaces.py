@@ -8,8 +8,11 @@ import numpy as np
 from imgsom.descriptors import APPEARANCE, GENERATION5, Descriptor, Recipe
 from imgsom.features.blocks import lengths, unit
 from imgsom.search.estimates import Estimator
+from imgsom.store import contents, packed
+from imgsom.store.database import Store
 from imgsom.store.maps import Fit
 from imgsom.store.packed import Packed
+from imgsom.system import cached_property
 
 AVERSION = 0.5  # how far the examples to avoid push, against the pull of the others
 
@@ -40,7 +43,7 @@ class FittedSpace:
     def descriptor(self) -> Descriptor:
         return self.recipe.descriptor
 
-    @property
+    @cached_property
     def arrays(self) -> tuple[Packed, ...]:
         """Where the parts of `Projected` are kept."""
         kind, dimensions = f"space {self.fit.id}", self.fit.matrix.shape[1] - 1
@@ -56,6 +59,9 @@ class FittedSpace:
         centered -= self.fit.matrix[:, 0]
         vectors = centered @ self.fit.matrix[:, 1:]
         return self._coded(vectors, lengths(centered))
+
+    def stored(self, store: Store, ids: np.ndarray) -> Projected:
+        return Projected(*(packed.rows(store, array, ids) for array in self.arrays))
 
     def estimate(self, records: np.ndarray) -> Projected:
         """The same from the records of the descriptor's forerunner."""
@@ -88,16 +94,26 @@ class Generation5Space:
     """The article's numbers as they are, compared by Euclidean distance."""
 
     descriptor = APPEARANCE
+    arrays = (Packed(GENERATION5, np.dtype(("i1", APPEARANCE.dtype[GENERATION5].shape))),)
+    """The numbers rounded, which only a scan reads."""
 
-    @property
-    def arrays(self) -> tuple[Packed, ...]:
-        return (field_array(self.descriptor, GENERATION5),)
+    @staticmethod
+    def rounded(numbers: np.ndarray) -> np.ndarray:
+        return np.rint(127 * numbers.astype(np.float32)).clip(-127, 127).astype(np.int8)
 
     def project(self, records: np.ndarray) -> Projected:
         return Projected(records[GENERATION5], np.zeros((len(records), 2), np.float32))
 
+    def stored(self, store: Store, ids: np.ndarray) -> Projected:
+        found, records = contents.read(store, self.descriptor, ids)
+        rows, is_found = np.zeros(len(ids), records.dtype), np.isin(ids, found)
+        if packed.rows(store, self.arrays[0], ids[~is_found]).any():  # their rows were there once
+            raise store.damaged(f"a picture's {self.descriptor.name!r}")
+        rows[is_found] = records[found.searchsorted(ids[is_found])]
+        return self.project(rows)
+
     def floats(self, codes: np.ndarray) -> np.ndarray:
-        return codes.astype(np.float32)
+        return codes / np.float32(127) if codes.dtype == np.int8 else codes.astype(np.float32)
 
     def target(self, like: np.ndarray, unlike: np.ndarray) -> np.ndarray:
         target = like.mean(axis=0)

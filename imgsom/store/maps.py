@@ -16,6 +16,7 @@ from imgsom.store.schema import contents, neurons, spaces
 
 PLACEMENT = np.dtype([("placed", "?"), ("neuron", "<u2"), ("distance", "<f4"), ("misfit", "<f4")])
 PLACEMENTS = packed.Packed("placements", PLACEMENT)
+_FIT_NUMBER = "<f2"  # its rounding is lost in that of the codes
 
 
 class Fit(NamedTuple):
@@ -75,7 +76,8 @@ def fits(store: Store) -> list[Fit]:
         for row in store.rows(select(spaces)):
             if checksum(row.data) != row.checksum:
                 raise store.damaged(f"the space {row.name!r}")
-            parts = np.split(from_blob(row.data), np.cumsum(list(map(math.prod, row.shapes)))[:-1])
+            numbers = np.frombuffer(row.data, _FIT_NUMBER).astype(np.float32)
+            parts = np.split(numbers, np.cumsum(list(map(math.prod, row.shapes)))[:-1])
             matrix, *estimator = map(np.reshape, parts, row.shapes)
             facts = row.pictures, row.last_content_id, row.active, row.id
             found.append(Fit(row.name, row.descriptor_id, matrix, *facts, tuple(estimator)))
@@ -91,7 +93,7 @@ def fits(store: Store) -> list[Fit]:
 def add_fit(store: Store, fit: Fit) -> None:
     row, arrays = fit._asdict(), (fit.matrix, *fit.estimator)
     del row["id"], row["matrix"], row["estimator"]
-    data = b"".join(map(to_blob, arrays))
+    data = b"".join(array.astype(_FIT_NUMBER).tobytes() for array in arrays)
     row |= {"shapes": [array.shape for array in arrays], "checksum": checksum(data), "data": data}
     store.change(insert(spaces).values(row))
 

@@ -291,7 +291,7 @@ def _move_search_index(db: sqlite3.Connection, trained: dict | None, model: str 
             matrix = np.column_stack(
                 [center, np.frombuffer(projection, "<f4").reshape(len(center), -1)]
             )
-            data, dimensions = matrix.tobytes(), matrix.shape[1] - 1
+            data, dimensions = matrix.astype("<f2").tobytes(), matrix.shape[1] - 1
             row = SPACE_NAMES.get(name, name), SUBJECT if name == "subject" else LOOK
             sizes = trained["pictures"], trained["last_content_id"], json.dumps([matrix.shape])
             insert = "INSERT INTO spaces VALUES (NULL, ?, ?, 1, ?, ?, ?, ?, ?)"
@@ -330,8 +330,11 @@ def _converted_block(kind: str, data: bytes, spaces: dict) -> Iterator[tuple[str
         old = np.frombuffer(data.ljust(BLOCK_ROWS * OLD_PLACEMENT.itemsize, b"\0"), OLD_PLACEMENT)
         yield "files", old["files"].tobytes()
         yield kind, old[["placed", "neuron", "distance", "misfit"]].astype(PLACEMENT).tobytes()
-    elif kind in ("generation5", "palettes"):
-        yield f"field look 1 {kind.removesuffix('s')}", data
+    elif kind == "palettes":
+        yield "field look 1 palette", data
+    elif kind == "generation5":
+        numbers = np.frombuffer(data + bytes(len(data) % 2), "<f2").astype(np.float32)
+        yield kind, np.rint(127 * numbers).astype(np.int8).tobytes()
     elif kind in spaces:
         # Each code filled the range of a byte. Now all have one length.
         id, dimensions = spaces[kind]

@@ -97,6 +97,23 @@ def test_faiss_finds_what_a_plain_scan_finds(empty_library, tmp_path, monkeypatc
         assert set(names(found)) == set(names(expected))
 
 
+def test_the_best_of_many_near_frames_are_found_in_every_search(library, tmp_path, monkeypatch):
+    scene = np.asarray(Image.open(FIXTURES / "coffee-1.jpg").resize((96, 96)), float)
+    random = np.random.default_rng(0)
+    for number in range(150):
+        frame = (scene + random.normal(0, 1, scene.shape)).clip(0, 255).astype(np.uint8)
+        Image.fromarray(frame).save(tmp_path / "photos" / f"frame-{number}.png")
+    library.index()
+    queries = [tmp_path / "photos" / f"frame-{number}.png" for number in range(6)]
+
+    def scores():
+        return [[match.score for match in library.similar(query, 3)] for query in queries]
+
+    plain = scores()
+    monkeypatch.setattr(index, "SMALL", 0)
+    assert np.allclose(scores(), plain, atol=1e-4)
+
+
 @pytest.mark.parametrize("k", [1, 3, 50])
 def test_the_first_few_with_a_name_are_the_first_of_all(empty_library, tmp_path, k):
     crops = save_crops(tmp_path / "crops", 240)
