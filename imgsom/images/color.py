@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -63,6 +64,16 @@ def from_code_points(primaries: int, transfer: int) -> ColorSpace:
     """The space that an `nclx` box, a `cICP` chunk or a JPEG XL header names."""
     white = DCI_WHITE if primaries == 11 else D65
     return ColorSpace(_TRANSFERS.get(transfer, "sRGB"), _PRIMARIES.get(primaries, _SRGB), white)
+
+
+def from_measurements(gamma: float, primaries: list[float], white: list[float]) -> ColorSpace:
+    """The space that numbers describe. Those near sRGB's mean sRGB, as does nonsense."""
+    space = ColorSpace(gamma) if 0.3 < gamma < 4 and abs(gamma - 2.2) > 0.05 else SRGB
+    if all(primaries[1::2] + white) and not np.allclose(primaries + white, _SRGB + D65, atol=0.005):
+        with suppress(np.linalg.LinAlgError):
+            _matrix(measured := ColorSpace(space.transfer, tuple(primaries), tuple(white)))
+            return measured
+    return space
 
 
 def named_space(colors: Colors) -> ColorSpace | None:

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 
 from PIL import Image
 
-from imgsom.images.color import SRGB, Colors, from_code_points
+from imgsom.images.color import SRGB, Colors, ColorSpace, from_code_points, from_measurements
 from imgsom.images.formats import boxes
 from imgsom.images.limits import FILE_MEMORY, PIXEL_MEMORY, check_size, one_thread_a_picture
 from imgsom.images.metadata import Tags, loose_xmp
@@ -29,6 +29,7 @@ _GIF_HEAD_BYTES = 65536
 # At which byte the width starts, and how many bits later the height.
 _WEBP_SIZE_FIELDS = {b"VP8 ": (26, 16), b"VP8L": (21, 14), b"VP8X": (24, 24)}
 
+_PNG_COLOR_CHUNKS = frozenset({b"cICP", b"iCCP", b"sRGB", b"gAMA", b"cHRM"})
 _PNG_TEXT_CHUNKS = frozenset({b"tEXt", b"zTXt", b"iTXt"})
 # Packed, this much text can exceed the megabyte that Pillow allows.
 _LONG_PNG_TEXT = 1000
@@ -157,29 +158,29 @@ class Png:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._has_long_text = file, False
-        self._code_points: Colors = None
+        color_chunks: dict[bytes, bytes] = {}
         blocks: dict[str, bytes] = {}
         for kind, length in self._chunks():
             if kind == b"eXIf":
                 blocks["exif"] = file.read(min(length, MOST_XMP_BYTES))
-            elif kind == b"cICP" and length == 4:
-                self._code_points = from_code_points(*file.read(2))
+            elif kind in _PNG_COLOR_CHUNKS:
+                color_chunks[kind] = file.read(min(length, 32))
             elif kind in _PNG_TEXT_CHUNKS:
                 self._has_long_text |= length > _LONG_PNG_TEXT
                 key, _, text = file.read(min(length, MOST_XMP_BYTES)).partition(b"\0")
                 if (name := _PNG_TEXTS.get(key)) and name not in blocks:
                     blocks[name] = _png_text(kind, key, text)
-        self.tags = Tags(**blocks)
+        self.tags, self._space = Tags(**blocks), _png_space(color_chunks)
 
     def read(self, side: int | None) -> Stored:
         with FILE_MEMORY.claim(2 * self._file.seek(0, io.SEEK_END) if self._has_long_text else 0):
             plugin = Plugin(self._without_text() if self._has_long_text else self._file, "Png")
             plugin.tags = self.tags
             stored = plugin.read(side)
-        return stored._replace(colors=self._code_points or stored.colors)
+        return stored._replace(colors=self._space or stored.colors)
 
     def colors(self) -> Colors:
-        return self._code_points
+        return self._space
 
     def _without_text(self) -> BinaryIO:
         self._file.seek(0)
@@ -197,6 +198,17 @@ class Png:
             length, kind = struct.unpack(">I4s", head)
             yield kind, length
             at = self._file.seek(at + length + 12)
+
+
+def _png_space(chunks: dict[bytes, bytes]) -> ColorSpace | None:
+    """Code points overrule a profile, and either overrules a gamma and primaries."""
+    if len(points := chunks.get(b"cICP", b"")) == 4:
+        return from_code_points(*points[:2])
+    if not chunks or chunks.keys() & {b"iCCP", b"sRGB"}:
+        return None
+    gamma = int.from_bytes(chunks.get(b"gAMA", b"")) / 100_000
+    xy = [n / 100_000 for n in struct.unpack(">8I", chunks.get(b"cHRM", b"").ljust(32, b"\0"))]
+    return from_measurements(gamma and 1 / gamma, xy[2:], xy[:2])
 
 
 def _png_text(kind: bytes, key: bytes, text: bytes) -> bytes:

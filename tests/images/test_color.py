@@ -67,6 +67,31 @@ def test_code_points_state_the_colors(format, matrix, curve, code_points):
     assert was_misread(data) == (code_points != (2, 2))
 
 
+def png_stating(image, **chunks):
+    info = PngImagePlugin.PngInfo()
+    for kind, numbers in chunks.items():
+        info.add(kind.encode(), np.rint(np.array(numbers) * 100_000).astype(">u4").tobytes())
+    return saved(image, "PNG", pnginfo=info)
+
+
+def test_a_pngs_gamma_and_primaries_state_the_colors():
+    p3 = [0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06]
+    assert_shows(decode(png_stating(stored(np.eye(3), lambda light: light), gAMA=[1]), 32))
+    assert_shows(decode(png_stating(stored(TO_P3, srgb), gAMA=[1 / 2.2], cHRM=p3), 32), tolerance=2)
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        {"gAMA": [1 / 2.2], "cHRM": [0.3127, 0.329, 0.64, 0.33, 0.3, 0.6, 0.15, 0.06]},
+        {"gAMA": [0], "cHRM": [0] * 8},
+        {"gAMA": [400], "cHRM": [0.3] * 8},
+    ],
+)
+def test_a_png_that_states_srgb_or_nonsense_is_left_as_it_is(chunks):
+    assert decode(png_stating(PHOTO, **chunks)).image.tobytes() == PHOTO.tobytes()
+
+
 def test_highlights_keep_their_order_and_hue_and_the_rest_its_level():
     light = np.array([[0.05, 0.2, 0.5, 1, 2, 4, 10]])[..., None] * [1, 0.5, 0.25]
     data = with_code_points(stored(TO_BT2020, pq, light), "PNG", 9, 16)
