@@ -4,8 +4,8 @@ import logging
 import os
 import pickle
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from contextlib import AbstractContextManager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -62,18 +62,22 @@ def _drop_broken_files(folder: str) -> None:
                 path.unlink()
 
 
-@cache
-def _announce_once() -> None:
-    log.info("Compiling for this processor. That takes a few seconds, the first time only.")
+def when_compiling(action: Callable[[], None]) -> AbstractContextManager:
+    """Within this, act the first time that a kernel turns out not to be cached."""
+    return event.install_listener("numba:compile", _FirstCompilation(action))
 
 
-class _CompilationNotice(event.Listener):
+class _FirstCompilation(event.Listener):
+    def __init__(self, action: Callable[[], None]) -> None:
+        self._act = cache(action)
+
     def on_start(self, compilation: event.Event) -> None:
         if str(compilation.data["dispatcher"].py_func.__module__).startswith("imgsom."):
-            _announce_once()
+            self._act()
 
     def on_end(self, compilation: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompilationNotice())
+_NOTICE = "Compiling for this processor. That takes a few seconds, the first time only."
+event.register("numba:compile", _FirstCompilation(partial(log.info, _NOTICE)))

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from imgsom.images.limits import reuse_freed_memory, tune_decoders
@@ -36,7 +36,17 @@ class Pool(ThreadPoolExecutor):
     def __exit__(self, *_: object) -> None:
         self.shutdown(cancel_futures=True)
         for child in self._children.values():
-            child.stop()
+            child.close()
+
+
+def start_in_child(function: Callable, *arguments: Any) -> None:
+    """For a call whose effect is welcome, and not needed."""
+
+    def call() -> None:
+        with suppress(OSError, EOFError, pickle.PickleError), closing(_Child()) as child:
+            child.call(function, arguments)
+
+    threading.Thread(target=call, daemon=True).start()
 
 
 class _Child:
@@ -64,7 +74,7 @@ class _Child:
         requests.flush()
         return pickle.load(replies)
 
-    def stop(self) -> None:
+    def close(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
 

@@ -8,15 +8,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.descriptors import Content, Decoded, Described, Descriptor, decode_for, scheme_for
+from imgsom import features
+from imgsom.descriptors import (
+    APPRAISAL,
+    Content,
+    Decoded,
+    Described,
+    Descriptor,
+    decode_for,
+    scheme_for,
+)
 from imgsom.errors import PictureError
 from imgsom.identity import Stamp, hash_bytes, hash_stream, inode_of, open_steady, stamp_of
 from imgsom.images.limits import reuse_freed_memory
 from imgsom.models import BUILT_IN
+from imgsom.pool import start_in_child
+from imgsom.system import usable_cores
 
 LARGEST_IN_MEMORY = 24 << 20  # larger files are streamed
 MOST_PIXELS_A_GROUP = 5_000_000
 
+_BLANK = np.zeros((1, 1, 3), np.uint8)
 _kernels_loaded = threading.Event()
 
 
@@ -68,13 +80,26 @@ def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
 
 
 def load_kernels() -> None:
+    from imgsom.jit import when_compiling
+
     if not _kernels_loaded.is_set():
         reuse_freed_memory()
-        descriptors = scheme_for(None).descriptors
-        decoded = decode_for(descriptors, np.zeros((1, 1, 3), np.uint8), "")
-        for descriptor in descriptors:
-            descriptor.compute(decoded)
+        with when_compiling(_compile_ahead):
+            _describe_blank(*scheme_for(None).descriptors)
         _kernels_loaded.set()
+
+
+def _compile_ahead() -> None:
+    """numba compiles on one core. What it would come to last, others leave in its cache."""
+    if usable_cores() > 1:
+        start_in_child(features.stored_palette, _BLANK)
+        start_in_child(_describe_blank, APPRAISAL)
+
+
+def _describe_blank(*descriptors: Descriptor) -> None:
+    decoded = decode_for(descriptors, _BLANK, "")
+    for descriptor in descriptors:
+        descriptor.compute(decoded)
 
 
 def _described(

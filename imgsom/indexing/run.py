@@ -63,18 +63,19 @@ class Request(NamedTuple):
     """For a new library with no `model`: given its number of pictures, it may name one."""
 
 
-@threadpool_limits.wrap(1, "blas")  # idle BLAS threads spin on the cores that the workers need
 def index(
     store: Store, request: Request, executor: AbstractContextManager[Workers], progress: Progress
 ) -> IndexReport:
-    upkeep.repair_if_damaged(store, progress)
+    with threadpool_limits(1, "blas"):  # as below, so that a space is fitted again to the last bit
+        upkeep.repair_if_damaged(store, progress)
     seen = survey(store, request.folders, request.excludes, progress)
     choice = request.model or _ask_for_model(store, request, len(seen.found.files))
     remembered = contents.model(store) if store.exists() else None
     model = choice.resolve(progress) if choice else remembered
     if request.exact is not None and not (model and model.reads_text):
         raise UsageError("--exact limits a model that reads words. Add: --model siglip")
-    with executor as workers:
+    # Idle BLAS threads spin on the cores that the workers need.
+    with executor as workers, threadpool_limits(1, "blas"):
         store.create()
         if choice:
             upkeep.change_model(store, model, progress)
