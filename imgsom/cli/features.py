@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from imgsom.cli import output
-from imgsom.cli.options import Database, PlainFormat, PlainFormatOption, with_filters
+from imgsom.cli.options import Database, PlainFormat, PlainFormatOption, argument, with_filters
 from imgsom.cli.saving import check_output, writing
 from imgsom.errors import UsageError
 from imgsom.library import Library
@@ -26,7 +26,7 @@ _NAMES = [
 
 @with_filters
 def features(
-    images: Annotated[list[Path] | None, typer.Argument(metavar="IMAGE", readable=False)] = None,
+    images: Annotated[list[Path] | None, argument("IMAGE")] = None,
     out: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="OUT.npz", help="Write the index's vectors."),

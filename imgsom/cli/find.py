@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from imgsom.cli import delivery, output
-from imgsom.cli.options import Database, Format, FormatOption, Null, with_filters
+from imgsom.cli.options import Database, Format, FormatOption, Null, argument, with_filters
 from imgsom.cli.output import note
 from imgsom.library import Library
 from imgsom.records import Match
@@ -31,8 +31,8 @@ _TABLE_COLUMNS = [
 
 @with_filters
 def similar(
-    images: Annotated[list[Path], typer.Argument(metavar="IMAGE", readable=False)],
-    k: Annotated[int, typer.Option("-k", min=1, help="How many matches.")] = 10,
+    images: Annotated[list[Path], argument("IMAGE")],
+    k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many matches.")] = 10,
     by: Annotated[
         str | None,
         typer.Option(
@@ -79,26 +79,29 @@ def similar(
     if sheet:
         examples = [images] if together else [[image] for image in images]
         delivery.draw(results, examples, unlike, sheet, plain)
-    _show_similar(results, format, null)
+    _show_similar(results, len(images) - 1 if together else 0, format, null)
     if copy_to:
         delivery.copy(results, copy_to)
 
 
-def _show_similar(results: Sequence[Similar], format: Format, null: bool) -> None:
+def _show_similar(
+    results: Sequence[Similar], more_examples: int, format: Format, null: bool
+) -> None:
     if format == "table" and not null:
-        _print_tables(results)
+        _print_tables(results, more_examples)
         return
     rows = [{"query": one.query} | output.as_row(match) for one in results for match in one]
     columns = ["query", "path", "score", "neuron", "label", "copies", "taken_at", "camera"]
     output.show(format, results, rows, columns, (m.path for one in results for m in one), null)
 
 
-def _print_tables(results: Sequence[Similar]) -> None:
+def _print_tables(results: Sequence[Similar], more_examples: int) -> None:
+    more = f" and {more_examples} more" if more_examples else ""
     for number, result in enumerate(results):
         assert result.query is not None
         place = ", ".join(filter(None, [f"neuron {result.neuron}", result.label]))
         output.write("\n" * (number > 0))
-        output.print_line(f"Like {output.short(result.query)} ({place}):")
+        output.print_line(f"Like {output.short(result.query)} ({place}){more}:")
         rows = [_table_row(match) | {"copies": match.copies or None} for match in result]
         output.print_table(rows, ["score", "match", "neuron", "names", "copies", "taken", "path"])
         if not result:
@@ -116,7 +119,7 @@ def _table_row(match: Match) -> dict[str, Any]:
 
 @with_filters
 def search(
-    words: Annotated[list[str] | None, typer.Argument(metavar="WORDS")] = None,
+    words: Annotated[list[str] | None, argument("WORDS")] = None,
     not_text: Annotated[
         list[str] | None, typer.Option("--not", metavar="WORDS", help="Avoid what this says.")
     ] = None,
@@ -142,7 +145,8 @@ def search(
         bool, typer.Option("--diverse", help="Pick a varied few: no copies, and none flawed.")
     ] = False,
     k: Annotated[
-        int | None, typer.Option("-k", min=1, help="How many. [default: 20 if ranked, else all]")
+        int | None,
+        typer.Option("-k", min=1, metavar="N", help="How many. [default: 20 if ranked, else all]"),
     ] = None,
     sheet: delivery.Sheet = None,
     plain: delivery.Plain = False,

@@ -72,7 +72,7 @@ def train(
     rule: Annotated[
         str | None, typer.Option(metavar="kohonen|mfd", help="At first kohonen.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="At first 0.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, metavar="N", help="At first 0.")] = None,
     db: Database = None,
     format: PlainFormatOption = PlainFormat.table,
 ) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from imgsom.cli import output
-from imgsom.cli.options import Database, PlainFormat, PlainFormatOption
+from imgsom.cli.options import Database, PlainFormat, PlainFormatOption, argument
 from imgsom.cli.output import is_interactive, note, progress_bar
 from imgsom.cli.saving import check_output, save_picture
 from imgsom.errors import PictureError, UsageError
@@ -28,7 +28,7 @@ _FORMS = (
 
 
 def whatis(
-    words: Annotated[list[str], typer.Argument(metavar="IMAGE...|COLOR")],
+    words: Annotated[list[str], argument("IMAGE...|COLOR")],
     name: Annotated[
         str | None, typer.Option("--as", metavar="NAME", help="Give this name first.")
     ] = None,
@@ -99,7 +99,7 @@ def _switch(flag: str, help: str) -> object:
 
 
 def label(
-    names: Annotated[list[str] | None, typer.Argument(metavar="NAME")] = None,
+    names: Annotated[list[str] | None, argument("NAME")] = None,
     neuron: Annotated[str | None, typer.Option(metavar="R,C", help="Name this neuron.")] = None,
     picture: Annotated[
         list[Path] | None,

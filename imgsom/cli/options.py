@@ -31,13 +31,23 @@ class PlainFormat(StrEnum):
 
 Database = Annotated[
     Path | None,
-    typer.Option("--db", readable=False, help="The index. [default: $IMGSOM_DB, else imgsom.db]"),
+    typer.Option(
+        "--db",
+        metavar="FILE",
+        readable=False,
+        help="The index. [default: $IMGSOM_DB, else imgsom.db]",
+    ),
 ]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the results.")]
 PlainFormatOption = Annotated[
     PlainFormat, typer.Option("--format", help="How to print the result.")
 ]
 Null = Annotated[bool, typer.Option("-0", "--null", help="Print paths, each ended by NUL.")]
+
+
+def argument(metavar: str) -> Any:
+    """The usage line and the examples explain it, where the list of arguments would show a type."""
+    return typer.Argument(metavar=metavar, readable=False, hidden=True)
 
 
 def _filter(kind: Any, flag: str, metavar: str, help: str) -> Any:

@@ -15,6 +15,7 @@ from imgsom.cli.options import (
     Database,
     PlainFormat,
     PlainFormatOption,
+    argument,
     parse_size,
     with_filters,
 )
@@ -33,12 +34,12 @@ _ROWS_UNDER_A_MAP = 16
 
 
 def _of_the_paper(meaning: str) -> Any:
-    return typer.Option(help=f"{meaning}. Implies --paper.")
+    return typer.Option(metavar="N", help=f"{meaning}. Implies --paper.")
 
 
 @with_filters
 def palette(
-    image: Annotated[Path | None, typer.Argument(metavar="IMAGE", readable=False)] = None,
+    image: Annotated[Path | None, argument("IMAGE")] = None,
     size: Annotated[
         str | None,
         typer.Option(
@@ -62,7 +63,9 @@ def palette(
     quantize: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write IMAGE in these colors, as a .png.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another map.")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Another seed gives another map.")
+    ] = 0,
     paper: Annotated[
         bool, typer.Option("--paper", help="The MFD-SOM paper's plain rule, with no refining.")
     ] = False,

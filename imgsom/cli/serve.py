@@ -7,16 +7,19 @@ from typing import Annotated
 
 import typer
 
-from imgsom.cli.options import Database
+from imgsom.cli.options import Database, argument
 from imgsom.cli.output import note
 from imgsom.identity import resolved
 from imgsom.library import Library
 
 
 def serve(
-    folders: Annotated[list[Path] | None, typer.Argument(metavar="FOLDER", readable=False)] = None,
+    folders: Annotated[list[Path] | None, argument("FOLDER")] = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, show_default=False, help="[default: any free one]")
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="N", show_default=False, help="[default: any free one]"
+        ),
     ] = 0,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the address.")] = False,
     db: Database = None,

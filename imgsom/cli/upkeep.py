@@ -10,7 +10,7 @@ from rich.filesize import decimal
 
 from imgsom.cli import output
 from imgsom.cli.map import summary
-from imgsom.cli.options import Database, PlainFormat, PlainFormatOption
+from imgsom.cli.options import Database, PlainFormat, PlainFormatOption, argument
 from imgsom.cli.output import ProgressBar, is_interactive, note, progress_bar
 from imgsom.errors import UsageError
 from imgsom.library import Library
@@ -24,13 +24,14 @@ _COUNTS = ("added", "changed", "moved", "unchanged", "missing")
 
 
 def index(
-    folders: Annotated[list[Path] | None, typer.Argument(metavar="FOLDER", readable=False)] = None,
+    folders: Annotated[list[Path] | None, argument("FOLDER")] = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="GLOB", help="Leave out matching names or paths. Remembered."),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(min=1, max=256, help="Decoding threads. [default: one a core]")
+        int | None,
+        typer.Option(min=1, max=256, metavar="N", help="Decoding threads. [default: one a core]"),
     ] = None,
     model: Annotated[
         str | None,
@@ -44,7 +45,7 @@ def index(
         typer.Option(min=0, metavar="N", help="Let siglip see N pictures, and estimate the rest."),
     ] = None,
     model_size: Annotated[
-        int | None, typer.Option(help="The model's input side in pixels.")
+        int | None, typer.Option(metavar="N", help="The model's input side in pixels.")
     ] = None,
     model_mean: Annotated[
         str | None,
@@ -93,7 +94,7 @@ def index(
 
 
 def forget(
-    paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH", readable=False)] = None,
+    paths: Annotated[list[Path] | None, argument("PATH")] = None,
     missing: Annotated[
         bool, typer.Option("--missing", help="Only what is gone from disk, offline folders too.")
     ] = False,

@@ -176,7 +176,8 @@ def test_a_sheet_of_one_query_shows_all_its_examples(imgsom, library):
     colors = {"a.png": (1, 2, 250), "b.png": (1, 250, 2), "c.png": (250, 1, 2)}
     for name, color in colors.items():
         Image.new("RGB", (40, 30), color).save(name)
-    imgsom("similar", "a.png", "b.png", "--together", "--unlike", "c.png", "--sheet", "out.png")
+    options = "--together", "--unlike", "c.png", "--sheet", "out.png"
+    assert " and 1 more:" in imgsom("similar", "a.png", "b.png", *options).stdout
     assert set(colors.values()) <= {color for _, color in Image.open("out.png").getcolors(10**6)}
 
 
