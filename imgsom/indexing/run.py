@@ -42,13 +42,13 @@ class ModelChoice(NamedTuple):
     mean: Sequence[float] | None
     std: Sequence[float] | None
 
-    def resolve(self, progress: Progress) -> ModelSpec | None:
+    def resolve(self, remembered: ModelSpec | None, progress: Progress) -> ModelSpec | None:
         """This may download."""
         if self.name.casefold() == "none":
             return None
         return resolve_model(
             self.name, size=self.size, mean=self.mean, std=self.std, progress=progress
-        )
+        ).following(remembered)
 
 
 class Request(NamedTuple):
@@ -71,7 +71,7 @@ def index(
     seen = survey(store, request.folders, request.excludes, progress)
     choice = request.model or _ask_for_model(store, request, len(seen.found.files))
     remembered = contents.model(store) if store.exists() else None
-    model = choice.resolve(progress) if choice else remembered
+    model = choice.resolve(remembered, progress) if choice else remembered
     if request.exact is not None and not (model and model.reads_text):
         raise UsageError("--exact limits a model that reads words. Add: --model siglip")
     # Idle BLAS threads spin on the cores that the workers need.
@@ -100,7 +100,8 @@ def index(
     if had_map and run.training:
         carried = f" {plural(run.training.names_carried, 'name')} carried over."
         note = carried if run.training.names_carried else ""
-        log.info("Much is new in the index, so the map was trained again.%s", note)
+        cause = "Much is new in the index" if model == remembered else "The model is new"
+        log.info("%s, so the map was trained again.%s", cause, note)
     if run.writer.counts["moved"]:
         roots.remove_unused(store, [r.id for r in roots.read(store) if not os.path.lexists(r.path)])
     return _report(store, seen, plan, run.writer)

@@ -1,7 +1,7 @@
 """What an index remembers of its model, and what imgsom knows of the models that have a name."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +49,13 @@ class ModelSpec:
         """Equal for models whose vectors compare. Where the files lie plays no part."""
         sides = f"{self.size}x{self.short_side}" if self.short_side else self.size
         return f"{self.sha256} {self.recipe} {sides} {self.mean} {self.std}"
+
+    def following(self, old: "ModelSpec | None") -> "ModelSpec":
+        """This model, for an index that had `old`: vectors of a square input are worth keeping."""
+        if self.forerunner:
+            return replace(self, forerunner=self.forerunner.following(old))
+        square = replace(self, short_side=None)
+        return square if old and square in (old, old.forerunner) else self
 
     @property
     def reads_text(self) -> bool:

@@ -69,7 +69,7 @@ def nearest(
     query = Query({WORDS: 1}, {WORDS: words.target @ space.fit.matrix[:, 1:]})
     count = k + (SPARE if colors is None else SPARE_WITH_COLORS)
     if is_estimating := count_estimated(store):
-        count = max(count, estimates.MOST_REVISED)
+        count += estimates.MOST_REVISED  # they may all fall, and pages must still agree
     ranked = index.search(query, count, allowed & _has_vector(index))[0]
     ids = np.sort(ranked)
     scores, fits = _cosines(index, ids, np.stack([words.target, words.wanted]))
@@ -127,7 +127,9 @@ def _cosines(index: SearchIndex, ids: np.ndarray, texts: np.ndarray) -> np.ndarr
     cosines = np.empty((*texts.shape[:-1], len(ids)), np.float32)
     cosines[..., ids.searchsorted(seen)] = texts @ unit(records).T
     if len(estimated := np.setdiff1d(ids, seen, assume_unique=True)):
-        short, along = index.searched_vectors(WORDS, estimated), texts @ space.fit.matrix
+        if index.exact()[estimated].any():
+            raise index.store.damaged(f"a picture's {space.descriptor.name!r}")
+        short, along = index.vectors({WORDS: 1}, estimated), texts @ space.fit.matrix
         cosines[..., ids.searchsorted(estimated)] = along[..., :1] + along[..., 1:] @ short.T
     return cosines
 

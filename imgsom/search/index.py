@@ -81,9 +81,6 @@ class SearchIndex:
         """A float row for each content. Their distances rank as the measure does."""
         return self.side_by_side(shares, self.codes(shares, ids))
 
-    def searched_vectors(self, name: str, ids: np.ndarray) -> np.ndarray:
-        return self.vectors({name: 1}, ids)
-
     def exact(self) -> np.ndarray:
         """Which content ids have every deferred descriptor, and so rest on no estimate."""
         deferred = (descriptor for descriptor in self.scheme.descriptors if descriptor.deferred)

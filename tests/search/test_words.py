@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from imgsom.images.decode import decode
 from imgsom.indexing import run
 from imgsom.models import BUILT_IN, SIGLIP, BuiltIn, ModelSpec, fetch_model, load_encoder
 from imgsom.models.spec import IMAGE_MODEL
+from imgsom.queries import words
 from imgsom.search import estimates, index
 from tests.support import COMMAND, FIXTURE_COUNT, FIXTURES, group, save_crops, save_encoder
 
@@ -75,6 +77,26 @@ def test_a_sample_makes_all_searchable_and_later_runs_make_it_exact(
     for match in library.search("rocket", k=5):
         exact = load_encoder(SLOW).encode(decode(match.path, 32)) @ text
         assert (match.score, match.estimated) == (pytest.approx(exact, abs=0.01), False)
+
+
+def test_pages_agree_while_estimates_are_revised(toys, empty_library, crops, monkeypatch):
+    monkeypatch.setattr(estimates, "MOST_REVISED", 30)
+    monkeypatch.setattr(words, "SPARE", 0)
+    empty_library.index(crops, model="slow", exact=40)
+    for text in ("rocket", "cat"):
+        pages = [m for at in range(0, 80, 8) for m in empty_library.search(text, k=8, offset=at)]
+        assert [m.path for m in pages] == [m.path for m in empty_library.search(text, k=80)]
+
+
+def test_vectors_of_a_square_input_outlast_a_narrower_default(toys, library, decoded, monkeypatch):
+    library.index(model="quick")
+    narrow = replace(QUICK, short_side=QUICK.size)  # all that the toy takes, but another identity
+    for spec in (narrow, replace(SLOW, forerunner=narrow)):
+        monkeypatch.setitem(BUILT_IN, spec.name, replace(BUILT_IN[spec.name], spec=spec))
+    decoded.clear()
+    library.index(model="quick")
+    library.index(model="slow", exact=0)
+    assert decoded == []
 
 
 def test_after_the_sample_the_newest_come_first(toys, empty_library, crops, decoded):
