@@ -9,6 +9,7 @@ from PIL import Image, JpegImagePlugin
 
 from imgsom.duplicates.deciding.inventory import Inventory, take_inventory
 from imgsom.images.decode import Picture, decode
+from imgsom.images.jpeg_header import JpegFile
 from imgsom.system import cached_property
 
 UNQUANTIZED = np.zeros((3, 64), np.float32)
@@ -66,7 +67,7 @@ class Version:
 
     @cached_property
     def _jpeg_settings(self) -> tuple[np.ndarray, int]:
-        with JpegImagePlugin.JpegImageFile(self.path) as header:
+        with JpegFile(self.path) as header:
             return steps_of(header), max(0, JpegImagePlugin.get_sampling(header))
 
 
@@ -81,6 +82,6 @@ def through_jpeg(image: Image.Image, **settings: Any) -> Image.Image:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", **settings)
     buffer.seek(0)
-    saved = JpegImagePlugin.JpegImageFile(buffer)
+    saved = JpegFile(buffer)
     saved.load()
     return saved
