@@ -11,6 +11,7 @@ from imgsom.store.schema import blocks, contents
 from imgsom.system import batches
 
 BLOCK_ROWS = 1024
+_ROWS_A_READ = 64 * BLOCK_ROWS  # fresh memory for more would cost more than reading them
 _KEPT_WHOLE = 2 * BLOCK_ROWS  # so few rows are read once, and not at each query
 
 _CHECKSUMS = select(blocks.c.number, blocks.c.checksum).filter_by(kind=bindparam("kind"))
@@ -54,8 +55,11 @@ def rows(store: Store, array: Packed, ids: np.ndarray) -> np.ndarray:
     with store.reading():
         if store.has_kept(array, _version(store, array)) or length(store) <= _KEPT_WHOLE:
             return read(store, array)[ids]
-        numbers, positions = _locate(ids)
-        return read_blocks(store, array, numbers)[positions]
+        found, groups = np.empty(len(ids), array.dtype), ids // _ROWS_A_READ
+        for group in np.flatnonzero(np.bincount(groups)):
+            numbers, positions = _locate(ids[here := groups == group])
+            found[here] = read_blocks(store, array, numbers)[positions]
+        return found
 
 
 def read_blocks(store: Store, array: Packed, numbers: np.ndarray) -> np.ndarray:

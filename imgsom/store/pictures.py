@@ -25,6 +25,8 @@ from imgsom.store.files import counts, inside
 from imgsom.store.schema import contents, files, placements
 from imgsom.text import folded
 
+_SORTED = 20_000  # so few are sorted sooner than they are found among all paths
+
 
 class Picture(NamedTuple):
     path: bytes
@@ -64,10 +66,12 @@ def by_path(store: Store, selection: Selection, limit: int | None, offset: int) 
     """A page of the files that pass the filters on paths and facts."""
     given = [root.prefix for root in roots.read(store) if root.given]
     is_nested = any(inner.startswith(outer) for outer, inner in pairwise(given))
-    query = _PICTURES.where(
-        files.c.problem.is_(None), file_test(store, selection), *fact_tests(store, selection)
+    facts = fact_tests(store, selection)
+    query = _PICTURES.where(files.c.problem.is_(None), file_test(store, selection), *facts)
+    are_few = (
+        facts and store.value(select(contents.c.id).where(*facts).offset(_SORTED).limit(1)) is None
     )
-    if is_nested:
+    if is_nested or are_few:
         query = query.join(schema.roots).order_by(schema.roots.c.prefix.concat(files.c.path))
         return _fetch(store, query.limit(limit).offset(offset))
     # Root by root, the index on their paths gives the order, and no row is sorted.
