@@ -118,10 +118,10 @@ def test_a_file_that_changes_while_it_is_read_gets_no_description(
 ):
     decode = decoding.decode
 
-    def disturbed(source, side, name):
+    def disturbed(source, side, name, **options):
         if name.endswith("cat-1.jpg"):
             accident(photos / "cat-1.jpg")
-        return decode(source, side, name=name)
+        return decode(source, side, name=name, **options)
 
     with monkeypatch.context() as patch:
         patch.setattr(decoding, "decode", disturbed)

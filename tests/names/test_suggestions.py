@@ -9,12 +9,14 @@ EVERYDAY = {"camera", "cat", "coffee", "coins", "grass", "rocket"}
 
 
 def suggestions(library):
-    """For each photo, what is suggested for the neurons that hold its crops."""
+    """For each photo, what is suggested for the neurons that hold only its crops."""
     found = {}
     for cell in library.map():
-        found.setdefault((cell.typical and group(cell.typical[0].path)) or None, set()).add(
-            cell.suggestion
-        )
+        photo, *others = {group(match.path) for match in library.search(neuron=cell.neuron)} or [
+            None
+        ]
+        if not others:
+            found.setdefault(photo, set()).add(cell.suggestion)
     return found
 
 
