@@ -37,7 +37,7 @@ def block_means(header: JpegFile, data: bytes) -> Image.Image | None:
     scan = header.segments[START_OF_SCAN][0]
     trees = dict(_trees(b"".join(header.segments.get(HUFFMAN_TREES, ()))))
     tree_ids = [id for both in scan[2:7:2] for id in (both >> 4, 16 + both % 16)]
-    channels, across, down, quantizers = zip(*header.layer, strict=True)
+    channels, across, down, _ = zip(*header.layer, strict=True)
     if not (
         BASELINE_FRAME in header.segments
         and (scan[:1], scan[1:7:2], scan[7:]) == (b"\3", bytes(channels), _ALL_COEFFICIENTS)
@@ -49,8 +49,7 @@ def block_means(header: JpegFile, data: bytes) -> Image.Image | None:
     ):
         return None
     stream = _unstuffed(np.frombuffer(data, np.uint8, offset=header.header_bytes))
-    steps = np.array([header.quantization[id] for id in quantizers], np.float32)[:, _ZIGZAG]
-    weights = np.ascontiguousarray(steps[..., None] * _quarter_means())
+    weights = np.ascontiguousarray((header.steps()[..., None] * _quarter_means())[:, _ZIGZAG])
     interval = int.from_bytes(header.segments.get(RESTART_INTERVAL, [b""])[-1])
     width, height = (-(-side // 8) for side in header.size)
     means = np.empty((height + height % down[0], width + width % across[0], 3), np.uint8)
@@ -69,11 +68,11 @@ def _trees(segment: bytes) -> Iterator[tuple[int, tuple[bytes, bytes]]]:
 
 @cache
 def _quarter_means() -> np.ndarray:
-    """What each coefficient, in the file's order, adds to the mean of each quarter of a block."""
+    """What each coefficient adds to the mean of each quarter of a block."""
     waves = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
     waves[0] /= 2**0.5
     halves = waves.reshape(8, 2, 4).mean(axis=2)
-    return np.kron(halves, halves)[_ZIGZAG].astype(np.float32)
+    return np.kron(halves, halves).astype(np.float32)
 
 
 @lru_cache(16)  # a camera writes the same trees into every file

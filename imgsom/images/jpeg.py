@@ -58,7 +58,7 @@ class Jpeg:
             return means and shrink(means, side)
 
     def _decode(self, image: JpegFile, side: int | None) -> Image.Image:
-        if side and image.quantization:  # A lossless JPEG has no tables, and cannot be scaled.
+        if side:
             image.draft(None, (side, side))
         # In one piece, since the decoder must wait for the GIL after each.
         image.decodermaxblock = self._file.seek(0, io.SEEK_END) + len(_NOISE + _END_MARKER)

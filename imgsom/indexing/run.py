@@ -203,7 +203,8 @@ class _Run:
             is_sampled = done < fit_at <= done + len(results)
             done += len(results)
             is_complete = is_sampled or done == len(tasks)
-            is_due = time.monotonic() - last_commit >= COMMIT_SECONDS
+            is_sample_near = done < fit_at < 2 * done  # then a stand-in map would not pay
+            is_due = time.monotonic() - last_commit >= COMMIT_SECONDS and not is_sample_near
             if is_complete or is_due or len(pending) >= MOST_FILES_A_COMMIT:
                 with self._store.writing():
                     if contents.model(self._store) != self._model:

@@ -9,15 +9,9 @@ EVERYDAY = {"camera", "cat", "coffee", "coins", "grass", "rocket"}
 
 
 def suggestions(library):
-    """For each photo, what is suggested for the neurons that hold only its crops."""
-    found = {}
-    for cell in library.map():
-        photo, *others = {group(match.path) for match in library.search(neuron=cell.neuron)} or [
-            None
-        ]
-        if not others:
-            found.setdefault(photo, set()).add(cell.suggestion)
-    return found
+    """For each photo, what is suggested for the fullest neuron that its crops are typical of."""
+    cells = sorted(library.map(), key=lambda cell: cell.count)
+    return {group(c.typical[0].path) if c.typical else None: c.suggestion for c in cells}
 
 
 def test_the_map_suggests_everyday_words_and_then_the_users(
@@ -30,15 +24,15 @@ def test_the_map_suggests_everyday_words_and_then_the_users(
     library = empty_library
     library.index(crops, model="slow")
     found = suggestions(library)
-    assert all(found[word] == {word} for word in EVERYDAY)
-    assert (found[None], "retina" in found["retina"], library.names()) == ({None}, False, [])
+    assert all(found[word] == word for word in EVERYDAY)
+    assert (found[None], found["retina"] == "retina", library.names()) == (None, False, [])
     assert library.question(library.whatis(crops / "cat-0x3.jpg").neuron).suggestion == "cat"
     assert "rocket?" in imgsom("map").stdout
 
     library.label_picture(crops / "retina-0x9.jpg", "retina")
-    assert suggestions(library)["retina"] == {"retina"}
+    assert suggestions(library)["retina"] == "retina"
     shutil.rmtree(tmp_path / "cache")
-    assert suggestions(library)["retina"] == {"retina"}
+    assert suggestions(library)["retina"] == "retina"
 
 
 def test_without_such_a_model_there_is_no_suggestion(named, imgsom):

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from imgsom.duplicates.deciding.versions import steps_of, through_jpeg
+from imgsom.duplicates.deciding.versions import through_jpeg
 
 SIDE = 8
 SAMPLE, FEW_BLOCKS = 250_000, 100  # pixels and blocks that are enough to tell
@@ -128,7 +128,7 @@ def came_from(picture: np.ndarray, own: np.ndarray, source: np.ndarray, quality:
 @cache
 def steps_at(quality: int) -> np.ndarray:
     """libjpeg's, which most programs use."""
-    return steps_of(through_jpeg(Image.new("L", (1, 1)), quality=quality))[0]
+    return through_jpeg(Image.new("L", (1, 1)), quality=quality).steps()[0]
 
 
 def _rounded(values: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from imgsom.duplicates.deciding.coefficients import (
 )
 from imgsom.duplicates.deciding.quantization import ROUNDING, Channel, is_quantized
 from imgsom.duplicates.deciding.resampling import resampled_like
-from imgsom.duplicates.deciding.versions import UNQUANTIZED, Version, steps_of, through_jpeg
+from imgsom.duplicates.deciding.versions import UNQUANTIZED, Version, through_jpeg
 
 SAME_SHAPE = 1.5  # pixels by which a program may round a side
 GRAY_BLUR, COLOR_BLUR = 0.3, 1.0  # see `Channel.blur`
@@ -85,7 +85,7 @@ class _Rendition:
         if not quality:
             return False
         earlier = through_jpeg(self._source, quality=quality)
-        return self._fits(fitted, copy.encode(earlier), steps + steps_of(earlier))
+        return self._fits(fitted, copy.encode(earlier), steps + earlier.steps())
 
     def _steps(self) -> np.ndarray | None:
         """(3, 64): the steps by which the copy may be rounded, or None if its codec hides them."""

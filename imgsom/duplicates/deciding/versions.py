@@ -68,16 +68,10 @@ class Version:
     @cached_property
     def _jpeg_settings(self) -> tuple[np.ndarray, int]:
         with JpegFile(self.path) as header:
-            return steps_of(header), max(0, JpegImagePlugin.get_sampling(header))
+            return header.steps(), max(0, JpegImagePlugin.get_sampling(header))
 
 
-def steps_of(jpeg: Any) -> np.ndarray:
-    """(3, 64): the quantization steps for Y, Cb and Cr. A gray JPEG has one table for all."""
-    tables = [jpeg.quantization[layer[3]] for layer in jpeg.layer]
-    return np.array((tables * 3)[:3], np.float32)
-
-
-def through_jpeg(image: Image.Image, **settings: Any) -> Image.Image:
+def through_jpeg(image: Image.Image, **settings: Any) -> JpegFile:
     """The picture after saving it as a JPEG."""
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", **settings)
