@@ -40,7 +40,7 @@ def read_rows(sheet: Path) -> list[dict[str, str]]:
 def check_row(folder: Path, row: dict[str, str]) -> tuple[str, float]:
     """What went wrong, if anything, and how far the picture is from the one that it shows."""
     try:
-        picture = decode(folder / row["path"], SIDE)
+        picture = decode(folder / row["path"], SIDE, with_numba=True)
     except PictureError as error:
         return (error.reason if row["expect"] == "read" else ""), 0.0
     outcome = "damaged" if picture.damaged else "read"
@@ -68,7 +68,7 @@ def check_groups(folder: Path) -> None:
     groups, faults = defaultdict(dict), {}
     for row in read_rows(folder / "same.csv"):
         try:
-            image = decode(folder / row["path"], SIDE).image
+            image = decode(folder / row["path"], SIDE, with_numba=True).image
             groups[row["group"]][row["path"]] = regional_means(image)
         except PictureError as error:
             faults[row["path"]] = f"skipped: {error.reason}"
@@ -103,7 +103,7 @@ def print_faults(summary: str, faults: dict[str, str]) -> None:
 
 def seconds_to_decode(path: Path) -> float:
     start = time.perf_counter()
-    decode(path.read_bytes(), SIDE, name=str(path)).square(SIDE)
+    decode(path.read_bytes(), SIDE, name=str(path), with_numba=True).square(SIDE)
     return time.perf_counter() - start
 
 
@@ -114,7 +114,7 @@ def time_formats(folders: list[Path], least_megapixels: float) -> None:
         if path.suffix.lower() not in READABLE_EXTENSIONS:
             continue
         try:
-            picture = decode(path, SIDE)
+            picture = decode(path, SIDE, with_numba=True)
         except PictureError:
             continue
         megapixels = picture.width * picture.height / 1e6
