@@ -34,6 +34,7 @@ _CATALOGED = """
 
 
 def folded(name: str) -> str:
+    """Unlike `text.folded`, it keeps names apart that differ in bytes which are not text."""
     return normalize("NFC", name).casefold()
 
 
