@@ -80,9 +80,9 @@ def read_files(job: Job, paths: Iterable[bytes]) -> list[Reading]:
 
 
 def load_kernels() -> None:
-    from imgsom.jit import when_compiling
-
     if not _kernels_loaded.is_set():
+        from imgsom.jit import when_compiling
+
         reuse_freed_memory()
         with when_compiling(_compile_ahead):
             _describe_blank(*scheme_for(None).descriptors)

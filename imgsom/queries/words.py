@@ -128,7 +128,7 @@ def _cosines(index: SearchIndex, ids: np.ndarray, texts: np.ndarray) -> np.ndarr
     cosines[..., ids.searchsorted(seen)] = texts @ unit(records).T
     if len(estimated := np.setdiff1d(ids, seen, assume_unique=True)):
         if index.exact()[estimated].any():
-            raise index.store.damaged(f"a picture's {space.descriptor.name!r}")
+            raise contents.damaged(index.store, space.descriptor)
         short, along = index.vectors({WORDS: 1}, estimated), texts @ space.fit.matrix
         cosines[..., ids.searchsorted(estimated)] = along[..., :1] + along[..., 1:] @ short.T
     return cosines

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imgsom.descriptors import Descriptor, Recipe
+from imgsom.descriptors import GENERATION5, Descriptor, Recipe
 from imgsom.features.blocks import unit
 from imgsom.records import Progress
 from imgsom.search.estimates import Estimator
@@ -151,7 +151,7 @@ def _fit(
 
 def _packers(store: Store) -> list[Packer]:
     raw = Generation5Space()
-    packers = [Packer(raw.arrays, {raw.descriptor: lambda r: [raw.rounded(raw.project(r).codes)]})]
+    packers = [Packer(raw.arrays, {raw.descriptor: lambda r: [raw.rounded(r[GENERATION5])]})]
     for descriptor in contents.scheme(store).descriptors:
         if fields := descriptor.scanned:
             arrays = [field_array(descriptor, field) for field in fields]

@@ -108,7 +108,7 @@ class Generation5Space:
         found, records = contents.read(store, self.descriptor, ids)
         rows, is_found = np.zeros(len(ids), records.dtype), np.isin(ids, found)
         if packed.rows(store, self.arrays[0], ids[~is_found]).any():  # their rows were there once
-            raise store.damaged(f"a picture's {self.descriptor.name!r}")
+            raise contents.damaged(store, self.descriptor)
         rows[is_found] = records[found.searchsorted(ids[is_found])]
         return self.project(rows)
 

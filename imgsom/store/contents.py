@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 
 from imgsom.descriptors import Content, Described, Descriptor, Facts, Scheme, scheme_for
+from imgsom.errors import DamagedIndexError
 from imgsom.models import ModelSpec
 from imgsom.store import schema
 from imgsom.store.database import Store, among, checksum, listed
@@ -107,9 +108,13 @@ def read(store: Store, descriptor: Descriptor, ids: np.ndarray) -> tuple[np.ndar
             _RECORDS, among=listed(ids), descriptor=descriptor_id(store, descriptor)
         )
         if any(checksum(data, id) != expected for id, expected, data in rows):
-            raise store.damaged(f"a picture's {descriptor.name!r}")
+            raise damaged(store, descriptor)
     records = np.frombuffer(b"".join([data for _, _, data in rows]), descriptor.dtype)
     return np.array([id for id, _, _ in rows], np.int64), records
+
+
+def damaged(store: Store, descriptor: Descriptor) -> DamagedIndexError:
+    return store.damaged(f"a picture's {descriptor.name!r}")
 
 
 def described_by(store: Store, descriptor: Descriptor, ids: np.ndarray | None = None) -> np.ndarray:
