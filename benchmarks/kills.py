@@ -21,6 +21,7 @@ from random import Random
 from benchmarks.measuring import print_table
 from imgsom import Library
 
+PATIENCE_SECONDS = 60
 # It says when its imports are done, so that kills fall on the work and not on the start-up.
 COMMAND = [
     sys.executable,
@@ -39,7 +40,10 @@ def interrupt(arguments: list, after: float | None, how: int = signal.SIGKILL) -
         with suppress(subprocess.TimeoutExpired):
             process.wait(after)
         process.send_signal(how)
-        errors = process.communicate()[1]
+        try:
+            errors = process.communicate(timeout=PATIENCE_SECONDS)[1]
+        finally:
+            process.kill()
     assert "Traceback" not in errors, errors
     return process.returncode, time.perf_counter() - start
 

@@ -3,8 +3,10 @@
 import logging
 import os
 import pickle
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,11 +45,28 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
     options["no_cfunc_wrapper"] = True  # nothing calls a kernel from C, so do not compile for it
     try:
-        cached: Any = numba.njit(cache=True, **options)(function)
+        dispatcher: Any = numba.njit(cache=True, **options)(function)
+        _drop_broken_files(dispatcher.stats.cache_path)
     except RuntimeError:  # no cache folder is writable
-        return numba.njit(**options)(function)
-    _drop_broken_files(cached.stats.cache_path)
-    return cached
+        dispatcher = numba.njit(**options)(function)
+    dispatcher.compile = _ctrl_c_deferred()(dispatcher.compile)
+    return dispatcher
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Inside numba, Ctrl-C is lost in a callback, or leaves a lock that other threads wait for."""
+    handler, pressed = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: pressed.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])
 
 
 @cache

@@ -31,3 +31,29 @@ def test_a_cache_that_a_power_cut_left_broken_is_made_anew(tmp_path):
         subprocess.check_output([sys.executable, script], env=environment).split()
         == b"1 2 3".split()
     )
+
+
+INTERRUPTED_LOAD = """
+import signal, threading
+from numba.core import event
+from imgsom.jit import kernel
+
+class CtrlC(event.Listener):
+    on_start = on_end = lambda *_: signal.raise_signal(signal.SIGINT)
+
+@kernel
+def double(x): return 2 * x
+
+try:
+    with event.install_listener("numba:llvm_lock", CtrlC()):
+        double(1)
+except KeyboardInterrupt:
+    worker = threading.Thread(target=lambda: print(double(1.5)))
+    worker.start()
+    worker.join()
+"""
+
+
+def test_ctrl_c_while_a_kernel_loads_leaves_no_lock_held():
+    output = subprocess.check_output([sys.executable, "-c", INTERRUPTED_LOAD], timeout=60)
+    assert output.split() == [b"3.0"]

@@ -1,10 +1,12 @@
 """The command line: each command parses, calls one `Library` method and shows the result."""
 
+import _thread
 import atexit
 import gc
 import glob
 import os
 import sys
+import threading
 from itertools import pairwise
 
 from imgsom.errors import ImgsomError, UsageError
@@ -50,7 +52,16 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
     # A decoding thread needs the GIL for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.001)
+    sys.unraisablehook = _repeat_lost_interrupt
     tune_decoders()
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python prints a Ctrl-C that lands in a finalizer, and goes on."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _fail(message: str, status: int) -> None:
