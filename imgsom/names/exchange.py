@@ -78,7 +78,7 @@ def _on_neurons(store: Store) -> Iterator[Label]:
     for (label, home), examples in rows.items():
         neuron, typical = None, examples[:1]
         if trained and home is not None:
-            neuron, first = trained.neuron(home), maps.members(store, home).ids[:1]
+            neuron, first = trained.neurons[home], maps.members(store, home).ids[:1]
             typical = list(contents.hashes_by_id(store, first).values())
         for some in batches(sorted(examples), _EXAMPLES_A_ROW) if examples else [[]]:
             name, source = ("", CLEARED) if label == NAMELESS else (names[label], None)

@@ -14,7 +14,7 @@ from imgsom.descriptors import Shares
 from imgsom.features.blocks import lengths
 from imgsom.names import training
 from imgsom.names.predictor import Guesses, Predictor
-from imgsom.records import Answer, Name
+from imgsom.records import Answer, Name, Neuron
 from imgsom.search.examples import Example
 from imgsom.search.index import Query, SearchIndex
 from imgsom.search.spaces import encode
@@ -96,19 +96,24 @@ def evidence(store: Store, ids: np.ndarray) -> Evidence:
     return Evidence(index, predictor, names, codes, norms, said)
 
 
-def recognize(store: Store, asked: Example) -> Answer:
+def neuron_of(store: Store, asked: Example) -> Neuron:
     index, trained = mapping.current(store)
-    known = evidence(store, np.array([asked.content_id or 0]))
     if asked.content_id and not asked.described:
         (placement,) = maps.placements_of(store, np.array([asked.content_id]))
     else:
         (placement,) = mapping.locate(index, trained, partial(asked.projected, index))[1]
+    return trained.neurons[placement["neuron"]]
+
+
+def recognize(store: Store, asked: Example) -> Answer:
+    known = evidence(store, np.array([asked.content_id or 0]))
+    index = known.index
     if asked.content_id is None:
         parts = [asked.projected(index, name) for name in training.shares_of(index)]
         codes, norms = [p.codes for p in parts], training.norms(index, (p.lengths for p in parts))
         known = _with_keywords(store, replace(known, codes=codes, norms=norms), asked)
     guesses = known.guesses()
-    (names,), neuron = known.labels(guesses), trained.neuron(placement["neuron"])
+    (names,), neuron = known.labels(guesses), neuron_of(store, asked)
     if not names:
         return Answer(None, "unknown", neuron, path=asked.path)
     is_sure = names[0].source != "guess" or guesses.sure[0]

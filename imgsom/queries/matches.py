@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,12 @@ from imgsom.errors import ImgsomError
 from imgsom.identity import as_path, hash_bytes
 from imgsom.names import recognizing
 from imgsom.queries import words
-from imgsom.records import Match, Selection
+from imgsom.records import Match, Name, Selection
 from imgsom.store import contents, files, pictures
 from imgsom.store.database import Store
 from imgsom.store.maps import TrainedMap
 from imgsom.store.pictures import Picture
+from imgsom.system import cached_property
 
 EVERYTHING = Selection()
 
@@ -29,19 +31,22 @@ class Hit(NamedTuple):
     likelier: str | None = None
 
 
-class Hits(NamedTuple):
+@dataclass(frozen=True)
+class Hits:
     """All that matches need of the index. A million take seconds to make, so that comes after."""
 
     hits: Sequence[Hit]
     evidence: recognizing.Evidence
     rows: np.ndarray
-    """Each hit's place in the evidence."""
+    """The place in the evidence of each hit, and then of each further content."""
     trained: TrainedMap
 
+    @cached_property
+    def names(self) -> list[tuple[Name, ...]]:
+        return list(map(self.evidence.labels().__getitem__, self.rows.tolist()))
+
     def matches(self) -> list[Match]:
-        neurons = [self.trained.neuron(index) for index in range(len(self.trained.weights))]
-        labels = map(self.evidence.labels().__getitem__, self.rows.tolist())
-        named = zip(self.hits, labels, strict=True)
+        neurons, named = self.trained.neurons, zip(self.hits, self.names, strict=False)
         return [
             Match(
                 as_path(p.path), p.width, p.height, neurons[p.neuron],
@@ -52,8 +57,8 @@ class Hits(NamedTuple):
         ]  # fmt: skip
 
 
-def labelled(store: Store, hits: Sequence[Hit]) -> Hits:
-    each = np.array([hit.picture.content_id for hit in hits], int)
+def labelled(store: Store, hits: Sequence[Hit], *further: int) -> Hits:
+    each = np.array([*(hit.picture.content_id for hit in hits), *further], int)
     ids, rows = np.unique(each, return_inverse=True)
     return Hits(hits, recognizing.evidence(store, ids), rows, mapping.current(store)[1])
 

@@ -21,7 +21,7 @@ def asking_order(store: Store) -> list[Neuron]:
         # The summed distance from the neuron grows with both its size and its variety.
         worth = np.bincount(placed["neuron"], placed["distance"] * files.counts(store), len(names))
     order = np.lexsort((-worth, np.array([name is not None for name in names])))
-    return [trained.neuron(index) for index in order if counts[index]]
+    return [trained.neurons[index] for index in order if counts[index]]
 
 
 def question(store: Store, neuron: tuple[int, int]) -> Question:
@@ -36,4 +36,4 @@ def question(store: Store, neuron: tuple[int, int]) -> Question:
     gaps = np.linalg.norm(trained.weights[around] - trained.weights[index], axis=1)
     offers = [names[index], *meanings.suggest(search_index, [members])]
     offers += [names[other] for other in around[np.argsort(gaps)]]
-    return Question(trained.neuron(index), count, taught, shown, next(filter(None, offers), None))
+    return Question(trained.neurons[index], count, taught, shown, next(filter(None, offers), None))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from imgsom import mapping
 from imgsom.descriptors import SEMANTIC
 from imgsom.errors import UsageError
-from imgsom.names.recognizing import recognize
+from imgsom.names.recognizing import neuron_of, recognize
 from imgsom.queries import choosing, words
 from imgsom.queries.matches import labelled, one_file_each, with_estimates_marked
 from imgsom.queries.selection import allowed, likely, nearest
@@ -43,9 +43,10 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
     like, unlike = ([look_up(index, one, needed) for one in given] for given in wanted[:2])
     with store.reading():
         index, trained = mapping.current(store)  # decoding may have taken a while
-        answer, mask = recognize(store, like[0]), (allowed if meaning else likely)(store, selection)
+        first, mask = like[0], (allowed if meaning else likely)(store, selection)
+        neuron = neuron_of(store, first)
         if wanted.same_neuron:
-            mask = mask & (maps.placements(store)["neuron"] == trained.index(answer.neuron))
+            mask = mask & (maps.placements(store)["neuron"] == trained.index(neuron))
         if wanted.flaw:
             mask = choosing.flaw_scores(store, wanted.flaw, mask) > 0
         if wanted.color:
@@ -57,7 +58,8 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
         else:
             ids, scores = nearest(store, query, k + len(own), selection, mask)
         hits = one_file_each(store, ids, scores, selection, without=own)[:k]
-        found = labelled(
-            store, with_estimates_marked(store, hits) if SEMANTIC in query.shares else hits
-        )
-    return Similar(found.matches(), like[0].path, answer.neuron, answer.name)
+        if SEMANTIC in query.shares:
+            hits = with_estimates_marked(store, hits)
+        found = labelled(store, hits, first.content_id or 0)  # a guess costs the same for one more
+        names = found.names[-1] if first.content_id else recognize(store, first).labels
+    return Similar(found.matches(), first.path, neuron, names[0].name if names else None)

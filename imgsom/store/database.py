@@ -243,8 +243,8 @@ class Store:
             try:
                 self._in_transaction = True
                 with explained(self.path), connection.begin():
-                    connection.exec_driver_sql(begin)
-                    version = connection.exec_driver_sql("PRAGMA data_version").scalar()
+                    driver: Any = connection.connection.dbapi_connection  # a tenth of the time
+                    (version,) = driver.execute(begin).execute("PRAGMA data_version").fetchone()
                     if version != self._cached_version:
                         if self._cached_version is None:
                             self._check_small_tables(connection)

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import delete, insert, select, update
@@ -47,8 +48,9 @@ class TrainedMap:
     outlier_misfit: float
     """Beyond this, a picture is like nothing in the library."""
 
-    def neuron(self, index: Any) -> Neuron:
-        return Neuron(*divmod(int(index), self.training.size[1]))
+    @cached_property
+    def neurons(self) -> list[Neuron]:
+        return list(map(Neuron._make, np.ndindex(self.training.size)))
 
     def index(self, neuron: tuple[int, int]) -> int:
         return neuron_index(neuron, self.training.size)
@@ -121,7 +123,7 @@ def replace(store: Store, trained: TrainedMap) -> None:
         for table in (neurons, schema.placements):
             store.change(delete(table))
         nodes = [
-            {"id": index, "weights": to_blob(weights)} | trained.neuron(index)._asdict()
+            {"id": index, "weights": to_blob(weights)} | trained.neurons[index]._asdict()
             for index, weights in enumerate(trained.weights)
         ]
         store.change(insert(neurons), nodes)
