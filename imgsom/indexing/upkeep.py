@@ -130,8 +130,7 @@ def forget(
         progress("Forgetting", int(dead.searchsorted(candidates[-1], "right")), len(dead))
 
     with store.reading():
-        every = contents.all_ids(store)
-        dead = every[~files.live(store)[every]]
+        dead = contents.all_ids(store, np.flatnonzero(~files.live(store)))
     store.write_in_turns(purge, dead, 4096)
     following.relearn(store)
     store.shrink()

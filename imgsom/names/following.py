@@ -68,8 +68,8 @@ def relearn(store: Store, progress: Progress = quiet) -> None:
     meanings.keep_up(store, progress)
     if labels.names(store):
         with store.writing():
-            if mapping.usable(index := SearchIndex(store)):
-                training.learn(index)
+            index = SearchIndex(store)
+            if mapping.usable(index) and (training.learn(index) or neurons.is_poll_due(store)):
                 neurons.tally(store)
 
 

@@ -15,6 +15,7 @@ POLLED = 32_768  # pictures in all, to tell which names the neurons show
 FEWEST_POLLED = 16  # of one neuron
 
 _LARGE = 32 * packed.BLOCK_ROWS
+_LAST_POLL, _UNFELT = "polled counts", 0.02
 _FEW_LABELS, _NEAR_NEURONS, _POLLED_BLOCKS, _POLLED_NEAR = 4, 12, 32, 48
 
 
@@ -67,10 +68,12 @@ def tally(store: Store, changed: Collection[int] | None = None) -> None:
     before = labels.of_neurons(store)
     if changed is not None and len(changed) <= _FEW_LABELS and packed.length(store) > _LARGE:
         before, ids, homes = _poll_near(store, changed)
+        store.set_setting(_LAST_POLL, None)
     else:
         ids = np.flatnonzero(files.live(store))
         each = max(POLLED // len(before), FEWEST_POLLED)
         ids, homes = _sample(ids, maps.placements(store)["neuron"][ids], each)
+        store.set_setting(_LAST_POLL, maps.counts(store, len(before)).tolist())
     known = recognizing.evidence(store, ids)
     given, sizes = known.given(), np.bincount(homes, minlength=len(before))
     neurons, names, counts = _pair_counts(homes[given.pictures], given.labels)
@@ -82,6 +85,12 @@ def tally(store: Store, changed: Collection[int] | None = None) -> None:
     now[neurons[order]] = names[order]  # the last one holds
     different = np.flatnonzero(now != labels.of_neurons(store))
     labels.set_neurons(store, {int(at): int(now[at]) for at in different})
+
+
+def is_poll_due(store: Store) -> bool:
+    """In a large library, a few pictures more or fewer change no neuron's majority."""
+    then, now = store.setting(_LAST_POLL), maps.counts(store, len(labels.of_neurons(store)))
+    return packed.length(store) <= _LARGE or not then or not np.allclose(now, then, _UNFELT)
 
 
 def without_neuron(store: Store) -> set[int]:

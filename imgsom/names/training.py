@@ -57,8 +57,11 @@ def is_stored(index: SearchIndex) -> bool:
     return _read(index, _BACKGROUND) is not None or _read(index, _PREDICTOR) == []
 
 
-def learn(index: SearchIndex, changed: Collection[int] | None = None) -> None:
-    """Fit and store it, as part of a transaction. With `changed` labels, only those are read."""
+def learn(index: SearchIndex, changed: Collection[int] | None = None) -> bool:
+    """Fit and store it, as part of a transaction, and tell whether it differs from the last.
+
+    With `changed` labels, only those are read.
+    """
     taught = examples(index, changed)
     fitted = _fitted(index, taught)
     parts: dict[str, Iterable[np.ndarray]] = {_PREDICTOR: ()}
@@ -69,7 +72,7 @@ def learn(index: SearchIndex, changed: Collection[int] | None = None) -> None:
             _BACKGROUND: _background(index),
         }
     labels.drop_learned(index.store, set(_PARTS) - parts.keys())
-    labels.write_learned(index.store, {key: _pack(index, part) for key, part in parts.items()})
+    return labels.write_learned(index.store, {key: _pack(index, p) for key, p in parts.items()})
 
 
 def forget(index: SearchIndex) -> None:

@@ -78,6 +78,7 @@ def hand_down(store: Store, old: int, heirs: Sequence[int], keep: bool) -> None:
 def sidecar_stamps(store: Store) -> Mapping[bytes, str]:
     """By the path of the picture, for those that are still the content that they were."""
     query = select(files.c.root_id, files.c.path, sidecars.c.stamp).join(sidecars, _IS_CURRENT)
+    query = query.where(files.c.id.in_(select(sidecars.c.file_id)))  # or SQLite reads every file
     with store.reading():
         prefixes = roots.prefixes(store)
         return {prefixes[root] + path: stamp for root, path, stamp in store.tuples(query)}

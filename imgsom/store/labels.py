@@ -98,11 +98,13 @@ def learned_keys(store: Store, prefix: str) -> set[str]:
     return {key for (key,) in store.tuples(select(learned.c.key)) if key.startswith(prefix)}
 
 
-def write_learned(store: Store, parts: Mapping[str, bytes]) -> None:
+def write_learned(store: Store, parts: Mapping[str, bytes]) -> bool:
+    """It returns whether any of them is news."""
     query = select(learned.c.key, learned.c.checksum).where(among(learned.c.key, parts))
     stored = dict(store.tuples(query))
     rows = [(key, checksum(data), data) for key, data in parts.items()]
-    store.upsert(learned, [row for row in rows if stored.get(row[0]) != row[1]])
+    store.upsert(learned, news := [row for row in rows if stored.get(row[0]) != row[1]])
+    return bool(news)
 
 
 def drop_learned(store: Store, keys: Iterable[str]) -> None:

@@ -8,12 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from sqlalchemy import delete, exists, insert, select, update
+from sqlalchemy import delete, exists, func, insert, select, update
 
 from imgsom.identity import as_prefix
 from imgsom.store.database import Store, among
 from imgsom.store.schema import files, roots
 
+_PROBED = 1024
 SAMPLE = 32
 SEPARATOR = os.fsencode(os.sep)
 
@@ -89,7 +90,12 @@ def sample(store: Store, root: Root, known: Sequence[Root]) -> dict[bytes, int]:
     query = select(files.c.root_id, files.c.path, files.c.size)
     query = query.where(among(files.c.root_id, inner), files.c.problem.is_(None))
     shuffled = query.order_by(files.c.id * 2654435761 % 2**32).limit(SAMPLE)
-    return {inner[id] + path: size for id, path, size in store.tuples(shuffled)}
+    # Sorting all of a large root would be slow, and enough of it is among a few rows of the table.
+    last = store.value(select(func.max(files.c.id))) or 0
+    few = among(files.c.id, range(0, last, last // _PROBED + 1))
+    rows = store.tuples(shuffled.where(few))
+    rows = rows if len(rows) == SAMPLE else store.tuples(shuffled)
+    return {inner[id] + path: size for id, path, size in rows}
 
 
 def moved_to(root: Root, prefix: bytes, known: Sequence[Root]) -> list[Root]:
