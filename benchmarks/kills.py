@@ -26,8 +26,9 @@ PATIENCE_SECONDS = 60
 COMMAND = [
     sys.executable,
     "-c",
-    "import imgsom.cli.upkeep, imgsom.features.description, imgsom.indexing.run;"
-    "imgsom.indexing.run.COMMIT_SECONDS = 0.1; print(flush=True); imgsom.cli.main()",
+    "import sys, imgsom.cli.upkeep, imgsom.features.description, imgsom.indexing.run;"
+    "imgsom.indexing.run.COMMIT_SECONDS = 0.1;"
+    "imgsom.cli._arguments = lambda: print(flush=True) or sys.argv[1:]; imgsom.cli.main()",
 ]
 
 

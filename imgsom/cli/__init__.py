@@ -17,8 +17,8 @@ _PATTERN_OPTIONS = ("--exclude", "--name")
 
 def main() -> None:
     """The one place where errors, Ctrl-C and a closed pipe become an exit status."""
-    _tune_process()
     try:
+        _tune_process()
         from imgsom.cli.app import build_app
 
         build_app("".join(sys.argv[1:2]))(_arguments(), prog_name="imgsom")

@@ -180,6 +180,17 @@ def test_the_shortcuts_for_a_large_library_change_no_answer(named, crops, monkey
     assert (len(named.search(label="pet")), "cat" in named.names()) == (10, False)
 
 
+def test_in_a_large_library_a_flooded_neuron_loses_its_name(named, crops, monkeypatch):
+    monkeypatch.setattr("imgsom.names.neurons._LARGE", 0)
+    flooded = named.whatis(Image.new("RGB", (50, 50), "magenta")).neuron
+    (before,) = (cell.label for cell in named.map() if cell.neuron == flooded)
+    for side in range(50, 90):
+        Image.new("RGB", (side, side), "magenta").save(crops / f"{side}.png")
+    named.index()
+    (after,) = (cell.label for cell in named.map() if cell.neuron == flooded)
+    assert (bool(before), after) == (True, None)
+
+
 def test_naming_again_in_another_case_respells(named, crops):
     named.label(named.whatis(crops / "cat-0x3.jpg").neuron, "Cat")
     named.whatis(crops / "brick-0x1.jpg", teach="Brick")
