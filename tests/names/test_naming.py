@@ -180,15 +180,18 @@ def test_the_shortcuts_for_a_large_library_change_no_answer(named, crops, monkey
     assert (len(named.search(label="pet")), "cat" in named.names()) == (10, False)
 
 
-def test_in_a_large_library_a_flooded_neuron_loses_its_name(named, crops, monkeypatch):
+def test_in_a_large_library_a_neuron_that_fills_up_is_polled_again(named, crops, monkeypatch):
+    def is_shown():
+        return "pink" in {cell.label for cell in named.map()}
+
+    stranger = Image.new("RGB", (50, 50), "magenta")
+    named.label(named.whatis(stranger).neuron, "pink")  # it is empty, so nothing is learned
     monkeypatch.setattr("imgsom.names.neurons._LARGE", 0)
-    flooded = named.whatis(Image.new("RGB", (50, 50), "magenta")).neuron
-    (before,) = (cell.label for cell in named.map() if cell.neuron == flooded)
-    for side in range(50, 90):
-        Image.new("RGB", (side, side), "magenta").save(crops / f"{side}.png")
     named.index()
-    (after,) = (cell.label for cell in named.map() if cell.neuron == flooded)
-    assert (bool(before), after) == (True, None)
+    assert is_shown()
+    stranger.save(crops / "stranger.png")
+    named.index()
+    assert not is_shown()
 
 
 def test_naming_again_in_another_case_respells(named, crops):
