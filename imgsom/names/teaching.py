@@ -1,6 +1,7 @@
 """Asking for a name, giving one, and taking it back. Each change is one transaction."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,21 +12,24 @@ import numpy as np
 from imgsom import mapping
 from imgsom.color import RGB
 from imgsom.errors import LabelError, MapChangedError
+from imgsom.identity import has_stamp
 from imgsom.names import colors, meanings, neurons, spelling, training
 from imgsom.names.recognizing import evidence, recognize
 from imgsom.records import Answer
 from imgsom.search import fitting
-from imgsom.search.examples import Example, look_up
+from imgsom.search.examples import Example, as_file, look_up
 from imgsom.search.index import SearchIndex
 from imgsom.store import contents, files, labels, packed, pictures, statements
 from imgsom.store.database import Store
 from imgsom.store.opening import is_writable
 from imgsom.store.statements import FACTS, NAMELESS, Kind
+from imgsom.system import batches
 
 if TYPE_CHECKING:
     from imgsom.images.decode import Source
 
 FACTS_AT_ONCE = 50_000  # about a second's writing
+_FOUND_AT_ONCE = 5000
 _MEANT_AT_ONCE = 8  # those who bring more names learn their meanings before the transaction
 
 log = logging.getLogger(__name__)
@@ -86,7 +90,7 @@ def whatis_color(store: Store, rgb: RGB, teach: str | None) -> Answer:
 
 def name_pictures(store: Store, sources: Sequence["Source"], name: str) -> None:
     name = spelling.clean(name)
-    _name_pictures(store, [example(store, source) for source in sources], name)
+    _name_pictures(store, list(_examples(store, sources)), name)
 
 
 def name_neuron(
@@ -108,7 +112,7 @@ def name_neuron(
 
 def unlabel(store: Store, sources: Sequence["Source"], name: str | None) -> None:
     """Without a name, those that were given. A name that is named is not guessed again either."""
-    asked = [example(store, source) for source in sources]
+    asked = list(_examples(store, sources))
     with changing(store) as changed:
         if name is not None:
             label = spelling.known_id(store, name)
@@ -127,7 +131,7 @@ def unlabel(store: Store, sources: Sequence["Source"], name: str | None) -> None
 
 
 def withdraw(store: Store, sources: Sequence["Source"], name: str) -> None:
-    ids = np.array([example(store, source).content_id or 0 for source in sources], int)
+    ids = np.array([one.content_id or 0 for one in _examples(store, sources)], int)
     with changing(store) as changed:
         label = spelling.known_id(store, name)
         changed |= statements.drop(store, ids, Kind.GIVEN | Kind.REJECTED, label)
@@ -174,6 +178,23 @@ def state(store: Store, asked: Sequence[Example], label: int, kind: Kind) -> np.
         if one.path and not count:
             statements.note_path(store, id, one.path)
     return ids
+
+
+def _examples(store: Store, sources: Sequence["Source"]) -> Iterator[Example]:
+    """To be named, a file that is as it was indexed needs only its row, so many come at once."""
+    for some in batches(sources, _FOUND_AT_ONCE):
+        paths = [as_file(source) for source in some]
+        rows = files.at(store, (os.fsencode(path) for path in paths if path))
+        for source, path in zip(some, paths, strict=True):
+            row = path and rows.get(os.fsencode(path))
+            if (
+                row
+                and row.content_id
+                and (has_stamp(row.path, row.stamp) or not os.path.exists(row.path))
+            ):
+                yield Example(path, row.content_id)
+            else:
+                yield example(store, source)
 
 
 def _keep(store: Store, asked: Example) -> int:
