@@ -1,12 +1,12 @@
 """How the web page holds up as a library grows. It needs `chromium` on PATH.
 
-    python -m benchmarks.web SMALL.db --web PHOTOS... --work FOLDER
+    python -m benchmarks.web SMALL.db --camera PHOTOS --web PHOTOS... --work FOLDER
 
-SMALL.db is an index with SigLIP, whose files are in place. A copy of it is inflated, and its
-made-up files are links to collages. First paint runs from navigation to the frame after the mosaic
-appears, in a new tab with an empty browser cache. Words are timed from Enter to the frame after
-the first thumbnail, and after all in the window. Last, requests are timed while the collages are
-indexed into a copy of the large library.
+SMALL.db is an index with SigLIP, whose files are in place. Two large libraries are inflated from
+it, whose made-up files are links to collages, and to camera photos. First paint runs from
+navigation to the frame after the mosaic appears, in a new tab with an empty browser cache. Words
+are timed from Enter to the frame after the first thumbnail, the first sharp one, and all in the
+window. Last, requests are timed while the collages are indexed into a copy of a large library.
 """
 
 import argparse
@@ -30,6 +30,7 @@ from benchmarks.libraries import add_library_options, inflate, web_library
 from benchmarks.measuring import IMGSOM, print_table
 from imgsom import Library
 from imgsom.identity import as_path, stamp_of
+from imgsom.images.decode import decode
 from imgsom.store import files
 from imgsom.store.database import Store
 from imgsom.system import cache_folder
@@ -70,9 +71,10 @@ TIME_A_SEARCH = """async ([words, pause]) => {
     await drawn;
     const inWindow = (image) => image.getBoundingClientRect().top < innerHeight;
     const images = [...document.querySelectorAll(".tile img")].filter(inWindow);
-    for (const enough of ["some", "every"]) {
-        do await new Promise(requestAnimationFrame);
-        while (!images[enough]((one) => one.complete));
+    const sharp = images.filter((image) => !image.matches(".rough"));
+    await new Promise(requestAnimationFrame);
+    for (const [which, enough] of [[images, "some"], [sharp, "some"], [sharp, "every"]]) {
+        while (!which[enough]((one) => one.complete)) await new Promise(requestAnimationFrame);
         times.push(performance.now() - start);
     }
     return times;
@@ -85,19 +87,26 @@ NEXT_IS_LOADED = """() => {
 }"""
 
 
-def inflated(source: Path, target: Path, count: int, shards: list[Path]) -> Path:
-    """Each link has the stamp that the index holds, so that nothing takes it for changed."""
+def inflated(source: Path, target: Path, count: int, photos: list[Path]) -> Path:
+    """Each link has the stamp and size that the index holds, so that it does not seem changed."""
     if not target.exists():
-        inflate(source, draft := target.with_suffix(".draft"), count)
-        store, linked = Store(draft), []
+        with Library(source) as library:
+            real = library.info()
+        inflate(source, draft := target.with_suffix(".draft"), count + real.distinct)
+        store, linked, sizes = Store(draft), [], []
         made_up = files.with_ids(store, files.ids_at(store, target.with_suffix("")))
-        for file, collage in zip(made_up, cycle(p for one in shards for p in one.iterdir())):
+        shapes = cycle([(photo, decode(photo, 1)) for photo in photos])
+        for file, (photo, picture) in zip(made_up, shapes, strict=False):
             (path := as_path(file.path)).parent.mkdir(parents=True, exist_ok=True)
             path.unlink(missing_ok=True)
-            path.symlink_to(collage)
+            path.symlink_to(photo)
             linked.append(file._replace(stamp=stamp_of(path.stat())))
+            sizes.append((picture.width, picture.height, file.content_id))
         files.record(store, linked)
+        store.change_each("UPDATE contents SET width = ?, height = ? WHERE id = ?", sizes)
         store.close()
+        with Library(draft) as library:
+            library.forget(*(folder.path for folder in real.folders))
         draft.rename(target)
     return target
 
@@ -156,8 +165,8 @@ def words(browser: Browser, database: Path) -> Iterator[tuple]:
                         shown = page.evaluate(TIME_A_SEARCH, [text, pause])
                         page.wait_for_timeout(1000 * LOOKING_SECONDS)
                         times.append([milliseconds(library.search, text, k=PAGE), *shown])
-                direct, first, every = map(statistics.median, zip(*times[1:], strict=True))
-                yield f"{pause} s", thumbnails, direct, first, first / direct, every
+                direct, first, *later = map(statistics.median, zip(*times[1:], strict=True))
+                yield f"{pause} s", thumbnails, direct, first, first / direct, *later
 
 
 def viewer(browser: Browser, url: str) -> int:
@@ -194,10 +203,13 @@ def while_indexing(database: Path, folders: list[Path]) -> Iterator[tuple]:
         with serving(copy := shutil.copy(database, scratch)) as url:
             idle = answers(url, lambda _: True)
             command = [*IMGSOM, "index", *folders, "--db", copy]
-            terminal = {"stdout": subprocess.DEVNULL, "start_new_session": True}  # another one
-            with subprocess.Popen(command, **terminal) as indexing:
-                busy["index"] = answers(url, lambda _: indexing.poll() is None)
-                indexing.terminate()
+            # Linux shares the cores by session first, and within one by thread.
+            for way, is_apart in (("index, same terminal", False), ("index, another", True)):
+                with subprocess.Popen(
+                    command, stdout=subprocess.DEVNULL, start_new_session=is_apart
+                ) as indexing:
+                    busy[way] = answers(url, lambda _: indexing.poll() is None)
+                    indexing.terminate()
         with serving(shutil.copy(database, Path(scratch, "again.db")), *folders) as url:
             busy["serve"] = answers(url, lambda api: api.get("status").json()["job"]["running"])
     for way, found in busy.items():
@@ -224,7 +236,7 @@ def main() -> None:
     parts = ["paint", "words", "indexing"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("small", type=Path)
-    add_library_options(parser, camera=False)
+    add_library_options(parser)
     parser.add_argument("--size", type=int, default=100_000)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     given = parser.parse_args()
@@ -232,14 +244,21 @@ def main() -> None:
         if not (library.reads_words() and library.search(k=1)[0].path.exists()):
             parser.error(f"{given.small} needs SigLIP, and its files in place.")
     shards = web_library(given.web, work := given.work.resolve(), COLLAGES)
-    large = inflated(given.small, work / f"page-{given.size}.db", given.size, shards)
+    photos = {"web": shards[0].glob("*.jpg"), "camera": given.camera.resolve().glob("*.jpg")}
+    large, camera = (
+        inflated(given.small, work / f"page-{kind}-{given.size}.db", given.size, sorted(some))
+        for kind, some in photos.items()
+    )
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
         if "paint" in given.only:
             report_paints(browser, [given.small, large])
         if "words" in given.only:
-            header = ["Pause", "Thumbnails", "Library", "First", "Multiple", "All in view"]
-            print_table("From words to thumbnails, median ms", header, words(browser, large))
+            header = ["Pause", "Thumbnails", "Library", "First", "Multiple", "Sharp", "All in view"]
+            for kind, database in zip(photos, (large, camera), strict=True):
+                print_table(
+                    f"From words to {kind} photos, median ms", header, words(browser, database)
+                )
     if "indexing" in given.only:
         header = ["Indexed by", "Request", "Idle", "Meanwhile", "Multiple", "Longest"]
         print_table("Requests while indexing, median ms", header, while_indexing(large, shards))
