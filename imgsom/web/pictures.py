@@ -1,6 +1,8 @@
 """Routes for single pictures. A request names one by id or brings its bytes, and has no path."""
 
+import time
 from base64 import b64encode
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -9,13 +11,16 @@ from starlette.concurrency import run_in_threadpool
 
 from imgsom.errors import ImgsomError, PictureError
 from imgsom.records import Match
+from imgsom.web.exif_thumbnail import exif_thumbnail
 from imgsom.web.outside import Dropped, Outside
 from imgsom.web.protocol import Id, Shared, reply, shared
 from imgsom.web.thumbnails import Thumbnails, as_jpeg, stamp_of
 
 SIDES = {"small": 320, "medium": 560, "large": 2048, "full": 16384}
 JPEG = "image/jpeg"
+HEAD_START, SCREENFUL = 2, 30  # pictures
 _FEW_PIXELS = 1_000_000
+_EXIF_SECONDS = 0.01  # a slow disk must not hold up the results
 _LASTING = {"Cache-Control": "private, max-age=86400, immutable"}
 
 router = APIRouter()
@@ -46,13 +51,22 @@ async def jpeg(
     return await run_in_threadpool(make)
 
 
-def inline(thumbnails: Thumbnails, picture: Match) -> str | None:
-    """Its thumbnail as a data URL, if making that takes less time than asking for it would."""
-    with suppress(PictureError):
-        if picture.width * picture.height <= _FEW_PIXELS:
-            content = thumbnails.get(picture.path, SIDES["medium"])
-            return f"data:{JPEG};base64,{b64encode(content).decode()}"
-    return None
+def head_start(thumbnails: Thumbnails, pictures: list[Match]) -> Iterator[dict[str, object]]:
+    """What takes less time to send along than to ask for, so that the first frame has pictures.
+
+    That is the thumbnail of a small picture, and of a large one a rough one for the meantime.
+    """
+    deadline = time.monotonic() + _EXIF_SECONDS
+    for place, picture in enumerate(pictures[:SCREENFUL]):
+        is_small, content = picture.width * picture.height <= _FEW_PIXELS, None
+        with suppress(PictureError):
+            if is_small and place < HEAD_START:
+                content = thumbnails.get(picture.path, SIDES["medium"])
+            elif not is_small and (place < HEAD_START or time.monotonic() < deadline):
+                content = exif_thumbnail(picture.path, (picture.width, picture.height))
+        if content:
+            url = f"data:{JPEG};base64,{b64encode(content).decode()}"
+            yield {"place": place, "inline" if is_small else "rough": url}
 
 
 @router.get("/pictures/{id}")

@@ -19,11 +19,10 @@ from imgsom.queries import words
 from imgsom.records import Match, Neuron
 from imgsom.text import folded
 from imgsom.web.outside import Outside
-from imgsom.web.pictures import Drops, Jpegs, inline
+from imgsom.web.pictures import Drops, Jpegs, head_start
 from imgsom.web.protocol import MOST_EXAMPLES, Count, Id, PathText, Shared, reply
 
 PAGE = 60
-HEAD_START = 2  # thumbnails that come with the results, so that the first frame has pictures
 _LIKE_A_FILE_NAME = re.compile(r"\S*(_|\*|\d{3}|\.[a-z]\w\w)\S*", re.IGNORECASE)
 
 router = APIRouter()
@@ -79,7 +78,7 @@ def search(
             matches = _by_text(library, wanted.text, wanted)
         else:
             matches = list(library.search(k=wanted.k, **wanted.filters()))
-    first = [inline(jpegs, match) for match in matches[: min(k, HEAD_START)]]
+    first = list(head_start(jpegs, matches[:k]))
     found = {"matches": matches[:k], "more": len(matches) > k}
     return reply(found | {"examples": examples, "notes": notes, "thumbnails": first})
 

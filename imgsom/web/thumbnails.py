@@ -15,6 +15,7 @@ from imgsom.images.decode import Source, decode, fitted
 CAPACITY = 500_000_000
 QUALITY = 85
 _SCREEN_ROWS = 1200  # asking for no more lets a camera's JPEG decode at half its size
+_USUAL_SHAPE = 2 / 3  # and asking only for the rows of a photo, at an eighth
 _SLACK = 0.1  # trimming frees this much of the capacity, so that it is seldom needed
 
 
@@ -80,6 +81,7 @@ def as_jpeg(source: Source, side: int, exact: bool = False) -> bytes:
     """`exact` is for comparing files, where our own compression must not show."""
     buffer = io.BytesIO()
     options = {"quality": 100, "subsampling": 0} if exact else {"quality": QUALITY}
-    image = decode(source, side if exact else min(side, _SCREEN_ROWS)).image
+    rows = side if exact else min(round(side * _USUAL_SHAPE), _SCREEN_ROWS)
+    image = decode(source, rows, with_numba=True).image
     fitted(image, side).save(buffer, "JPEG", **options)
     return buffer.getvalue()

@@ -11,7 +11,7 @@ from PIL import Image
 
 from imgsom import Library
 from imgsom.web.outside import Dropped, Outside
-from imgsom.web.search import HEAD_START
+from imgsom.web.pictures import HEAD_START
 from tests.support import COMMAND, FIXTURE_COUNT, names, save_crops
 
 BYTES = {"Content-Type": "application/octet-stream"}

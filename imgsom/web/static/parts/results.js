@@ -8,7 +8,7 @@ import { photoUrl } from "./photo.js";
 export const FIRST_PAGE = 60;
 
 const PAUSE_MILLISECONDS = 100; // until then, the words are too likely to go on
-const AFTER_A_PAUSE = 12; // thumbnails. More would only hold each other up
+const [AT_ONCE, AFTER_A_PAUSE] = [2, 12]; // thumbnails. More would only hold each other up
 
 let typed = null; // the search that Enter would ask for
 let early = null; // the last one that was asked ahead: { key, answer, isPending }, and its abort
@@ -16,11 +16,13 @@ let early = null; // the last one that was asked ahead: { key, answer, isPending
 const requestFor = (params, k) => ({ ...params, open: null, seen: null, k });
 const keyOf = (request) => `${version()} ${query(request).slice(1).split("&").toSorted()}`;
 
-function preload({ matches, thumbnails }, count = thumbnails.length) {
-  matches.slice(0, count).forEach((picture, index) => {
-    if (thumbnails[index]) picture.inline = thumbnails[index];
-    else if (picture.stamp) new Image().src = photoUrl(picture, thumbnailSize(picture));
-  });
+/** Those that came with the results are put in, and the first `count` of the others asked for. */
+function preload({ matches, thumbnails }, count = thumbnails.length ? 0 : AT_ONCE) {
+  for (const { place, ...urls } of thumbnails) Object.assign(matches[place], urls);
+  for (const picture of matches.slice(0, count)) {
+    if (!picture.stamp || picture.inline) continue;
+    new Image().src = photoUrl(picture, thumbnailSize(picture));
+  }
 }
 
 export async function results(params, k, signal) {

@@ -44,10 +44,11 @@ export function tiles(pictures, { buttons, ...options } = {}) {
     // A lazy one is asked for a frame later, so that thirty requests do not hold up the first.
     const source = picture.inline ? { src: picture.inline } : { loading: "lazy" };
     const image = photo(picture, thumbnailSize(picture), source);
+    const rough = picture.rough && h("img.photo.rough", { src: picture.rough, alt: "" });
     return h(
       "figure.tile",
       { ...attributes, classes: { selected: isSelected(picture) } },
-      h("a", opener, image, labels(picture)),
+      h("a", opener, rough, image, labels(picture)),
       (isActive || isSelecting || TOUCH.matches) &&
         iconButton("check", `Select ${name}`, select, { ...picker, tabindex: -1 }),
       isActive && buttons && h("div.marks", {}, buttons(picture)),
