@@ -1,7 +1,10 @@
 """`imgsom serve`."""
 
 import logging
-from contextlib import nullcontext
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -33,7 +36,7 @@ def serve(
 
     for terminal in logging.getLogger("imgsom").handlers:
         terminal.setLevel(logging.WARNING)  # the page shows the notes on its own searches
-    with Library(db) as library:
+    with _tidy_when_terminated(), Library(db) as library:
         # An index that is foreign, or missing for good, is an error here and not on the page.
         library.changes() if folders else library.names()
         with Server(library, port) as server:
@@ -44,3 +47,17 @@ def serve(
             note("Keep this address to yourself: it is the key to your pictures. Ctrl-C stops.")
             with nullcontext() if no_open else opened_in_browser(server.url):
                 server.run()
+
+
+@contextmanager
+def _tidy_when_terminated() -> Iterator[None]:
+    """`kill`, and closing the terminal, then end the server as Ctrl-C does. `nohup` still holds."""
+    handlers = {
+        "SIGTERM": lambda number, _: sys.exit(128 + number),
+        "SIGHUP": lambda *_: signal.raise_signal(signal.SIGTERM),  # which uvicorn knows
+    }
+    with ExitStack() as restoring:
+        for name, handler in handlers.items():
+            if (number := getattr(signal, name, 0)) and signal.getsignal(number) == signal.SIG_DFL:
+                restoring.callback(signal.signal, number, signal.signal(number, handler))
+        yield

@@ -51,7 +51,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     with ThreadPoolExecutor() as pool:
         pool.submit(app.state.library.map)  # only to load what it needs, while the browser starts
         yield
-    app.state.review.discard()
 
 
 async def _page() -> Response:

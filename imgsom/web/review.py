@@ -86,6 +86,7 @@ class Review:
         self._finished: dict[Scope, _Search] = {}
         self._plan: tuple[str, MovePlan, _Search] | None = None
         self._on_disk: object = None
+        self._is_closed = False
         self._lock = threading.Lock()
 
     def findings(self, scope: Scope, on_disk: object) -> Findings:
@@ -103,6 +104,11 @@ class Review:
         with self._lock:
             for search in (*self._running.values(), *self._finished.values()):
                 search.is_discarded = True
+
+    def close(self) -> None:
+        """A move stops after the few files in hand. They are in the journal like any others."""
+        self._is_closed = True
+        self.discard()
 
     def plan(
         self, scope: Scope, make: Callable[[list[CopyGroup]], MovePlan]
@@ -130,8 +136,13 @@ class Review:
         return self._moved(lambda progress: self._library.undo_move(progress, only))
 
     def _moved(self, move: Callable[[Progress], MoveReport]) -> MoveReport:
+        def advance(name: str, done: int, total: int | None) -> None:
+            if self._is_closed:
+                raise OutdatedError("imgsom was stopped. What it had moved can be put back.")
+            self.moving = name, done, total
+
         try:
-            return move(lambda *stage: setattr(self, "moving", stage))
+            return move(advance)
         finally:
             self.moving = None
             self.discard()

@@ -1,6 +1,7 @@
 """Running the app on a loopback port, and opening its page."""
 
 import html
+import logging
 import os
 import secrets
 import socket
@@ -10,8 +11,10 @@ import webbrowser
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 
 from imgsom.errors import ImgsomError
 from imgsom.library import Library
@@ -21,6 +24,14 @@ from imgsom.web.indexer import Indexer
 LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 2
 _OPENING_SECONDS = 120
+
+
+class _Uvicorn(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # It would print a traceback for each request that is cut short.
+        logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
+        cast(FastAPI, self.config.app).state.review.close()
+        await super().shutdown(sockets)
 
 
 class Server(AbstractContextManager):
@@ -42,7 +53,7 @@ class Server(AbstractContextManager):
             proxy_headers=False,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = _Uvicorn(config)
 
     def __exit__(self, *_: object) -> None:
         self.indexer.stop()
