@@ -253,3 +253,13 @@ def test_colors_need_no_pictures_and_are_remembered(imgsom):
     assert "0 to 255" in imgsom.error("whatis", 0, 0, 300, status=2)
     imgsom("label", "--remove", "navy")
     assert imgsom.json("whatis", 0, 0, 128)["name"] is None
+
+
+def test_of_many_pictures_an_edited_one_is_named_as_it_is_now(library, photos, monkeypatch):
+    monkeypatch.setattr("imgsom.names.teaching._FOUND_AT_ONCE", 2)
+    same, gone, edited = (photos / f"cat-{number}.jpg" for number in (1, 2, 3))
+    gone.unlink()
+    edited.write_bytes((photos / "rocket-1.jpg").read_bytes())
+    library.label_picture([same, gone, edited, (photos / "brick-1.jpg").read_bytes()], "mine")
+    given = [match for match in library.search(label="mine") if match.labels[0].source == "given"]
+    assert sorted(names(given)) == ["brick-1.jpg", "cat-1.jpg", "cat-2.jpg", "rocket-1.jpg"]

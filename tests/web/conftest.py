@@ -8,8 +8,8 @@ from PIL import Image
 
 from imgsom import Library
 from imgsom.web.server import Server
+from tests.web.support import PATIENCE
 
-PATIENCE = 90_000  # milliseconds; a first run compiles the kernels
 CLIPBOARD = ["clipboard-read", "clipboard-write"]
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -23,11 +23,12 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def server(library, cache):
     with Server(library) as server:
-        thread = threading.Thread(target=server.run)
+        thread = threading.Thread(target=server.run, daemon=True)
         thread.start()
         yield server
         server.stop()
-        thread.join()
+        thread.join(PATIENCE)
+        assert not thread.is_alive()
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def other(library):
 @pytest.fixture
 def client(server):
     headers = {"Authorization": f"Bearer {server.token}"}
-    options = {"headers": headers, "timeout": 120, "trust_env": False}
+    options = {"headers": headers, "timeout": PATIENCE, "trust_env": False}
     with httpx.Client(base_url=f"{server.origin}/api", **options) as client:
         yield client
 
@@ -58,7 +59,7 @@ def browser():
     if path is None:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("The page's tests need chromium on PATH.")
-    expect.set_options(timeout=PATIENCE)
+    expect.set_options(timeout=1000 * PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE_FLAGS)
 
@@ -70,7 +71,7 @@ def page(browser, server):
     options = {"viewport": {"width": 1366, "height": 657}, "permissions": CLIPBOARD}
     with browser.new_context(base_url=server.origin, **options) as context:
         page = context.new_page()
-        page.set_default_timeout(PATIENCE)
+        page.set_default_timeout(1000 * PATIENCE)
         own = server.origin, "file:", "data:"
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))

@@ -8,6 +8,9 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from imgsom.errors import ImgsomError
+from tests.web.support import PATIENCE, answer, eventually
+
 
 @pytest.fixture
 def photos(tmp_path, fixtures):
@@ -26,8 +29,7 @@ def groups(client):
     """The copies of each keeper, once they are up to date."""
 
     def groups():
-        while (found := client.get("copies").json())["stage"]:
-            pass
+        found = answer(client, "copies", until=lambda found: not found["stage"])
         return {name(g["keep"]): sorted(map(name, g["copies"])) for g in found["groups"]}
 
     return groups
@@ -42,11 +44,11 @@ def test_other_requests_go_on_while_copies_are_sought(client, groups, library, m
 
     def slow_search(within, against, series, progress, among):
         progress("Comparing", 1, 2)
-        finish.wait()
+        finish.wait(PATIENCE)
         return []
 
     monkeypatch.setattr(library, "duplicates", slow_search)
-    assert client.get("copies").json()["stage"] == ["Comparing", 1, 2]
+    answer(client, "copies", until=lambda found: found["stage"] == ["Comparing", 1, 2])
     assert client.get("map").status_code == 200
     finish.set()
     assert groups() == {}
@@ -59,7 +61,9 @@ def test_copies_are_decided_and_planned_while_the_index_keeps_changing(
     visit("copies")
     expect(page.locator(".group")).to_have_count(2)
     monkeypatch.setattr(  # a search of the whole library now takes as long as the test
-        library, "duplicates", lambda *a, among: (among or finish.wait()) and find(*a, among=among)
+        library,
+        "duplicates",
+        lambda *a, among: (among or finish.wait(PATIENCE)) and find(*a, among=among),
     )
     other.train()
     expect(page.locator(".checking")).to_be_visible()
@@ -144,6 +148,22 @@ def test_only_the_plan_that_was_seen_is_carried_out(client, groups, other, photo
     report = client.post("move", json={"key": key}).json()
     assert (report["moved"], list(map(name, report["skipped"]))) == (1, ["cat-1.jpg"])
     assert client.post("move", json={"key": key}).status_code == 409
+
+
+def test_a_long_move_ends_with_the_server(server, client, groups, library, tmp_path, monkeypatch):
+    def endless_move(plan, progress):
+        server.stop()
+        with pytest.raises(ImgsomError, match="was stopped") as stop:
+            eventually(lambda: progress("Moving", 0, 1))
+        stopped.set()
+        raise stop.value
+
+    stopped = threading.Event()
+    groups()
+    key = client.post("plan", json={"folder": str(tmp_path / "aside"), "choices": {}}).json()["key"]
+    monkeypatch.setattr(library, "move_copies", endless_move)
+    client.post("move", json={"key": key})
+    assert stopped.wait(PATIENCE)
 
 
 def test_copies_are_reviewed_moved_and_put_back_by_keyboard(page, visit, library, photos):

@@ -5,13 +5,13 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import closing
 
 import pytest
 
+from tests.web.support import PATIENCE, eventually, running
+
 ENTER, ESCAPE, RIGHT = "\ue006", "\ue00c", "\ue014"
-PATIENCE_SECONDS = 90
 PREFERENCES = {
     "marionette.port": 0,
     # It is to reach the test's server and nothing else.
@@ -23,7 +23,7 @@ PREFERENCES = {
 
 class Firefox:
     def __init__(self, port):
-        self._socket = socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS)
+        self._socket = socket.create_connection(("127.0.0.1", port), PATIENCE)
         self._replies = self._socket.makefile("rb")
         self._read()
         self.send("NewSession")
@@ -55,14 +55,7 @@ class Firefox:
                 text in one for one in self.send("ExecuteScript", script=script, args=[selector])
             )
 
-        assert eventually(is_shown), (selector, text)
-
-
-def eventually(test):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not (result := test()) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return result
+        eventually(is_shown)
 
 
 @pytest.fixture
@@ -75,14 +68,11 @@ def firefox(tmp_path):
     (profile / "user.js").write_text("".join(lines))
     command = [path, "--headless", "--marionette", "--no-remote", "--profile", profile]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=os.environ | {"HOME": str(profile)}, **quiet) as process:
-        try:
-            written = profile / "MarionetteActivePort"
-            port = eventually(lambda: written.exists() and written.read_text())
-            with closing(Firefox(int(port))) as firefox:
-                yield firefox
-        finally:
-            process.terminate()
+    with running(command, env=os.environ | {"HOME": str(profile)}, **quiet):
+        written = profile / "MarionetteActivePort"
+        port = eventually(lambda: written.exists() and written.read_text())
+        with closing(Firefox(int(port))) as firefox:
+            yield firefox
 
 
 def test_search_look_name_and_set_aside(firefox, server, library, other, photos):

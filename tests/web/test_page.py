@@ -133,7 +133,9 @@ def test_the_viewer_steps_through_a_long_list_and_closes_onto_its_place(
     )
     for change in (lambda: page.set_viewport_size({"width": 700, "height": 657}), page.reload):
         change()
-        page.wait_for_timeout(300)
+        page.wait_for_function(  # the rows are laid out for the window as it is now
+            "() => document.querySelector('.tile') && document.body.scrollWidth <= innerWidth"
+        )
         expect(page.get_by_title(top, exact=True)).to_be_in_viewport()
 
 
@@ -149,7 +151,6 @@ def test_the_end_of_a_crowded_neuron_is_one_jump_away(page, visit, library, crow
     page.wait_for_function("() => history.state.memory.extent > 400 && history.state.place.anchor")
     page.evaluate("scrollTo(0, 1e6)")  # the height was an estimate
     expect(last).to_be_in_viewport()
-    page.wait_for_timeout(300)
     page.reload()
     expect(last).to_be_attached()
     last.focus()

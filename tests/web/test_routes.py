@@ -1,7 +1,6 @@
 import io
 import os
 import shutil
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +11,7 @@ from PIL import Image
 from imgsom import Library
 from imgsom.web.outside import Dropped, Outside
 from imgsom.web.pictures import HEAD_START
-from tests.support import COMMAND, FIXTURE_COUNT, names, save_crops
+from tests.support import FIXTURE_COUNT, names, run_process, save_crops
 
 BYTES = {"Content-Type": "application/octet-stream"}
 
@@ -185,7 +184,7 @@ def test_ten_clients_get_right_answers_while_index_runs(client, library, photos,
             "names", json={"ids": [number + 1], "add": f"name {number}"}
         ).raise_for_status()
         totals = []
-        while not totals or indexing.poll() is None:
+        while not totals or not indexing.done():
             totals.append(sum(cell["count"] for cell in get("map").json()))
             scores = [match["score"] for match in get(f"search?like={cat}&k=9").json()["matches"]]
             assert scores == sorted(scores, reverse=True)
@@ -194,10 +193,10 @@ def test_ten_clients_get_right_answers_while_index_runs(client, library, photos,
         assert totals == sorted(totals)
         assert FIXTURE_COUNT <= totals[0] <= totals[-1] <= 4 * FIXTURE_COUNT
 
-    command = [*COMMAND, "index", "--db", library.path]
-    with subprocess.Popen(command) as indexing, ThreadPoolExecutor(10) as pool:
+    with ThreadPoolExecutor(11) as pool:
+        indexing = pool.submit(run_process, "index", "--db", library.path)
         list(pool.map(visit, range(10)))
-    assert indexing.returncode == 0
+    assert indexing.result().returncode == 0
     info = client.get("info").json()
     assert info["pictures"] == 4 * FIXTURE_COUNT
     assert set(info["names"]) == {f"name {number}" for number in range(10)}

@@ -1,9 +1,11 @@
+import os
 import queue
 import signal
-import subprocess
+import socket
 import sys
-import time
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
@@ -14,31 +16,61 @@ from imgsom import errors
 from imgsom.models import BUILT_IN
 from imgsom.web.server import Server, opened_in_browser
 from tests.support import COMMAND, FIXTURE_COUNT, save_crops
+from tests.web.support import PATIENCE, answer, eventually, running
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_serve_indexes_a_folder_prints_its_address_and_stops_quietly(photos, tmp_path):
+@pytest.fixture
+def serve(tmp_path):
+    """Runs the command with a browser that does nothing, and gives it and a client."""
+
+    @contextmanager
+    def serve(*arguments):
+        command = [COMMAND[0], "-P", *COMMAND[1:], "serve", *arguments]
+        settings = os.environ | {"BROWSER": "true", "TMPDIR": str(tmp_path), "HOME": str(tmp_path)}
+        with (
+            (printed := tmp_path / "printed").open("w") as file,
+            running(command, cwd=tmp_path, env=settings, stdout=file, stderr=PIPE) as process,
+        ):
+            origin, token = eventually(printed.read_text).strip().split("/#token=")
+            options = {"params": {"token": token}, "timeout": PATIENCE, "trust_env": False}
+            with httpx.Client(base_url=f"{origin}/api", **options) as client:
+                yield process, client
+
+    if sys.platform == "win32":
+        pytest.skip("These tests send signals.")
+    return serve
+
+
+def test_serve_indexes_a_folder_prints_its_address_and_stops_quietly(serve, photos, tmp_path):
     (tmp_path / "json.py").write_text("raise SystemExit('A stray file was taken for a module.')")
-    command = [COMMAND[0], "-P", *COMMAND[1:], "serve", "photos", "--no-open"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=tmp_path, **pipes) as process:
-        try:
-            origin, token = process.stdout.readline().strip().split("/#token=")
-            with httpx.Client(base_url=origin, params={"token": token}, trust_env=False) as client:
-                job = finished_job(client, "api/status")
-                cells = client.get("api/map").json()
-        finally:
+    with serve("photos", "--no-open") as (process, client):
+        job, cells = finished_job(client), client.get("map").json()
+        with socket.create_connection((client.base_url.host, client.base_url.port)) as slow:
+            head = f"POST /api/outside?{client.params} HTTP/1.1", "Host: localhost"
+            slow.sendall("\r\n".join([*head, "Content-Length: 9", "", "half"]).encode())
+            client.get("status")  # by now, the upload is under way
             process.send_signal(signal.SIGINT)
-        assert len([line for line in process.stderr if "Compiling" not in line]) == 1
-    assert origin.startswith("http://127.0.0.1:")
+            said = process.communicate(timeout=PATIENCE)[1].splitlines()
+    assert len([line for line in said if b"Compiling" not in line]) == 1
+    assert client.base_url.host == "127.0.0.1"
     assert job["counts"]["added"] == sum(cell["count"] for cell in cells) == FIXTURE_COUNT
     assert process.returncode == 130
 
 
-def finished_job(client, path="status"):
-    while (job := client.get(path, timeout=60).json()["job"])["running"]:
-        time.sleep(0.05)
-    return job
+def test_closing_the_terminal_leaves_nothing_behind(serve, photos, tmp_path):
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
+    with serve("photos") as (process, client):
+        signal.signal(signal.SIGHUP, before)
+        client.get("status")
+        assert len(list(tmp_path.glob("imgsom-*/open.html"))) == 1
+        process.send_signal(signal.SIGHUP)
+        said = process.communicate(timeout=PATIENCE)[1]  # the indexer holds this pipe too
+    assert b"Traceback" not in said
+    assert list(tmp_path.glob("imgsom-*")) == []
+
+
+def finished_job(client):
+    return answer(client, "status", until=lambda status: not status["job"]["running"])["job"]
 
 
 def test_serve_needs_an_index_or_a_folder(imgsom, tmp_path):
