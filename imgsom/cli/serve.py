@@ -52,12 +52,14 @@ def serve(
 @contextmanager
 def _tidy_when_terminated() -> Iterator[None]:
     """`kill`, and closing the terminal, then end the server as Ctrl-C does. `nohup` still holds."""
-    handlers = {
-        "SIGTERM": lambda number, _: sys.exit(128 + number),
-        "SIGHUP": lambda *_: signal.raise_signal(signal.SIGTERM),  # which uvicorn knows
-    }
+
+    def end(number: int, _: object) -> None:
+        if number == signal.SIGTERM:
+            sys.exit(128 + number)
+        signal.raise_signal(signal.SIGTERM)  # which a running uvicorn takes, and raises again after
+
     with ExitStack() as restoring:
-        for name, handler in handlers.items():
+        for name in ("SIGTERM", "SIGHUP"):
             if (number := getattr(signal, name, 0)) and signal.getsignal(number) == signal.SIG_DFL:
-                restoring.callback(signal.signal, number, signal.signal(number, handler))
+                restoring.callback(signal.signal, number, signal.signal(number, end))
         yield
