@@ -147,9 +147,9 @@ class Predictor:
 
     def _places(self, said: Statements) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The name, the row and the kind of each statement whose name was learned."""
-        learned = np.isin(said.labels, self.labels)
-        names = self.labels.searchsorted(said.labels[learned])
-        return names, said.pictures[learned], said.kinds[learned]
+        names = self.labels.searchsorted(said.labels)
+        learned = self.labels.take(names, mode="clip") == said.labels
+        return names[learned], said.pictures[learned], said.kinds[learned]
 
     def _second(self, first: np.ndarray, running: np.ndarray, near: np.ndarray) -> np.ndarray:
         """The best name that goes with the first, or -1: a neuron's name, or a more common one."""

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -54,7 +54,7 @@ class Store:
         self.damage_marker = Path(f"{path}.damaged")
         self._lock = threading.RLock()
         self._connection: Connection | None = None
-        self._in_transaction = False
+        self._thread_in_transaction: int | None = None
         self._cache: dict[Hashable, Any] = {}
         self._cached_version = None
         self._inode: int | None = None
@@ -188,9 +188,8 @@ class Store:
 
     def cached(self, key: Hashable, load: Callable[[], Value]) -> Value:
         """Keep what `load` returns until this or any other program changes the index."""
-        with self._lock:
-            if self._in_transaction and key in self._cache:
-                return self._cache[key]
+        if self._is_in_transaction() and key in self._cache:
+            return self._cache[key]
         with self.reading():
             if key not in self._cache:
                 self._cache[key] = load()
@@ -228,8 +227,16 @@ class Store:
             if is_small and ask(f"PRAGMA quick_check({table.name})").scalar() != "ok":
                 raise self.damaged(f"the table {table.name!r}")
 
+    def _is_in_transaction(self) -> bool:
+        return self._thread_in_transaction == threading.get_ident()
+
+    def _transaction(self, begin: str) -> AbstractContextManager[Connection]:
+        if self._is_in_transaction() and self._connection:
+            return nullcontext(self._connection)
+        return self._new_transaction(begin)
+
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _new_transaction(self, begin: str) -> Iterator[Connection]:
         with self._lock:
             if not self.exists():
                 raise DatabaseError(
@@ -237,11 +244,8 @@ class Store:
                 )
             connection = self._connection
             assert connection is not None
-            if self._in_transaction:
-                yield connection
-                return
             try:
-                self._in_transaction = True
+                self._thread_in_transaction = threading.get_ident()
                 with explained(self.path), connection.begin():
                     driver: Any = connection.connection.dbapi_connection  # a tenth of the time
                     (version,) = driver.execute(begin).execute("PRAGMA data_version").fetchone()
@@ -260,7 +264,7 @@ class Store:
                     raise self.damaged("its tables") from error
                 raise
             finally:
-                self._in_transaction = False
+                self._thread_in_transaction = None
 
 
 def among(column: ColumnElement, values: Values | None = None) -> ColumnElement[bool]:
