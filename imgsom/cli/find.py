@@ -13,6 +13,7 @@ from imgsom.library import Library
 from imgsom.records import Match
 from imgsom.render.gallery import Similar
 
+_FLAWS = "blurred|dark|bright|blank"
 _MARKS = ["weak", "estimated"]
 _COLUMNS = ["path", "width", "height", "neuron", "label", "score", "taken_at", "camera", *_MARKS]
 _TABLE_COLUMNS = [
@@ -53,6 +54,13 @@ def similar(
     text: Annotated[
         str | None, typer.Option(metavar="WORDS", help="Steer toward this, such as 'at night'.")
     ] = None,
+    color: Annotated[
+        list[str] | None,
+        typer.Option("--color", "--colour", metavar="COLOR[:SHARE]", help="Only those with it."),
+    ] = None,
+    flaw: Annotated[
+        list[str] | None, typer.Option(metavar=_FLAWS, help="Only those with this flaw.")
+    ] = None,
     sheet: delivery.Sheet = None,
     plain: delivery.Plain = False,
     copy_to: delivery.CopyTo = None,
@@ -69,6 +77,7 @@ def similar(
     """
     delivery.check(sheet, plain, copy_to)
     by = "color" if by == "colour" else by
+    filters |= {"color": color or (), "flaw": flaw or ()}
     with Library(db) as library:
         results = [
             library.similar(
@@ -139,7 +148,7 @@ def search(
     ] = False,
     flaw: Annotated[
         list[str] | None,
-        typer.Option(metavar="blurred|dark|bright|blank", help="Only these, the worst first."),
+        typer.Option(metavar=_FLAWS, help="Only these, the worst first."),
     ] = None,
     diverse: Annotated[
         bool, typer.Option("--diverse", help="Pick a varied few: no copies, and none flawed.")

@@ -62,6 +62,15 @@ def test_flaws_go_together_and_with_filters_and_colors(mixed):
     assert names(mixed.search(flaw="blank", color="teal")) == ["dot.jpg"]
 
 
+def test_similar_keeps_to_a_flaw_and_a_color(mixed, imgsom):
+    def found(*options):
+        (result,) = imgsom.json("similar", FIXTURES / "cat-1.jpg", *options, "--db", mixed.path)
+        return [os.path.basename(match["path"]) for match in result["matches"]]
+
+    assert found("--flaw", "blurred") == ["soft.jpg", "softer.jpg"]
+    assert found("--flaw", "blank", "--color", "teal") == ["dot.jpg"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
