@@ -7,14 +7,14 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any
 
 from imgsom.images.limits import reuse_freed_memory, tune_decoders
+from imgsom.system import Threads
 
 
-class Pool(ThreadPoolExecutor):
+class Pool(Threads):
     def __init__(self, threads: int) -> None:
         super().__init__(threads, "imgsom", lambda: self._idents.append(threading.get_ident()))
         self._idents: list[int] = []
@@ -33,9 +33,9 @@ class Pool(ThreadPoolExecutor):
                 return self._children[thread].call(function, arguments)
         return None
 
-    def __exit__(self, *_: object) -> None:
-        self.shutdown(cancel_futures=True)
-        for child in self._children.values():
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        super().__exit__(kind)
+        for child in list(self._children.values()):
             child.close()
 
 

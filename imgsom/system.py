@@ -42,11 +42,18 @@ def batches(items: Any, size: int) -> Iterator[Any]:
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
+class Threads(ThreadPoolExecutor):
+    """After Ctrl-C they are not waited for: it can leave a lock held, such as that of imports."""
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self.shutdown(wait=kind is not KeyboardInterrupt, cancel_futures=True)
+
+
 def pipelined(jobs: Iterable[Callable[[], Result]]) -> list[Result]:
     """Run jobs on all cores while this thread prepares the next, of which only a few wait."""
     cores, results = usable_cores(), []
     running: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(cores) as pool:
+    with Threads(cores) as pool:
         for job in jobs:
             running.append(pool.submit(job))
             if len(running) > cores:

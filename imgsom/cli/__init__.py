@@ -7,11 +7,13 @@ import glob
 import os
 import sys
 import threading
+from contextlib import suppress
 from itertools import pairwise
 
 from imgsom.errors import ImgsomError, UsageError
 from imgsom.images.limits import tune_decoders
 
+_INTERRUPTED = 130
 _PATTERN_OPTIONS = ("--exclude", "--name")
 
 
@@ -26,8 +28,12 @@ def main() -> None:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
-    except KeyboardInterrupt:
-        sys.exit(130)
+    except (KeyboardInterrupt, SystemExit) as stop:
+        if getattr(stop, "code", _INTERRUPTED) != _INTERRUPTED:
+            raise
+        with suppress(OSError):
+            sys.stdout.flush()
+        os._exit(_INTERRUPTED)  # all is tidy by now, and Python would wait for busy threads
 
 
 def _arguments() -> list[str]:

@@ -1,7 +1,6 @@
 """One HTML file that shows groups of copies side by side. It needs no other file and no script."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from imgsom.errors import PictureError
 from imgsom.images.decode import thumbnail
 from imgsom.render.gallery import data_uri
+from imgsom.system import Threads
 from imgsom.text import printable
 
 THUMBNAIL_SIDE = 320
@@ -53,7 +53,7 @@ def copies_report(summary: str, rows: Sequence[Row]) -> str:
         if (room := room - min(len(row.tiles), MOST_TILES_A_ROW)) < 0:
             break
         shown.append(row)
-    with ThreadPoolExecutor(4) as pool:
+    with Threads(4) as pool:
         sections = "".join(pool.map(_section, shown))
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Copies</title>'

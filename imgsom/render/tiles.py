@@ -1,13 +1,13 @@
 """Thumbnails of many files at once."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 from PIL import Image, ImageDraw, ImageOps
 
 from imgsom.errors import PictureError
 from imgsom.images.decode import Source, decode
 from imgsom.render.text import font
+from imgsom.system import Threads
 
 PAPER, PLATE, INK, FAINT_INK = "#17181b", "#232529", "#f2f2f0", "#9a9ca3"
 _LONGEST = 2.5  # times the shorter side
@@ -15,7 +15,7 @@ _LONGEST = 2.5  # times the shorter side
 
 def tiles(sources: Iterable[Source], size: tuple[int, int], *, crop: bool) -> list[Image.Image]:
     """Each picture at exactly `size`: cropped to fill it, or whole on a plain ground."""
-    with ThreadPoolExecutor() as pool:
+    with Threads() as pool:
         return list(pool.map(lambda source: _tile(source, size, crop), sources))
 
 
@@ -27,7 +27,7 @@ def tiles_of_height(sources: Iterable[Source], height: int) -> list[Image.Image]
         aspect = min(max(image.width / image.height, 1 / _LONGEST), _LONGEST)
         return ImageOps.fit(image, (round(aspect * height), height), Image.Resampling.LANCZOS)
 
-    with ThreadPoolExecutor() as pool:
+    with Threads() as pool:
         return list(pool.map(tile, sources))
 
 

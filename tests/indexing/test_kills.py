@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -32,3 +34,28 @@ def test_each_batch_can_be_queried_and_the_next_run_goes_on_from_it(
     report = empty_library.index(photos)
     assert 0 < report.unchanged == seen[0] < FIXTURE_COUNT
     assert len(decoded) == report.added == FIXTURE_COUNT - seen[0]
+
+
+# Ctrl-C lands in a finalizer, while the workers wait for something that never comes.
+AWKWARD_MOMENT = """
+import signal, threading, time, imgsom.cli
+from imgsom.indexing import run, workers
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+def meanwhile():
+    Finalized()
+    for _ in range(1000):
+        time.sleep(0.01)
+
+run.load_kernels, workers.read_files = meanwhile, lambda *_: threading.Event().wait()
+imgsom.cli.main()
+"""
+
+
+def test_ctrl_c_is_not_lost_and_waits_for_no_thread(photos, tmp_path):
+    command = [sys.executable, "-c", AWKWARD_MOMENT, "index", photos, "--db", tmp_path / "i.db"]
+    result = subprocess.run(command, capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr) == (130, b"")
