@@ -5,6 +5,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -35,6 +36,15 @@ def cache_folder() -> Path:
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def lower_priority(niceness: int = 10) -> None:
+    """Give way to other programs. Any nicer, a busy machine would leave the index long locked.
+
+    It cannot be undone, so it is for commands alone. On Linux, threads that exist keep theirs.
+    """
+    with suppress(AttributeError, OSError):  # Windows has no such call
+        os.nice(max(0, niceness - os.nice(0)))
 
 
 def batches(items: Any, size: int) -> Iterator[Any]:

@@ -6,10 +6,13 @@ import pytest
 
 from imgsom import Library
 from imgsom.images import decode as decoding
+from imgsom.system import lower_priority
 from tests.support import FIXTURES, Imgsom
 
 # A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Or an `index` that one test starts would starve beside the others.
+lower_priority()
 
 
 @pytest.fixture(scope="session")

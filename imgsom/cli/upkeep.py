@@ -16,7 +16,7 @@ from imgsom.errors import UsageError
 from imgsom.library import Library
 from imgsom.models import BUILT_IN, MOBILENET, SIGLIP
 from imgsom.records import Folder, IndexReport, Info
-from imgsom.system import usable_cores
+from imgsom.system import lower_priority, usable_cores
 from imgsom.text import plural
 
 MOST_NAMED = 20
@@ -65,6 +65,7 @@ def index(
     \b
     imgsom index ~/Pictures --exclude 'drafts'
     """
+    lower_priority()
     can_ask = format == "table" and is_interactive()
     not_asked: list[int] = []
     with Library(db) as library, progress_bar() as progress:

@@ -14,11 +14,12 @@ from pathlib import Path
 from imgsom.errors import FolderError, ImgsomError
 from imgsom.images.limits import tune_decoders
 from imgsom.library import Library
+from imgsom.system import lower_priority
 
 Stage = tuple[str, int, int | None]  # as `Progress` is told it
 STARTING: Stage = "Starting", 0, None
 
-_NICENESS = 15
+_NICENESS = 15  # more than that of the command, since someone is surely looking at the page
 _PATIENCE_SECONDS = 3
 _FAILED = "Indexing stopped unexpectedly. What it had done is kept, so start it again."
 
@@ -105,8 +106,7 @@ def _work(database: str, model: str, *folders: str) -> None:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # to tidy up as after Ctrl-C
     threading.Thread(target=end_with_server, daemon=True).start()
-    with suppress(AttributeError):  # Windows has no such call
-        os.nice(_NICENESS)
+    lower_priority(_NICENESS)
     tune_decoders()
     try:
         with Library(database) as library:
