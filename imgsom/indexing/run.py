@@ -157,7 +157,7 @@ class _Run:
         unknown = [task for task in tasks if task.path not in recognized]
         stage, job = "Describing pictures", Job(self._scheme.immediate)
         write = self.writer.write_files
-        if packed.length(self._store) or len(unknown) <= 2 * fitting.SAMPLE:
+        if packed.length(self._store) or len(unknown) <= fitting.SAMPLE:
             self._work(stage, unknown, job, write)
         else:  # a new library's spaces and map are fitted once and early, to a sample of it all
             self._work(stage, _sample_first(unknown), job, write, fit_at=fitting.SAMPLE)
