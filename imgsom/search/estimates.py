@@ -23,7 +23,7 @@ MOST_REVISED = 300
 _SHARPNESS_AMONG_CANDIDATES, _RIDGE_AMONG_CANDIDATES = 1, 0.05
 _TEMPERATURE = 0.05  # of scores. Good matches count for more than poor ones.
 _REVISION = 0.75  # its weight against the first estimate
-_LIKENESS_POWER = 6  # only near neighbors draw a vector
+_LIKENESS_POWER = 4  # only near neighbors draw a vector
 _OWN_LIKENESS = 0.35  # one this alike counts as much as the vector itself
 
 

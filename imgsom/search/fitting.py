@@ -18,6 +18,7 @@ from imgsom.search.index import SearchIndex
 from imgsom.search.spaces import (
     FittedSpace,
     Generation5Space,
+    discriminant_subspace,
     exact_array,
     field_array,
     principal_subspace,
@@ -144,7 +145,7 @@ def _fit(
         return matrix, ()
     everyone = _live_and_described(store, forerunner)
     records = contents.read(store, forerunner, sample(everyone))[1]
-    subspace = principal_subspace(unit(records), QUICK_DIMENSIONS)
+    subspace = discriminant_subspace(unit(records), QUICK_DIMENSIONS)
     slow = (numbers[ids.searchsorted(both)] - matrix[:, 0]) @ matrix[:, 1:]
     return matrix, Estimator.fit(subspace, unit(quick), slow, len(everyone))
 

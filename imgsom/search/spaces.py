@@ -20,6 +20,8 @@ AVERSION = 0.5  # how far the examples to avoid push, against the pull of the ot
 # So the mean is taken as if a few pictures of all zeros were there too.
 _BLANK_PICTURES = 2
 _POWER_STEPS = 3
+_NEIGHBORS = 3
+_TINY = 1e-6  # all pictures may be alike
 _USUAL_LENGTH = 0.8  # a generous one, for a unit vector less the mean of its kind
 _CODE_RANGE = 4  # standard deviations that a byte spans each way
 
@@ -171,3 +173,32 @@ def principal_subspace(numbers: np.ndarray, dimensions: int, whitening: float = 
     # A rotation spreads the variance evenly, so that every byte of a code is well used.
     rotation = np.linalg.qr(random.standard_normal((dimensions, dimensions), np.float32))[0]
     return np.column_stack([mean, basis @ rotation])
+
+
+def discriminant_subspace(numbers: np.ndarray, dimensions: int, whitening: float = 0) -> np.ndarray:
+    """As `principal_subspace`, but a direction in which near neighbors differ counts less.
+
+    Neighbors mostly show one kind of thing, so this is Fisher's discriminant without labels.
+    """
+    if len(numbers) < 2 * dimensions:
+        return principal_subspace(numbers, dimensions, whitening)
+    wide = principal_subspace(numbers, 2 * dimensions)
+    coordinates = (numbers - wide[:, 0]) @ wide[:, 1:]
+    differences = _differences_to_neighbors(coordinates)
+    variances, axes = np.linalg.eigh(differences.T @ differences)
+    gains = axes / np.sqrt(variances + variances.mean() + _TINY)
+    gains *= np.linalg.norm(coordinates) / (np.linalg.norm(coordinates @ gains) + _TINY)
+    narrow = principal_subspace(coordinates @ gains, dimensions, whitening)
+    return np.column_stack([wide[:, 0], wide[:, 1:] @ gains @ narrow[:, 1:]])
+
+
+def _differences_to_neighbors(vectors: np.ndarray) -> np.ndarray:
+    """From each row to its nearest few. A nearer one is likelier of its kind, and weighs more."""
+    directions, differences = unit(vectors), []
+    cosines = directions @ directions.T
+    nearest = rows = np.arange(len(vectors))
+    for _ in range(_NEIGHBORS):
+        cosines[rows, nearest] = 0
+        nearest = cosines.argmax(axis=1)
+        differences.append((vectors[nearest] - vectors) * cosines[rows, nearest, None] ** 2)
+    return np.vstack(differences)
