@@ -56,6 +56,16 @@ def test_new_pictures_leave_the_place_and_the_selection_alone(page, visit, other
     assert page.evaluate("scrollY") > before + 1000
 
 
+def test_the_place_outlasts_the_picture_at_its_top(page, visit, other, photos, crowd):
+    visit(f"pictures?within={photos / 'crowd'}")
+    page.mouse.wheel(0, 1200)
+    top = page.wait_for_function("() => history.state?.place.anchor?.keys[0]").json_value()
+    last = int(other.picture(int(top.split()[1])).path.stem) + 1
+    other.forget(*(photos / "crowd" / f"{number:03}.png" for number in range(last + 1)))
+    expect(page.locator(".total")).to_have_text(f"{FIXTURE_COUNT + 399 - last} pictures")
+    expect(page.get_by_title(f"{last + 1:03}.png", exact=True)).to_be_in_viewport()
+
+
 def test_after_failed_requests_nothing_stale_shows_and_all_comes_back(
     page, visit, library, photos, id_of, expect_results
 ):

@@ -2,10 +2,13 @@
 // It outlasts new results, a resized window, a reload, and going back.
 
 const DRAWING_STEP = 80; // pixels
+const HEIRS = 40; // places that follow the top one, and stand in for it if it goes
 
-let anchor = null; // { key, offset from the window's top, top in the document }
+let anchor = null; // { keys, offset from the window's top, top in the document }
 let wanted = {}; // the place to go to once the view that it belongs to is drawn
 let scrolledTo;
+
+const places = () => [...document.querySelectorAll("main [data-place]")];
 
 const elementAt = (key) => document.querySelector(`[data-place="${CSS.escape(key)}"]`);
 
@@ -18,7 +21,8 @@ export const measurePlace = () => wanted ?? { anchor, focus: focusedPlace() };
 export const returnTo = (place) => (wanted = place);
 
 /** A view that leaves out what is far away must draw these all the same. */
-export const placesInUse = () => [anchor?.key, focusedPlace(), wanted?.anchor?.key, wanted?.focus];
+export const placesInUse = () =>
+  [anchor?.keys, focusedPlace(), wanted?.anchor?.keys, wanted?.focus].flat();
 
 /** `draw` brings what has scrolled into view. */
 export function watchScrolling(draw) {
@@ -36,7 +40,6 @@ export function watchScrolling(draw) {
 
 /** If `draw` takes away what has the focus, its place gets it, or else the one that follows. */
 export function keepingFocus(draw) {
-  const places = () => [...document.querySelectorAll("main [data-place]")];
   const [focused, key] = [document.activeElement, focusedPlace()];
   const index = key ? places().indexOf(elementAt(key)) : -1;
   draw();
@@ -52,10 +55,11 @@ const stopOf = (place) => place?.querySelector("[data-stop]");
 export function holdPlace(hasArrived) {
   const before = scrollY;
   if (wanted && hasArrived) arrive();
-  const element = anchor && elementAt(anchor.key);
-  if (element) {
-    const top = Math.round(element.getBoundingClientRect().top + scrollY);
-    if (top !== anchor.top) scrollTo(0, top - anchor.offset);
+  const key = anchor?.keys.find(elementAt);
+  if (key) {
+    const top = Math.round(elementAt(key).getBoundingClientRect().top + scrollY);
+    const offset = key === anchor.keys[0] ? anchor.offset : Math.max(anchor.offset, headerBottom());
+    if (top !== anchor.top) scrollTo(0, top - offset);
     anchor.top = top;
   } else {
     anchor = topmost();
@@ -79,11 +83,12 @@ function arrive() {
 
 function topmost() {
   if (scrollY === 0) return null;
-  const edge = headerBottom();
-  for (const element of document.querySelectorAll("main [data-place]")) {
+  const [edge, all] = [headerBottom(), places()];
+  for (const [index, element] of all.entries()) {
     const { top, bottom } = element.getBoundingClientRect();
     if ((top + bottom) / 2 > edge && top < innerHeight) {
-      return { key: element.dataset.place, offset: top, top: Math.round(top + scrollY) };
+      const keys = all.slice(index, index + HEIRS).map(({ dataset }) => dataset.place);
+      return { keys, offset: top, top: Math.round(top + scrollY) };
     }
   }
   return null;
