@@ -101,19 +101,33 @@ export function grow(shown, extent) {
   if (extent > shown && !isAsked && !isBehind()) remember({ extent });
 }
 
-/** Wait for a request that changes something, and then until the page shows the change. */
-export async function act(request) {
+/** The page shows that it is at work until this is done. */
+async function working(work) {
   state.acts++;
   redraw();
   try {
-    return await request;
+    return await work;
   } finally {
-    if (state.shown) state.shown.version = null;
-    loading?.abort();
-    await poll();
     state.acts--;
     redraw();
   }
+}
+
+/** Wait for a request that changes something, and then until the page shows the change. */
+export function act(request) {
+  function renew() {
+    if (state.shown) state.shown.version = null;
+    loading?.abort();
+    return poll();
+  }
+
+  return working(Promise.resolve(request).finally(renew));
+}
+
+/** Wait until that much of the view is loaded. */
+export function growTo(extent) {
+  remember({ extent });
+  return working(sync());
 }
 
 async function poll() {

@@ -1,10 +1,10 @@
 // The results of a search: by words, by examples, by filters, or by all of them.
 
-import { address, change, openLayer, remember } from "../core/address.js";
+import { address, change, openLayer } from "../core/address.js";
 import { ids, imageUrl } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { number, plural } from "../core/format.js";
-import { act, grow, isBehind, state, tell } from "../core/state.js";
+import { lastPart, number, plural } from "../core/format.js";
+import { grow, growTo, isBehind, state, tell } from "../core/state.js";
 import { goOnButton, wordsButton } from "../parts/indexing.js";
 import { cellAt, followPictures, neuronBar } from "../parts/neurons.js";
 import { photo } from "../parts/photo.js";
@@ -81,8 +81,7 @@ function extend({ k, more }, count) {
 /** Of a ranking, which goes through the whole library, only the good matches that have come up. */
 async function selectAll(found, params) {
   if (found.more && !isRanked(params)) {
-    remember({ extent: mostResults() });
-    await act();
+    await growTo(mostResults());
     if (isBehind() || state.shown.params !== params) return;
   }
   const { matches = [], more } = state.shown.data ?? {};
@@ -92,7 +91,8 @@ async function selectAll(found, params) {
 }
 
 function summary({ matches, more }, params) {
-  const title = params.text ? `“${params.text}”` : (params.label ?? "Pictures");
+  const { text, label, within } = params;
+  const title = text ? `“${text}”` : (label ?? (within && lastPart(within))) || "Pictures";
   const count = !more && !isRanked(params) && plural(matches.length, "picture");
   const order =
     isRanked(params) || params.color.length ? "best first" : params.flaw && "worst first";
