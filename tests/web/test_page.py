@@ -37,6 +37,7 @@ def test_from_the_opened_file_to_a_picture_and_back(
         page.goto(opened.get(timeout=30), wait_until="commit")
         expect(page.locator(".cell")).to_have_count(49)
     assert server.token not in page.url
+    expect(page.locator(".cell").last).to_be_in_viewport(ratio=1)
     page.get_by_label("Distances").check()
     cell = next(cell for cell in library.map() if cell.count)
     page.locator(".typical").first.dblclick()
@@ -199,8 +200,11 @@ def test_many_are_selected_named_and_copied(page, visit, library, photos, expect
 
 def test_select_all_reaches_past_what_has_loaded(page, visit, library, photos, crowd):
     visit(f"pictures?within={photos / 'crowd'}")
+    asked = []
+    page.on("request", lambda sent: "k=100000" in sent.url and asked.append(sent))
     page.keyboard.press("Control+a")
     expect(page.locator(".selection")).to_contain_text("400 selected")
+    assert len(asked) == 1
 
 
 def test_a_guess_looks_different_and_takes_one_key(page, visit, library):
