@@ -1,5 +1,7 @@
 """The errors that imgsom raises on purpose. Each message names the cause and the next step."""
 
+from collections.abc import Iterator
+
 
 class ImgsomError(Exception):
     """The root of every error that a user can cause and mend."""
@@ -55,3 +57,10 @@ class ClusterError(ImgsomError):
 
 class ModelError(ImgsomError):
     """The subject model is not installed, cannot be fetched or does not fit."""
+
+
+def causes(error: BaseException | None) -> Iterator[BaseException]:
+    """The error, and then what led to it. Libraries wrap the errors of those beneath them."""
+    while error:
+        yield error
+        error = error.__cause__ or error.__context__

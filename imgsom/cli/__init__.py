@@ -7,33 +7,50 @@ import glob
 import os
 import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 
-from imgsom.errors import ImgsomError, UsageError
+from imgsom.errors import ImgsomError, UsageError, causes
 from imgsom.images.limits import tune_decoders
 
-_INTERRUPTED = 130
 _PATTERN_OPTIONS = ("--exclude", "--name")
 
 
 def main() -> None:
     """The one place where errors, Ctrl-C and a closed pipe become an exit status."""
     try:
-        _tune_process()
-        from imgsom.cli.app import build_app
+        with _ending_at_ctrl_c():
+            _tune_process()
+            from imgsom.cli.app import build_app
 
-        build_app("".join(sys.argv[1:2]))(_arguments(), prog_name="imgsom")
+            build_app("".join(sys.argv[1:2]))(_arguments(), prog_name="imgsom")
     except ImgsomError as error:
         _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         _fail(f"{error.filename or 'Input or output failed'}: {error.strerror or error}.", 1)
-    except (KeyboardInterrupt, SystemExit) as stop:
-        if getattr(stop, "code", _INTERRUPTED) != _INTERRUPTED:
-            raise
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(_INTERRUPTED)  # all is tidy by now, and Python would wait for busy threads
+
+
+@contextmanager
+def _ending_at_ctrl_c() -> Iterator[None]:
+    """It may arrive as the cause of another error, such as that of a broken import."""
+    sys.unraisablehook = _repeat_lost_interrupt
+    try:
+        yield
+    except BaseException as error:
+        if any(isinstance(cause, KeyboardInterrupt) for cause in causes(error)):
+            with suppress(OSError):
+                sys.stdout.flush()
+            os._exit(130)  # all is tidy by now, and Python would wait for busy threads
+        raise
+
+
+def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
+    """Python prints a Ctrl-C that lands in a finalizer, and goes on."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _arguments() -> list[str]:
@@ -58,16 +75,7 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
     # A decoding thread needs the GIL for microseconds, and should not wait 5 ms for it.
     sys.setswitchinterval(0.001)
-    sys.unraisablehook = _repeat_lost_interrupt
     tune_decoders()
-
-
-def _repeat_lost_interrupt(lost: "sys.UnraisableHookArgs") -> None:
-    """Python prints a Ctrl-C that lands in a finalizer, and goes on."""
-    if lost.exc_type is KeyboardInterrupt:
-        threading.Timer(0.01, _thread.interrupt_main).start()
-    else:
-        sys.__unraisablehook__(lost)
 
 
 def _fail(message: str, status: int) -> None:

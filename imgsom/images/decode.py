@@ -8,12 +8,13 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
 
-from imgsom.errors import PictureError
+from imgsom.errors import PictureError, causes
 from imgsom.identity import IN_THE_CLOUD, is_placeholder
 from imgsom.images.color import SRGB, named_space
 from imgsom.images.formats import RAW_EXTENSIONS, SIGNATURE_BYTES, identify
@@ -176,13 +177,11 @@ def _reader(file: BinaryIO, format: str, with_numba: bool) -> Reader:
 
 def _explain(error: Exception, name: str, callers_error: BaseException | None) -> PictureError:
     """Only what is wrong with the file's bytes is held against it."""
-    cause: BaseException | None = error
-    while cause and cause is not callers_error:  # Libraries wrap the errors of those beneath them.
+    for cause in takewhile(lambda cause: cause is not callers_error, causes(error)):
         if isinstance(cause, Unreadable):
             return PictureError(name, str(cause))
         if reason := _outside_cause(cause):
             return PictureError(name, reason, transient=True)
-        cause = cause.__cause__ or cause.__context__
     if isinstance(error, Image.DecompressionBombError):
         return PictureError(name, "too large for its format's decoder")
     return PictureError(name, "damaged, or an unsupported variant of its format")

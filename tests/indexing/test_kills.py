@@ -36,7 +36,7 @@ def test_each_batch_can_be_queried_and_the_next_run_goes_on_from_it(
     assert len(decoded) == report.added == FIXTURE_COUNT - seen[0]
 
 
-# Ctrl-C lands in a finalizer, while the workers wait for something that never comes.
+# Ctrl-C lands in a finalizer and then in an import, while the workers wait without end.
 AWKWARD_MOMENT = """
 import signal, threading, time, imgsom.cli
 from imgsom.indexing import run, workers
@@ -47,8 +47,11 @@ class Finalized:
 
 def meanwhile():
     Finalized()
-    for _ in range(1000):
-        time.sleep(0.01)
+    try:
+        for _ in range(1000):
+            time.sleep(0.01)
+    except KeyboardInterrupt as error:
+        raise ImportError("initialization failed") from error
 
 run.load_kernels, workers.read_files = meanwhile, lambda *_: threading.Event().wait()
 imgsom.cli.main()
