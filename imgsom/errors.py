@@ -64,3 +64,8 @@ def causes(error: BaseException | None) -> Iterator[BaseException]:
     while error:
         yield error
         error = error.__cause__ or error.__context__
+
+
+def is_from_ctrl_c(error: BaseException | None) -> bool:
+    """It may arrive as the cause of another error, such as that of a broken import."""
+    return any(isinstance(cause, KeyboardInterrupt) for cause in causes(error))

@@ -33,8 +33,8 @@ class Pool(Threads):
                 return self._children[thread].call(function, arguments)
         return None
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        super().__exit__(kind)
+    def __exit__(self, *outcome: Any) -> None:
+        super().__exit__(*outcome)
         for child in list(self._children.values()):
             child.close()
 

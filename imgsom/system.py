@@ -9,6 +9,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from imgsom.errors import is_from_ctrl_c
+
 Result = TypeVar("Result")
 
 if TYPE_CHECKING or sys.version_info >= (3, 12):
@@ -55,8 +57,8 @@ def batches(items: Any, size: int) -> Iterator[Any]:
 class Threads(ThreadPoolExecutor):
     """After Ctrl-C they are not waited for: it can leave a lock held, such as that of imports."""
 
-    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self.shutdown(wait=kind is not KeyboardInterrupt, cancel_futures=True)
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.shutdown(wait=not is_from_ctrl_c(error), cancel_futures=True)
 
 
 def pipelined(jobs: Iterable[Callable[[], Result]]) -> list[Result]:

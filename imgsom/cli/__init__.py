@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 
-from imgsom.errors import ImgsomError, UsageError, causes
+from imgsom.errors import ImgsomError, UsageError, is_from_ctrl_c
 from imgsom.images.limits import tune_decoders
 
 _PATTERN_OPTIONS = ("--exclude", "--name")
@@ -33,12 +33,11 @@ def main() -> None:
 
 @contextmanager
 def _ending_at_ctrl_c() -> Iterator[None]:
-    """It may arrive as the cause of another error, such as that of a broken import."""
     sys.unraisablehook = _repeat_lost_interrupt
     try:
         yield
     except BaseException as error:
-        if any(isinstance(cause, KeyboardInterrupt) for cause in causes(error)):
+        if is_from_ctrl_c(error):
             with suppress(OSError):
                 sys.stdout.flush()
             os._exit(130)  # all is tidy by now, and Python would wait for busy threads
