@@ -21,6 +21,7 @@ AVERSION = 0.5  # how far the examples to avoid push, against the pull of the ot
 _BLANK_PICTURES = 2
 _POWER_STEPS = 3
 _NEIGHBORS = 3
+_COPY = 0.97  # a neighbor with a higher cosine shows nothing of how a kind varies
 _TINY = 1e-6  # all pictures may be alike
 _USUAL_LENGTH = 0.8  # a generous one, for a unit vector less the mean of its kind
 _CODE_RANGE = 4  # standard deviations that a byte spans each way
@@ -196,9 +197,9 @@ def _differences_to_neighbors(vectors: np.ndarray) -> np.ndarray:
     """From each row to its nearest few. A nearer one is likelier of its kind, and weighs more."""
     directions, differences = unit(vectors), []
     cosines = directions @ directions.T
-    nearest = rows = np.arange(len(vectors))
+    cosines[cosines > _COPY] = 0
     for _ in range(_NEIGHBORS):
-        cosines[rows, nearest] = 0
-        nearest = cosines.argmax(axis=1)
-        differences.append((vectors[nearest] - vectors) * cosines[rows, nearest, None] ** 2)
+        pairs = np.arange(len(vectors)), cosines.argmax(axis=1)
+        differences.append((vectors[pairs[1]] - vectors) * cosines[pairs][:, None] ** 2)
+        cosines[pairs] = 0
     return np.vstack(differences)

@@ -26,13 +26,14 @@ def test_bytes_keep_the_cosines():
     assert np.abs(exact @ exact.T - stored @ stored.T).max() < 0.005
 
 
-def test_a_discriminant_tells_kinds_apart_better_also_among_new_pictures():
+@pytest.mark.parametrize("copies", [1, 4])
+def test_a_discriminant_tells_kinds_apart_better_also_among_new_pictures(copies):
     random, kinds = np.random.default_rng(0), np.arange(800) % 50
     matrix = random.normal(0, 0.1, (800, 64)) + random.normal(0, 0.5, (50, 64))[kinds]
     matrix[:, :8] = random.normal(0, 1, (800, 8))  # as light and background do, within a kind
 
     def right_among_nearest(subspace_of):
-        fitted = subspace_of(matrix[:400].astype(np.float32), 16)
+        fitted = subspace_of(matrix[:400].repeat(copies, axis=0).astype(np.float32), 16)
         new = unit((matrix[400:] - fitted[:, 0]) @ fitted[:, 1:])
         return np.mean(kinds[np.argsort(-new @ new.T)[:, 1:8]] == kinds[:400, None])
 
