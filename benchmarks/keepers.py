@@ -14,6 +14,7 @@ import shutil
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from random import Random
 from statistics import mean
@@ -22,6 +23,7 @@ from PIL import Image
 
 from benchmarks.copies_lookalikes import LOOKALIKES, burst_frame
 from benchmarks.keepers_copies import (
+    ENHANCEMENTS,
     PROGRAMS,
     REDUNDANT,
     SLIGHT_EDITS,
@@ -33,6 +35,7 @@ from benchmarks.keepers_copies import (
 from benchmarks.measuring import print_table
 from imgsom import Library
 from imgsom.duplicates.records import CopyGroup
+from imgsom.images.decode import decode
 
 COPIES_A_GROUP, PHOTOS_AN_EDIT, LOOKALIKES_A_KIND, BURSTS, FRAMES = 4, 15, 24, 10, 6
 YEARS = 10 * 365 * 86400
@@ -43,6 +46,12 @@ SAVES = {
     "WebP 80": lambda image, random: saved(image, "webp", quality=80),
     "Shrunk to 60%": lambda image, random: saved(scaled(image, 0.6, random), quality=80),
     "Enlarged to 150%": lambda image, random: saved(scaled(image, 1.5, random), quality=92),
+}
+
+FORMATS = {
+    "JPEG": lambda image, random: saved(image, quality=random.randint(70, 95)),
+    "PNG": lambda image, random: saved(image, "png", compress_level=1),
+    **{name: REDUNDANT[name] for name in ("WebP", "AVIF", "HEIC", "GIF")},
 }
 
 
@@ -111,6 +120,20 @@ def report_edits(photos: list[Path], scratch: Path, random: Random) -> None:
     print_table("Slight edits that pass for spare", ["Edit", *SAVES], rows)
 
 
+def report_enhancements(photos: list[Path], folder: Path, random: Random) -> None:
+    """A first generation in each format, beside one enhancement of it."""
+    originals, kinds = defaultdict(list), list(product(FORMATS, ENHANCEMENTS))
+    for photo, (format, name) in zip(photos, kinds * PHOTOS_AN_EDIT, strict=False):
+        source = Image.open(photo).convert("RGB").crop((3, 3, *Image.open(photo).size))
+        original = write(FORMATS[format](source, random), folder, random)
+        edit = ENHANCEMENTS[name](decode(original).image, random)
+        write(SAVES[random.choice(["JPEG 92", "JPEG 75", "WebP 80"])](edit, random), folder, random)
+        originals[format].append(original)
+    spare = spare_in(groups_in(folder))
+    rows = ([format, len(all), len(spare.intersection(all))] for format, all in originals.items())
+    print_table("Originals beside their enhancements", ["Format", "Count", "Spare"], rows)
+
+
 def report_lookalikes(photos: list[Path], distinct: list[Path], scratch: Path) -> None:
     random, opened = Random(0), [Image.open(path).convert("RGB") for path in photos[:BURSTS]]
     for kind, make in LOOKALIKES.items():
@@ -159,6 +182,7 @@ def main() -> None:
         scratch = Path(name).resolve()
         report_keepers(photos[: arguments.groups], scratch / "keepers", random)
         report_edits(photos, scratch, random)
+        report_enhancements(photos, scratch / "enhancements", random)
         report_lookalikes(photos, [folder.resolve() for folder in arguments.distinct], scratch)
         if arguments.cases:
             report_cases(arguments.cases, scratch)

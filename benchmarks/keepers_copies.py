@@ -172,3 +172,18 @@ SLIGHT_EDITS: dict[str, Edit] = {
     "a spot healed": healed,
     "a face blurred": face_blurred,
 }
+
+
+def _enlarged(edit: Edit) -> Edit:
+    return lambda image, random: edit(scaled(image, random.choice([1.5, 2]), random), random)
+
+
+# Edits that pass for more detail, so that the original looks like a copy of them.
+ENHANCEMENTS: dict[str, Edit] = {
+    "grain": SLIGHT_EDITS["grain"],
+    "faint grain": lambda image, random: Image.blend(
+        image, SLIGHT_EDITS["grain"](image, random), 0.5
+    ),
+    "enlarged, with grain": _enlarged(SLIGHT_EDITS["grain"]),
+    "enlarged and sharpened": _enlarged(SLIGHT_EDITS["sharpened"]),
+}

@@ -18,7 +18,7 @@ from PIL.PngImagePlugin import PngInfo
 from scipy.fft import dctn
 from skimage.transform import rescale
 
-from benchmarks.keepers_copies import REDUNDANT, SLIGHT_EDITS, saved
+from benchmarks.keepers_copies import ENHANCEMENTS, REDUNDANT, SLIGHT_EDITS, saved
 from imgsom import Library
 from imgsom.duplicates.deciding import comparison
 from imgsom.duplicates.deciding.coefficients import coefficients
@@ -197,6 +197,24 @@ def test_an_original_is_not_spare_for_a_grainy_edit_of_it(strength, quality, hol
     assert holds(original, keeper=saved(edit, quality=92)[0])
 
 
+@pytest.mark.parametrize("kind", ENHANCEMENTS)
+@pytest.mark.parametrize(
+    ("ending", "edit_ending"), [("webp", "jpg"), ("webp", "webp"), ("gif", "png")]
+)
+def test_an_original_of_any_format_is_not_spare_for_its_enhancement(
+    kind, ending, edit_ending, holds
+):
+    original = saved(PHOTO.crop((3, 3, *PHOTO.size)), ending, quality=75)[0]
+    edit = ENHANCEMENTS[kind](Image.open(io.BytesIO(original)).convert("RGB"), Random(0))
+    assert holds(original, keeper=saved(edit, edit_ending, quality=92, compress_level=1)[0])
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png"])
+def test_a_webp_is_spare_for_the_file_that_it_was_made_from(ending, holds):
+    keeper = saved(PHOTO.crop((3, 3, *PHOTO.size)), ending, quality=92, compress_level=1)[0]
+    assert holds(saved(Image.open(io.BytesIO(keeper)), "webp", quality=85)[0], keeper) == []
+
+
 def grainy(image, strength):
     grain = np.random.default_rng(0).normal(0, strength, (image.height, image.width, 1))
     return Image.fromarray((np.asarray(image) + grain).round().clip(0, 255).astype(np.uint8))
@@ -222,6 +240,15 @@ def test_a_file_as_the_camera_wrote_it_stays_beside_its_upscale(holds):
     small = Image.open(io.BytesIO(shot(PHOTO, later))).reduce(2)
     assert holds(shot(small, taken), keeper=shot(PHOTO, later)) == ["the first generation"]
     assert holds(shot(small, later), keeper=shot(PHOTO, taken)) == []
+
+
+def test_a_file_as_the_camera_wrote_it_needs_no_other_proof(holds):
+    block, soft = Image.Exif(), PHOTO.filter(ImageFilter.GaussianBlur(2))
+    block[0x132] = taken = "2021:06:05 14:30:10"
+    block.get_ifd(0x8769).update({0x9003: taken, 0xA002: soft.width, 0xA003: soft.height})
+    copy = saved(soft.resize([side * 7 // 8 for side in soft.size]), "webp", quality=95)[0]
+    assert holds(copy, keeper=saved(soft, quality=95)[0]) == ["the first generation"]
+    assert holds(copy, keeper=saved(soft, quality=95, exif=block)[0]) == []
 
 
 def test_more_color_shows_in_a_pale_picture(holds):

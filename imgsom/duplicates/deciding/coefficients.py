@@ -25,27 +25,31 @@ CLIPPED = 0.7  # levels by which a block is off its own steps
 FLAT = 0.5  # the contrast below which a block's mean is rounded to whole levels
 
 _ORDER = np.arange(SIDE)
-_COSINES = np.cos(np.pi * np.outer(_ORDER + 0.5, _ORDER) / SIDE)
-_DCT = np.kron(*[_COSINES / np.linalg.norm(_COSINES, axis=0)] * 2).astype(np.float32)
 FREQUENCY = np.add.outer(_ORDER, _ORDER).ravel()
 LOW = np.flatnonzero((FREQUENCY > 0) & (FREQUENCY < 5))  # where steps are finest
-_MOST = np.flatnonzero((FREQUENCY > 0) & (FREQUENCY < 9))
+MOST = np.flatnonzero((FREQUENCY > 0) & (FREQUENCY < 9))
 _MID_GRAY = (FREQUENCY == 0) * np.float32(128 * SIDE)
 CURVATURE = np.add.outer(*[1 - np.cos(np.pi * _ORDER / SIDE)] * 2).ravel().astype(np.float32)
 
 
-def coefficients(plane: np.ndarray, most: int | None = None) -> np.ndarray:
-    """(blocks, 64), row by row. The first of each block is eight times its mean.
+def coefficients(plane: np.ndarray, most: int | None = None, side: int = SIDE) -> np.ndarray:
+    """(blocks, side²), row by row. The first of each block is `side` times its mean.
 
     A plane of more than `most` pixels gives an even sample of its blocks.
     """
-    if plane.shape[0] % SIDE or plane.shape[1] % SIDE:
-        plane = np.pad(plane, [(0, -length % SIDE) for length in plane.shape], "reflect")
-    blocks = plane.reshape(-1, SIDE, plane.shape[1] // SIDE, SIDE).swapaxes(1, 2)
+    if plane.shape[0] % side or plane.shape[1] % side:
+        plane = np.pad(plane, [(0, -length % side) for length in plane.shape], "reflect")
+    blocks = plane.reshape(-1, side, plane.shape[1] // side, side).swapaxes(1, 2)
     if most and plane.size > most:
-        numbers = np.arange(0, plane.size // SIDE**2, 1 + plane.size // most)
+        numbers = np.arange(0, plane.size // side**2, 1 + plane.size // most)
         blocks = blocks[np.divmod(numbers, blocks.shape[1])]
-    return blocks.reshape(-1, SIDE * SIDE).astype(np.float32) @ _DCT
+    return blocks.reshape(-1, side * side).astype(np.float32) @ _dct(side)
+
+
+@cache
+def _dct(side: int) -> np.ndarray:
+    cosines = np.cos(np.pi * np.outer(np.arange(side) + 0.5, np.arange(side)) / side)
+    return np.kron(*[cosines / np.linalg.norm(cosines, axis=0)] * 2).astype(np.float32)
 
 
 def rms(blocks: np.ndarray) -> np.ndarray:
@@ -95,7 +99,7 @@ def is_ghost(
 
 def roughness(plane: np.ndarray, steps: np.ndarray) -> float:
     """Of the counts of a JPEG's levels. Rounding twice leaves gaps and peaks in them."""
-    levels = abs(coefficients(plane, SAMPLE)[:, _MOST]) / steps[_MOST]
+    levels = abs(coefficients(plane, SAMPLE)[:, MOST]) / steps[MOST]
     levels = np.rint(levels).clip(0, COUNTED).astype(int)
     counts = np.array([np.bincount(one, minlength=COUNTED + 1)[1:-1] for one in levels.T])
     bends = np.diff(np.sqrt(counts), 2)  # chance alone gives each a variance of 1.5
@@ -105,12 +109,12 @@ def roughness(plane: np.ndarray, steps: np.ndarray) -> float:
 def earlier_quality(source: np.ndarray, copy: np.ndarray, steps: np.ndarray) -> int | None:
     """That of a JPEG which plainly lay between the source and a copy that has these `steps`."""
     few = slice(None, None, 1 + len(source) // FEW_BLOCKS)
-    before, after = source[few, _MOST], copy[few, _MOST]
+    before, after = source[few, MOST], copy[few, MOST]
 
     def error(values: np.ndarray) -> np.ndarray:
-        return np.square(_rounded(values, steps[_MOST]) - after).sum(axis=(-2, -1))
+        return np.square(rounded(values, steps[MOST]) - after).sum(axis=(-2, -1))
 
-    twice = error(_rounded(before, np.array([*map(steps_at, QUALITIES)])[:, None, _MOST]))
+    twice = error(rounded(before, np.array([*map(steps_at, QUALITIES)])[:, None, MOST]))
     if twice.min() >= EXPLAINED * error(before):
         return None
     # A much coarser table would also explain away grain, so it must have left its mark.
@@ -122,7 +126,7 @@ def earlier_quality(source: np.ndarray, copy: np.ndarray, steps: np.ndarray) -> 
 def came_from(picture: np.ndarray, own: np.ndarray, source: np.ndarray, quality: int) -> bool:
     """Whether a picture with its `own` steps is the ghost of the source at this quality."""
     table = steps_at(quality)
-    return is_ghost(picture, _rounded(source - _MID_GRAY, table) + _MID_GRAY, table, own)
+    return is_ghost(picture, rounded(source - _MID_GRAY, table) + _MID_GRAY, table, own)
 
 
 @cache
@@ -131,5 +135,5 @@ def steps_at(quality: int) -> np.ndarray:
     return through_jpeg(Image.new("L", (1, 1)), quality=quality).steps()[0]
 
 
-def _rounded(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def rounded(values: np.ndarray, steps: np.ndarray) -> np.ndarray:
     return np.rint(values / steps.clip(0.01)) * steps.clip(0.01)

@@ -24,7 +24,7 @@ from imgsom.store import copies
 from imgsom.store.database import Store
 from imgsom.system import batches
 
-COMPARISON_VERSION = 5  # raise it when two files would be compared differently
+COMPARISON_VERSION = 6  # raise it when two files would be compared differently
 
 OWN_LOOK, MORE_DETAIL, FIRST_GENERATION = "a look of its own", "more detail", "the first generation"
 UNREAD = "what could not be checked"
@@ -99,8 +99,10 @@ def _compare_pixels(first: Version, second: Version, turn: Image.Transpose | Non
     ahead = lead(first, second, turn)
     if turn is not None:
         return _with_own_looks(first, second, ahead)
+    if abs(ahead) <= Lead.PERHAPS:
+        ahead = Lead.MORE_DETAIL * (_vouches(first, second) - _vouches(second, first)) or ahead
     if ahead == Lead.NONE:
-        return _among_equals(first, second) or _with_own_looks(first, second, ahead)
+        return _among_equals(first, second)
     leader, other = (first, second) if ahead > 0 else (second, first)
     if not is_rendition(other, leader):
         return _with_own_looks(first, second, ahead)
@@ -125,17 +127,18 @@ def _is_as_shot(version: Version) -> bool:
     return version.inventory.shot_size == tuple(sorted(version.image.size))
 
 
-def _among_equals(first: Version, second: Version) -> Comparison | None:
-    """More pixels count as more detail here, since they were not shown to be an enlargement."""
-    first_fits = first.image.width <= second.image.width and is_rendition(first, second)
-    second_fits = second.image.width <= first.image.width and is_rendition(second, first)
-    if first_fits and second_fits:
-        is_repeat = first.image == second.image or np.array_equal(first.steps, second.steps)
-        return Comparison([], []) if is_repeat else _IN_DOUBT
-    if not (first_fits or second_fits):
-        return None
-    better = Comparison([MORE_DETAIL], [], Lead.MORE_DETAIL)
-    return better if second_fits else better.reversed()
+def _vouches(version: Version, other: Version) -> bool:
+    """Whether its EXIF shows that it was not made from the other."""
+    return version.image.width >= other.image.width and _is_as_shot(version) > _is_as_shot(other)
+
+
+def _among_equals(first: Version, second: Version) -> Comparison:
+    """They have one size, and nothing tells which came first."""
+    fits = is_rendition(first, second), is_rendition(second, first)
+    is_repeat = first.coding == "jpeg" and np.array_equal(first.steps, second.steps)
+    if all(fits) and (is_repeat or first.image == second.image):
+        return Comparison([], [])
+    return _IN_DOUBT if any(fits) else _APART
 
 
 def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from imgsom.duplicates.deciding.coefficients import (
+    LOW,
     came_from,
     coefficients,
     earlier_quality,
@@ -17,11 +18,12 @@ from imgsom.duplicates.deciding.coefficients import (
     roughness,
     steps_at,
 )
+from imgsom.duplicates.deciding.enhancement import has_real_detail
 from imgsom.duplicates.deciding.rendition import mean_square, most_noise
-from imgsom.duplicates.deciding.versions import FILTERS, Version
+from imgsom.duplicates.deciding.versions import FILTERS, Version, through_jpeg
 from imgsom.system import cached_property
 
-SAMPLE = 128  # pixels a side
+SAMPLE, WIDE_SAMPLE = 128, 320  # pixels a side
 MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than bicubic ones
 # Errors are mean squares of 8-bit levels.
 EXACT, ROUNDING = 0.02, 0.3
@@ -33,6 +35,8 @@ FAINTEST_GHOST, FAINTEST_DETAIL = 1.0, 0.1
 FINE = 0.35  # cycles a pixel of the smaller file
 MOST_ZOOM = 4  # a far larger file is reduced to about this many times the smaller
 CRISPER = 1.2  # times; an enlargement by even the sharpest usual filter loses more
+# The share of a JPEG's values that must come out equal. Grain that changes fewer leaves its ghost.
+SAME_LEVELS, RESIZED_LEVELS = 5 / 6, 2 / 3
 JAGGED = 2.0  # times as well as any smooth filter, that dropping pixels must fit
 
 _INVERSE = {
@@ -47,7 +51,7 @@ class Lead(IntEnum):
     """How far one file is ahead of another. Negative values mean that it is behind."""
 
     NONE = 0
-    PERHAPS = 1  # at two sizes, either could have been made from the other
+    PERHAPS = 1  # either could have been made from the other
     EARLIER = 2  # the other was made from it, and lost nothing that shows
     MORE_DETAIL = 3
 
@@ -58,7 +62,8 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
     if max(first.image.size) < max(second.image.size):
         return -lead(second, first, back)
     forward = _Remake(second, first, turn)
-    if forward.is_resized and forward.is_exact and not forward.crowds_steps:
+    is_shrunk_exactly = forward.is_resized and second.coding == "jpeg" and forward.is_exact
+    if is_shrunk_exactly and not forward.crowds_steps:
         return Lead.MORE_DETAIL
     if forward.is_resized and forward.is_crisper:
         return -Lead.EARLIER
@@ -73,9 +78,26 @@ def lead(first: Version, second: Version, turn: Image.Transpose | None = None) -
     if forward.is_resized and not direction:
         # A soft photo passes for an enlargement, but shrinking it fits better.
         return -Lead.PERHAPS if FAR * (backward.left + EXACT) < forward.left else Lead.PERHAPS
-    direction = direction or _by_closeness(forward, backward)
-    is_even = (backward if direction > 0 else forward).is_explained
-    return direction * (Lead.EARLIER if is_even else Lead.MORE_DETAIL)
+    direction = (
+        direction
+        or _by_closeness(forward, backward)
+        or _is_proven(forward, backward) - _is_proven(backward, forward)
+    )
+    likely, unlikely = (forward, backward) if direction > 0 else (backward, forward)
+    if direction and not _is_proven(likely, unlikely):
+        return direction * Lead.PERHAPS
+    return direction * (Lead.EARLIER if unlikely.is_explained else Lead.MORE_DETAIL)
+
+
+def _is_proven(likely: "_Remake", unlikely: "_Remake") -> bool:
+    """That the leader cannot be made from the other is not enough: nor can a grainy edit."""
+    if likely.is_enlarged or likely.is_reproduced:
+        return True
+    if likely.is_explained and (unlikely.crowds_steps or unlikely.shows_foreign_ghost):
+        return True
+    if unlikely.left_by_detour < likely.left_by_detour:  # a coarse JPEG's noise passes for detail
+        return False
+    return likely.is_saved_twice or unlikely.lacks_real_detail
 
 
 def _by_closeness(forward: "_Remake", backward: "_Remake") -> int:
@@ -102,11 +124,11 @@ class _Remake:
         whole = target.as_stored(target.image)
         start = target.as_stored(source.image if turn is None else source.image.transpose(turn))
         self.is_resized, self._is_shrunk = start.size != whole.size, start.width > whole.width
-        self._is_enlarged = self.is_resized and not self._is_shrunk
+        self.is_enlarged = self.is_resized and not self._is_shrunk
         self.shares_blocks = source.coding == "jpeg" and not self.is_resized
         box = _sample_box(whole)
         self._source, self._target, self._wanted = source, target, whole.crop(box)
-        self._start, self._size, self._box = start, whole.size, box
+        self._start, self._whole, self._size, self._box = start, whole, whole.size, box
         tries = [(mean_square(one, self._wanted), one) for one in _samples(start, whole.size, box)]
         self._error, self._resampled = min(tries, key=lambda pair: pair[0])
         self._coded = target.encode(self._resampled)
@@ -138,7 +160,7 @@ class _Remake:
         """Whether the source has been through the target's JPEG coding, and perhaps an edit."""
         (made, shown), own = self._blocks, self._source.steps[0] * self.shares_blocks
         steps, is_same_size = self._target.steps[0], not self.is_resized
-        return not self._is_enlarged and is_ghost(made, shown, steps, own, plainly=is_same_size)
+        return not self.is_enlarged and is_ghost(made, shown, steps, own, plainly=is_same_size)
 
     @property
     def roughness(self) -> float:
@@ -164,35 +186,69 @@ class _Remake:
         explained = max(CRISPER * source, CLEARLY * coded, FAINTEST_DETAIL)
         return self.fine_energy > explained and not is_jagged
 
-    @property
+    @cached_property
     def is_exact(self) -> bool:
         # Color is blended across the sample's edge.
         inner = 2, 2, max(3, self._wanted.width - 2), max(3, self._wanted.height - 2)
         return mean_square(self._coded.crop(inner), self._wanted.crop(inner)) <= EXACT
 
     @property
+    def is_reproduced(self) -> bool:
+        """Whether the target is what its coding makes of the source, as encoders and filters go."""
+        if self._target.coding != "jpeg":  # shrinking may take back an enlargement exactly
+            return self.is_exact and not self.is_resized
+        made, shown = (np.rint(one / self._target.steps[0])[:, LOW] for one in self._blocks)
+        least = RESIZED_LEVELS if self.is_resized else SAME_LEVELS
+        is_near = (made == shown).sum(where=shown != 0) > least * (shown != 0).sum()
+        return self.is_exact or bool(is_near and self.is_explained)
+
+    @property
     def shows_ghost(self) -> bool:
         """Whether the target's coding hardly changes the source, whatever the target shows."""
         # Two JPEGs on the same blocks look like each other's ghosts, whichever came first.
-        if self.shares_blocks or self._is_enlarged or self.coarseness < FAINTEST_GHOST:
+        if self.shares_blocks or self.is_enlarged or self.coarseness < FAINTEST_GHOST:
             return False
         return _gray_error(self._resampled, self._coded) < GHOST * self.coarseness
 
     @property
-    def is_saved_twice(self) -> bool:
-        """Whether a coarser JPEG of the source, coded again as the target, gives the target."""
+    def shows_foreign_ghost(self) -> bool:
+        """HEIC and AVIF have blocks like a JPEG's, and may look like its ghost by themselves."""
+        return self._source.picture.format not in ("HEIC", "AVIF") and self.shows_ghost
+
+    @cached_property
+    def _detour(self) -> int | None:
+        """The quality of a coarser JPEG of the source which, coded again, is like the target."""
         if self.is_resized or self._target.coding == "lossy" or self.is_explained:
-            return False
-        (made, shown), own = self._blocks, self._source.steps[0]
+            return None
+        made, shown = self._blocks
         quality = earlier_quality(made, shown, self._target.steps[0])
-        if quality is None or steps_at(quality).sum() < CLEARLY * own.sum():
-            return False
-        return not came_from(made, own, made, quality)  # else that JPEG is the parent of both
+        is_coarser = quality and steps_at(quality).sum() >= CLEARLY * self._source.steps[0].sum()
+        return quality if is_coarser else None
+
+    @property
+    def left_by_detour(self) -> float:
+        if self._detour is None:
+            return float("inf")
+        earlier = through_jpeg(self._resampled, quality=self._detour)
+        return _gray_error(self._target.encode(earlier), self._wanted)
+
+    @cached_property
+    def is_saved_twice(self) -> bool:
+        """Whether there is a detour, and its JPEG is not the parent of both."""
+        made, own = self._blocks[0], self._source.steps[0]
+        return self._detour is not None and not came_from(made, own, made, self._detour)
 
     @property
     def is_explained(self) -> bool:
         """Whether the target holds nothing but what the source and its own coding account for."""
         return self._is_shrunk or self.excess <= EXPLAINED
+
+    @cached_property
+    def lacks_real_detail(self) -> bool:
+        """Whether the target is more than an enhancement of the source."""
+        box = _sample_box(self._whole, WIDE_SAMPLE)
+        tries = _samples(self._start, self._size, box)
+        return has_real_detail(self._target, self._whole.crop(box), tries)
 
 
 def _gray_error(one: Image.Image, other: Image.Image) -> float:
@@ -211,12 +267,14 @@ def _fine_energy(image: Image.Image, size: tuple[int, int]) -> float:
     return float(power[np.maximum.outer(down, across) >= FINE].sum())
 
 
-def _sample_box(image: Image.Image) -> Box:
+def _sample_box(image: Image.Image, side: int = SAMPLE) -> Box:
     """A square that starts where a JPEG's blocks do: the middle, or a part with more detail."""
     width, height = image.size
-    places = (2, 1, 3) if min(image.size) > 4 * SAMPLE else (2,)
-    lefts, tops = ([max(0, side - SAMPLE) * at // 64 * 16 for at in places] for side in image.size)
-    boxes = [(x, y, min(x + SAMPLE, width), min(y + SAMPLE, height)) for x in lefts for y in tops]
+    places = (2, 1, 3) if min(image.size) > 4 * side else (2,)
+    lefts, tops = (
+        [max(0, length - side) * at // 64 * 16 for at in places] for length in image.size
+    )
+    boxes = [(x, y, min(x + side, width), min(y + side, height)) for x in lefts for y in tops]
 
     def detail(box: Box) -> float:
         return mean_square(image.crop(box), image.crop((box[0] + 1, box[1], box[2] + 1, box[3])))
