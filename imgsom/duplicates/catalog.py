@@ -58,6 +58,9 @@ class Catalog:
     def __getitem__(self, number: int) -> Entry:
         return self._entries[number]
 
+    def content_ids(self, pair: tuple[int, int]) -> tuple[int, int]:
+        return self[pair[0]].content_id, self[pair[1]].content_id
+
     def load(self, numbers: Iterable[int]) -> None:
         wanted = {int(self.census["id"][number]): number for number in numbers}
         ids = [id for id, number in wanted.items() if number not in self._entries]

@@ -15,6 +15,7 @@ from imgsom.duplicates.deciding.surroundings import Surroundings
 from imgsom.duplicates.finding import LinkSearch
 from imgsom.duplicates.records import Also, CopyGroup
 from imgsom.duplicates.verifying import Judge
+from imgsom.duplicates.workers import Workers
 from imgsom.errors import UsageError
 from imgsom.images.limits import reuse_freed_memory
 from imgsom.pool import Pool
@@ -44,8 +45,9 @@ def find_copies(
     catalog = Catalog(store, copies.Scope(selection, allowed(store, selection), against))
     reuse_freed_memory()
     with threadpool_limits(1, "blas"), Pool(min(MOST_THREADS, usable_cores())) as pool:
-        search, judge = LinkSearch(catalog, pool, progress), Judge(store, catalog, pool, progress)
-        comparer, wishes = Comparer(store, catalog, pool, progress), Wishes(store)
+        search, workers = LinkSearch(catalog, pool, progress), Workers(pool, progress)
+        judge, comparer = Judge(store, catalog, workers), Comparer(store, catalog, workers)
+        wishes = Wishes(store)
         keepers = Keepers(catalog, comparer, wishes, Surroundings(store))
         grouping = Grouping(catalog, search, judge, comparer, keepers)
         series = series or "series" in also

@@ -123,6 +123,8 @@ def save_comparisons(store: Store, found: Mapping[tuple[int, int], Any], version
 
 def _save_pairs(store: Store, table: Table, rows: Sequence[tuple]) -> None:
     """Take the table's columns in order. Contents that were forgotten meanwhile are left out."""
+    if not rows:
+        return
     with store.writing():
         ids = {id for row in rows for id in row[:2]}
         known = {id for (id,) in store.rows(select(contents.c.id).where(among(contents.c.id, ids)))}

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +15,10 @@ from imgsom.duplicates.deciding.inventory import take_inventory
 from imgsom.duplicates.deciding.origin import Lead, lead
 from imgsom.duplicates.deciding.rendition import has_same_shape, is_rendition
 from imgsom.duplicates.deciding.versions import Version
-from imgsom.duplicates.workers import map_pairs
-from imgsom.errors import DatabaseError, PictureError
-from imgsom.pool import Pool
-from imgsom.records import Progress
+from imgsom.duplicates.workers import Workers
+from imgsom.errors import PictureError
 from imgsom.store import copies
 from imgsom.store.database import Store
-from imgsom.system import batches
 
 COMPARISON_VERSION = 6  # raise it when two files would be compared differently
 
@@ -31,7 +27,6 @@ UNREAD = "what could not be checked"
 
 MORE_PIXELS = 1.03  # a side
 IN_FRAME = 0.03  # of a side
-A_SAVE = 500  # pairs
 LARGE, HUGE = 8_000_000, 50_000_000  # pixels; a pair takes 15 bytes for each
 
 # By the part of a transform that turns, in a frame that runs from 0 to 1.
@@ -180,10 +175,9 @@ def _gate(entries: Iterable[Entry]) -> AbstractContextManager:
 class Comparer:
     """Compares pairs on a pool of threads, and keeps the results in the index."""
 
-    def __init__(self, store: Store, catalog: Catalog, pool: Pool, progress: Progress) -> None:
-        self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
+    def __init__(self, store: Store, catalog: Catalog, workers: Workers) -> None:
+        self._store, self._catalog, self._workers = store, catalog, workers
         self._known: dict[tuple[int, int], Comparison] = {}
-        self._can_save = True
 
     def __getitem__(self, numbers: tuple[int, int]) -> Comparison:
         """The comparison of a pair that was prepared."""
@@ -192,18 +186,11 @@ class Comparer:
     def prepare(self, pairs: Iterable[Question]) -> None:
         """Pairs that start with one picture should come together, so that it is decoded once."""
         pairs = [p for p in pairs if p[:2] not in self._known and p[1::-1] not in self._known]
-        pairs = self._recall(pairs)
-        tasks = [
-            (self._catalog[p.first], self._catalog[p.second], *self._framing(p)) for p in pairs
-        ]
-        results = map_pairs(self._pool, _compare_batch, tasks)
-        for number, some in enumerate(batches(pairs, A_SAVE)):
-            self._progress("Comparing files", number * A_SAVE, len(pairs))
-            new = dict(zip((pair[:2] for pair in some), islice(results, len(some)), strict=True))
-            self._known.update(new)
-            self._save({pair: found for pair, found in new.items() if found != _UNREAD})
-        if pairs:
-            self._progress("Comparing files", len(pairs), len(pairs))
+        tasks = {
+            p[:2]: (self._catalog[p.first], self._catalog[p.second], *self._framing(p))
+            for p in self._recall(pairs)
+        }
+        self._known |= self._workers.run("Comparing files", _compare_batch, tasks, self._save)
 
     def _recall(self, pairs: Sequence[Question]) -> list[Question]:
         """Settle the pairs that need no reading, and return the others."""
@@ -237,12 +224,6 @@ class Comparer:
         return _TURNS.get(key), is_whole and not (is_edited or first.is_raw or second.is_raw)
 
     def _save(self, found: dict[tuple[int, int], Comparison]) -> None:
-        rows = {
-            (self._catalog[first].content_id, self._catalog[second].content_id): list(comparison)
-            for (first, second), comparison in found.items()
-        }
-        try:
-            if rows and self._can_save:
-                copies.save_comparisons(self._store, rows, COMPARISON_VERSION)
-        except DatabaseError:  # an index that cannot be written still gives its answer
-            self._can_save = False
+        read = (pair for pair in found if found[pair] != _UNREAD)
+        rows = {self._catalog.content_ids(pair): list(found[pair]) for pair in read}
+        copies.save_comparisons(self._store, rows, COMPARISON_VERSION)

@@ -4,7 +4,6 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
-from xxhash import xxh3_128
 
 from imgsom.duplicates.catalog import Entry
 from imgsom.duplicates.verifying.compare import compare, differ_in_time, needs_closer_look
@@ -17,13 +16,14 @@ from imgsom.duplicates.verifying.detail import (
 )
 from imgsom.duplicates.verifying.verdict import Relation, Verdict
 from imgsom.errors import PictureError
-from imgsom.identity import open_steady
+from imgsom.identity import hash_bytes, open_steady
+from imgsom.images.jpeg_header import JpegFile
 
 IN_PLACE = 0.01  # of a side: as near as thumbnails tell
 RESAVED_AGREEMENT = 0.97
 CACHED_PICTURES = 4  # in color or close up; what is small is kept for the whole batch
 METADATA_MARKERS = {*range(0xE0, 0xF0), 0xFE}  # APP0 to APP15, and comments
-SCAN_MARKER, END_MARKER = b"\xff\xda", b"\xff\xd9"
+END_MARKER = b"\xff\xd9"
 
 
 def examine(pairs: list[tuple[Entry, Entry, np.ndarray]]) -> list[Verdict]:
@@ -59,7 +59,7 @@ class _Examiner:
             if not needs_closer_look(one, other, verdict):
                 return verdict
             one, other = map(Detail.with_pixels, (one, other), map(self._close_up, paths))
-        except (PictureError, OSError):
+        except (PictureError, OSError, SyntaxError):
             return Verdict(Relation.UNCHECKED)
         closer = compare(one, other, verdict.transform)
         return verdict if closer.relation is Relation.COPY else Verdict(Relation.DIFFERENT)
@@ -89,13 +89,8 @@ def _close_up(path: Path) -> np.ndarray:
 def _pixel_hash(path: Path) -> str:
     """The hash of a JPEG's tables and compressed pixels, without its metadata or its trailer."""
     with open_steady(path) as (file, _):
-        data = file.read()
-    digest, view, start = xxh3_128(), memoryview(data), 2
-    while start + 4 < len(data) and not data.startswith(SCAN_MARKER, start):
-        end = start + 2 + int.from_bytes(data[start + 2 : start + 4])
-        if data[start + 1] not in METADATA_MARKERS:
-            digest.update(view[start:end])
-        start = end
-    end = data.rfind(END_MARKER, start)
-    digest.update(view[start:end] if end > 0 else view)
-    return digest.hexdigest()
+        header = JpegFile(file)
+        file.seek(header.header_bytes)
+        pixels = file.read()
+    tables = [data for marker, data in header.segments.items() if marker not in METADATA_MARKERS]
+    return hash_bytes(repr(tables).encode() + pixels[: pixels.rfind(END_MARKER)])

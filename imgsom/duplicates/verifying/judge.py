@@ -1,8 +1,6 @@
 """Getting a verdict on each pair as cheaply as possible: from the index, or else from the files."""
 
-import logging
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +9,9 @@ from imgsom.duplicates.catalog import Catalog
 from imgsom.duplicates.verifying.compare import differ_in_time
 from imgsom.duplicates.verifying.examine import examine, is_in_place
 from imgsom.duplicates.verifying.verdict import VERDICT_VERSION, Relation, Verdict
-from imgsom.duplicates.workers import map_pairs
-from imgsom.errors import DatabaseError
-from imgsom.pool import Pool
-from imgsom.records import Progress
+from imgsom.duplicates.workers import Workers
 from imgsom.store import copies
 from imgsom.store.database import Store
-from imgsom.system import batches
-
-A_SAVE = 256  # pairs
-
-log = logging.getLogger(__name__)
 
 
 class Pair(NamedTuple):
@@ -34,10 +24,9 @@ class Pair(NamedTuple):
 
 
 class Judge:
-    def __init__(self, store: Store, catalog: Catalog, pool: Pool, progress: Progress) -> None:
-        self._store, self._catalog, self._pool, self._progress = store, catalog, pool, progress
+    def __init__(self, store: Store, catalog: Catalog, workers: Workers) -> None:
+        self._store, self._catalog, self._workers = store, catalog, workers
         self._verdicts: dict[tuple[int, int], Verdict] = {}  # with the lower number first
-        self._can_save = True
 
     def check(self, pairs: Sequence[Pair], wanted: Relation) -> list[Verdict]:
         """A verdict for each pair. One that cannot be what is `wanted` may be just DIFFERENT."""
@@ -58,25 +47,17 @@ class Judge:
 
     def _recall(self, pairs: list[Pair]) -> list[Pair]:
         """Take the verdicts that the index has, and return the other pairs."""
-        unknown = {self._content_ids(pair): pair for pair in pairs}
+        unknown = {self._catalog.content_ids(pair[:2]): pair for pair in pairs}
         for row in copies.read_verdicts(self._store, {id for id, _ in unknown}, VERDICT_VERSION):
             if pair := unknown.pop((row.first_id, row.second_id), None):
                 self._verdicts[pair[:2]] = Verdict.from_row(row.kind, row.score, row.detail)
         return list(unknown.values())
 
     def _examine(self, pairs: list[Pair]) -> None:
-        tasks = [(self._catalog[a], self._catalog[b], transform) for a, b, transform in pairs]
-        verdicts, total = map_pairs(self._pool, examine, tasks), len(self._verdicts) + len(pairs)
-        for some in batches(pairs, A_SAVE):
-            self._progress("Checking pairs", len(self._verdicts), total)
-            rows = []
-            for pair, verdict in zip(some, islice(verdicts, len(some)), strict=True):
-                self._verdicts[pair[:2]] = verdict
-                if verdict.relation is not Relation.UNCHECKED:
-                    rows.append((*self._content_ids(pair), VERDICT_VERSION, *verdict.to_row()))
-            self._save(rows)
-        if pairs:
-            self._progress("Checking pairs", total, total)
+        tasks = {
+            (a, b): (self._catalog[a], self._catalog[b], transform) for a, b, transform in pairs
+        }
+        self._verdicts |= self._workers.run("Checking pairs", examine, tasks, self._save)
 
     def _known(self, pair: Pair) -> Verdict:
         verdict = self._verdicts[min(pair[:2]), max(pair[:2])]
@@ -85,13 +66,10 @@ class Judge:
             return Verdict(Relation.UNCHECKED)
         return verdict if pair.first < pair.second else verdict.reversed()
 
-    def _content_ids(self, pair: Pair) -> tuple[int, int]:
-        return self._catalog[pair.first].content_id, self._catalog[pair.second].content_id
-
-    def _save(self, rows: list) -> None:
-        try:
-            if rows and self._can_save:
-                copies.save_verdicts(self._store, rows)
-        except DatabaseError as error:
-            self._can_save = False
-            log.info("These checks will not be remembered. %s", error)
+    def _save(self, found: dict[tuple[int, int], Verdict]) -> None:
+        rows = [
+            (*self._catalog.content_ids(pair), VERDICT_VERSION, *verdict.to_row())
+            for pair, verdict in found.items()
+            if verdict.relation is not Relation.UNCHECKED
+        ]
+        copies.save_verdicts(self._store, rows)
