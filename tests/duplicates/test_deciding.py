@@ -1,6 +1,7 @@
 """Which file is the keeper, what goes on request, and how people overrule it."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageFilter, ImageOps
@@ -77,13 +78,16 @@ def test_a_conversion_under_the_same_name_goes_but_no_other_picture(going, save,
     assert going() == going(also="edits") == {"cat.jpg"}
 
 
-def test_a_burst_is_culled_with_its_companions(going, folder, save, photo):
-    for frame in (0, 2):
+@pytest.mark.parametrize("raws", [".", "RAW"])
+def test_a_burst_is_culled_with_its_companions(raws, going, folder, save, photo):
+    (folder / raws).mkdir(exist_ok=True)
+    shots = [{f"{n}.jpg", f"{n}.mov", Path(raws, f"{n}.nef").as_posix()} for n in (0, 2)]
+    for frame, names in zip((0, 2), shots, strict=True):
+        for name in names:
+            (folder / name).write_text(name)
         save(burst_frame(frame, photo("coffee-1")), f"{frame}.jpg")
-        for ending in ("mov", "nef"):
-            (folder / f"{frame}.{ending}").write_text(ending)
     assert going(series=True) == going(also="edits") == set()
-    assert going(also="series") in ({f"{n}.{e}" for e in ("jpg", "mov", "nef")} for n in (0, 2))
+    assert going(also="series") in shots
 
 
 def test_a_better_file_is_not_moved_for_the_archives_thumbnail(going, folder, save, cat):

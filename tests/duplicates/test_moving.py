@@ -158,6 +158,12 @@ def test_a_copy_stays_if_something_has_come_to_depend_on_it(library, plan, folde
     assert (report.moved, len(report.skipped)) == ([], 2)
 
 
+def test_a_copy_stays_if_a_page_has_come_to_show_it(library, plan, folder):
+    (folder / "index.html").write_text('<img src="mail/small.jpg">')
+    (skipped,) = library.move_copies(plan).skipped
+    assert skipped.reason == "it now has a place in index.html"
+
+
 def test_single_copies_are_included_and_excluded_and_one_move_is_undone(library, folder, aside):
     small, twin = folder / "mail/small.jpg", folder / "mail/coffee.jpg"
     (folder / "mail/small.txt").write_text("a note")

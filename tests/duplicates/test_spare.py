@@ -333,9 +333,16 @@ TIES = [
             "../labels/my cat.txt",
             "../label_2/my cat.txt",
             "my cat_mask.npy",
+            "../RAW/my cat.CR2",
+            "raw/my cat.nef",
+            "../NEF/my cat.nef",
+            "../MOV/my cat.mov",
         )
     ),
     ("its companion my cat.jpg.cos", beside("CaptureOne/Settings153/my cat.jpg.cos")),
+    ("a place near Rohdaten/my cat.arw", beside("../Rohdaten/my cat.arw")),
+    ("a place near set/my cat.dng", beside("../my cat.dng")),
+    ("a place near notes/my cat.jpg.txt", beside("notes/my cat.jpg.txt")),
     ("a place in notes.md", beside("../notes.md", "See ![it](./images/my%20cat.jpg).")),
     ("a place in a.css", beside("../css/a.css", "url(../images/my%20cat.jpg)")),
     ("a place in index.html", beside("../index.html", '<img src="/images/my cat.jpg">')),
@@ -385,6 +392,21 @@ def test_a_name_may_tie_a_copy_to_its_folder(name, other, is_spare, empty_librar
     beside(other, "id,label\nab12,cat\n")(save(PHOTO.reduce(4), f"set/{name}"))
     empty_library.index(folder)
     assert [copy.spare for copy in empty_library.duplicates()[0].copies] == [is_spare]
+
+
+def test_a_raw_with_its_own_jpeg_holds_no_other(empty_library, folder, save):
+    beside("a.cr2")(save(PHOTO.reduce(2), "raw/a.jpg"))
+    save(PHOTO.reduce(4), "mail/a.jpg")
+    empty_library.index(folder)
+    assert [copy.spare for copy in empty_library.duplicates()[0].copies] == [True]
+
+
+def test_a_raw_outside_the_indexed_folder_holds_its_jpeg(empty_library, folder, save):
+    save(PHOTO.reduce(2), "best.jpg")
+    beside("../RAW/a.cr2")(save(PHOTO.reduce(4), "a.jpg"))
+    empty_library.index(folder)
+    (copy,) = empty_library.duplicates()[0].copies
+    assert copy.holds == ("its companion a.cr2",)
 
 
 def test_a_file_that_only_tells_of_a_copy_does_not_hold_it(empty_library, folder, save):

@@ -62,6 +62,17 @@ class Folder:
         found.update(one for one in described if _parts(one)[1:] == (number, ".json"))
         return [path for one in sorted(found) if (path := self.path / one) != picture]
 
+    def lone_stems(self) -> set[str]:
+        """Of the RAWs, sidecars, videos and other files that have no picture here beside them."""
+        lone, pictures = set(), set()
+        for name, _ in self._files:
+            stem, ending = os.path.splitext(name)
+            if ending in RAW_EXTENSIONS or ending not in READABLE_EXTENSIONS:
+                lone.add(os.path.splitext(stem)[0] if stem.endswith(_PICTURE_ENDINGS) else stem)
+            else:
+                pictures.add(stem)
+        return lone - pictures
+
     def references(self) -> Iterator[tuple[str, str]]:
         """The folded ends of the paths that the documents here name, each with its document."""
         documents = [name for name in self.other_files if not self._is_sidecar(folded(name))]

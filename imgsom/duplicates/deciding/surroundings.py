@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from imgsom.duplicates.deciding.documents import folded
 from imgsom.duplicates.deciding.folders import Folder, is_picture, is_raw
 from imgsom.identity import as_path
+from imgsom.images.formats import RAW_EXTENSIONS
 from imgsom.owners import owner_of
 from imgsom.store import files, roots
 from imgsom.store.database import Store
@@ -26,6 +28,8 @@ _MIRROR = re.compile(
 _SIDECAR_FOLDER = re.compile(
     r"\.comments|captureone|settings\d+|nksc_param|\.?(xmp|sidecars?)", re.IGNORECASE
 )
+# People who sort their files by kind. A folder that is named for an ending, as CR2 is, counts too.
+_KIND = re.compile(r"(.*[\W\d_])?(raws?|xmp|sidecars?)([\W_].*)?", re.IGNORECASE)
 # Version control, catalogs, and the manifests of projects, whose code may build a picture's name.
 _CATALOG = re.compile(
     r"\.(git|hg|svn|dvc|immich|obsidian)|metadata\.db|digikam\d\.db|.*\.(lrcat|cosessiondb)"
@@ -85,6 +89,7 @@ class _Place(NamedTuple):
     loose: list[str]
     pointers: list[_Pointers]
     sidecar_folders: list[Folder]
+    neighbors: list[dict[str, list[Folder]]]  # by the stems of the files that lack a picture there
 
 
 class Surroundings:
@@ -97,13 +102,20 @@ class Surroundings:
         self._folder = cache(Folder)
         self._place = cache(self._read_place)
         self._pointers = cache(self._read_pointers)
+        self._lone = cache(self._read_lone)
 
     def ties(self, path: Path) -> Ties:
         place = self._place(path.parent)
         firm = *place.firm, *self._links(path, place)
-        loose = *place.loose, *self._uses(path, place)
-        namesakes = (one for folder in place.sidecar_folders for one in folder.namesakes(path))
-        return Ties(firm, loose, tuple(namesakes), _attributes(path))
+        loose = [*place.loose, *self._uses(path, place)]
+        namesakes = [one for folder in place.sidecar_folders for one in folder.namesakes(path)]
+        for folder in (one for near in place.neighbors for one in near.get(folded(path.stem), ())):
+            apart = [one for one in folder.namesakes(path) if one not in namesakes]
+            if _is_for_one_kind(folder.path.name, apart):
+                namesakes += apart
+            elif apart:  # it may be another shot with the same number, so it must not go along
+                loose.append(f"a place near {folder.path.name}/{apart[0].name}")
+        return Ties(firm, tuple(dict.fromkeys(loose)), tuple(namesakes), _attributes(path))
 
     def _links(self, path: Path, place: _Place) -> Iterator[str]:
         real = os.path.join(place.real, path.name)
@@ -153,7 +165,18 @@ class Surroundings:
             if mirror.path != one
         ]
         pointers = [self._pointers(one.path, DOWN) for one in within[: UP + 1]]
-        return _Place(real, firm, loose, pointers, list(dict.fromkeys([folder, *own, *mirrors])))
+        sidecar_folders = list(dict.fromkeys([folder, *own, *mirrors]))
+        neighbors = [self._lone(path, True), self._lone(path.parent, depth > 0)]
+        return _Place(real, firm, loose, pointers, sidecar_folders, neighbors)
+
+    def _read_lone(self, path: Path, is_indexed: bool) -> dict[str, list[Folder]]:
+        """In a folder and just below it. Outside the indexed folders, only where names say so."""
+        folder, found = self._folder(path), defaultdict(list)
+        inner = [path / name for name in folder.subfolders if is_indexed or _is_for_one_kind(name)]
+        for one in [folder] * is_indexed + [*map(self._folder, inner)]:
+            for stem in one.lone_stems():
+                found[stem].append(one)
+        return found
 
     def _subfolders(self, folder: Folder, names: re.Pattern[str]) -> list[Folder]:
         return [
@@ -171,6 +194,11 @@ class Surroundings:
             found.link_targets.update(links)
             found.documents.update(documents)
         return found
+
+
+def _is_for_one_kind(name: str, held: Collection[Path] = ()) -> bool:
+    endings = RAW_EXTENSIONS.union(path.suffix.lower() for path in held)
+    return bool(_KIND.fullmatch(name)) or f".{name.lower()}" in endings
 
 
 def _attributes(path: Path) -> frozenset[tuple[str, bytes]]:

@@ -114,7 +114,8 @@ class _Mover:
         if self._wishes.keeps(copy) or self._wishes.sets_apart(copy):
             raise _Stays("you have since decided to keep it")
         newcomers = (f"the companion {p.name}" for p in ties.dependents if p not in copy.companions)
-        if tie := next(iter([*ties.firm, *newcomers]), None):
+        uses = (tie for tie in ties.loose if tie not in copy.holds)
+        if tie := next(iter([*ties.firm, *newcomers, *uses]), None):
             raise _Stays(f"it now has {tie}")
         rows = []
         for source, target in ((copy.path, move.target), *move.companions):
