@@ -1,6 +1,6 @@
 """`imgsom duplicates`."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -237,22 +237,22 @@ def _move(
 
 
 def _plan_lines(groups: Sequence[CopyGroup], plan: MovePlan) -> Iterator[str]:
-    fates = defaultdict(list)
-    for copy in plan.held:
-        fates[copy.path] = [f"  stay  {short(copy.path)}{_details(copy)}"]
-    for move in plan.moves:
-        fates[move.copy.path] = [
-            f"  move  {short(move.copy.path)} -> {short(move.target)}{_details(move.copy)}",
-            *(f"  with  {short(source)} -> {short(target)}" for source, target in move.companions),
-        ]
+    moves = {move.copy.path: move for move in plan.moves}
+    held = {copy.path: copy for copy in plan.held}
     for group in groups:
         yield f"keep    {short(group.keep.path)}  ({group.why})"
-        yield from (line for copy in group.copies + group.unchecked for line in fates[copy.path])
+        for path in (copy.path for copy in group.copies + group.unchecked):
+            if move := moves.get(path):
+                yield f"  move  {short(path)} -> {short(move.target)}{_details(move.copy, group)}"
+                yield from (f"  with  {short(old)} -> {short(new)}" for old, new in move.companions)
+            elif path in held:
+                yield f"  stay  {short(path)}{_details(held[path], group)}"
 
 
-def _details(copy: Copy) -> str:
+def _details(copy: Copy, group: CopyGroup) -> str:
     said = ", ".join(copy.differences) or copy.kind
-    return printable(f"  ({said}{'; holds ' * bool(copy.holds)}{', '.join(copy.holds)})")
+    is_plain = copy.covered_by == group.keep.path
+    return printable(f"  ({said})" if is_plain else f"  ({said}; {_verdict(copy, group)})")
 
 
 def _confirm(plan: MovePlan) -> None:

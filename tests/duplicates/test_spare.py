@@ -269,6 +269,20 @@ def test_a_screenshot_covers_its_jpeg(holds):
     assert holds(saved(smaller, quality=80)[0], saved(page, "png")[0]) == []
 
 
+@pytest.mark.parametrize("place", [(30, 20), (300, 230), (610, 420)])
+def test_a_wallpaper_with_one_word_covers_its_smaller_copy(place, holds):
+    wallpaper = Image.new("RGB", (960, 540))
+    ImageDraw.Draw(wallpaper).text(place, "Breathe", "white", font_size=90)
+    smaller = wallpaper.resize((640, 360), Image.Resampling.LANCZOS)
+    assert holds(saved(smaller, quality=85)[0], saved(wallpaper, "png")[0]) == []
+
+
+def test_pixel_art_is_not_spare_for_its_enlargement(holds):
+    sprite = Image.fromarray(np.random.default_rng(1).integers(0, 4, (32, 32, 3), np.uint8) * 80)
+    large = sprite.resize((256, 256), Image.Resampling.NEAREST)
+    assert holds(saved(sprite, "png")[0], keeper=saved(large, "png")[0])
+
+
 @pytest.mark.parametrize("kind", ["sharpened", "denoised", "grain", "a face blurred"])
 def test_shrinking_does_not_hide_an_edit(kind, holds):
     edit = SLIGHT_EDITS[kind](PHOTO, Random(0))

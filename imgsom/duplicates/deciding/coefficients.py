@@ -81,6 +81,8 @@ def is_ghost(
     levels = np.rint((jpeg - _MID_GRAY) / steps)
     is_clipped = rms(jpeg - _MID_GRAY - levels * steps) > CLIPPED  # which draws it to any source
     weight *= is_telling & (contrast(source) > FLAT) & ~is_clipped
+    # Where many are clipped, the others are those that happened to lie near the steps.
+    plainly |= bool(2 * is_clipped.sum() > weight.any(axis=1).sum())
     at = np.flatnonzero(weight)
     if plainly and len(at):
         sizes = steps[at % len(steps)] * (at % len(steps) > 0)

@@ -9,6 +9,7 @@ from PIL import Image, ImageFilter
 
 from imgsom.duplicates.deciding.coefficients import (
     CERTAIN,
+    FLAT,
     MOST,
     SIDE,
     coefficients,
@@ -51,8 +52,9 @@ def _best_blend(wanted: np.ndarray, tries: list[Image.Image]) -> np.ndarray:
 
 def _follows_the_picture(blocks: np.ndarray, enhanced: np.ndarray, steps: np.ndarray) -> bool:
     """Lost detail is missed where the picture is busy. Grain is missed everywhere alike."""
-    order = np.argsort(contrast(enhanced)[:, 0])
-    busy, quiet = order[-len(order) // BUSIEST :], order[: 1 + len(order) // QUIETEST]
+    busyness = contrast(enhanced)[:, 0]
+    order, filled = np.argsort(busyness), np.count_nonzero(busyness > FLAT)
+    busy, quiet = order[-1 - filled // BUSIEST :], order[: 1 + len(order) // QUIETEST]
     is_mid_tone = abs(enhanced[quiet, 0] / SIDE - 128) < MID_TONES
     if is_mid_tone.sum() >= FEWEST_BLOCKS:  # grain fades toward black and white
         quiet = quiet[is_mid_tone]

@@ -202,7 +202,7 @@ def _webp(data: bytes, found: Inventory) -> int:
             found.uncompared.add(FURTHER)
         elif kind == b"EXIF":
             found.add_exif(body)
-        elif kind == b"XMP ":
+        elif kind in (b"XMP ", b"XMP\0"):  # ImageMagick writes the second
             found.add(tags.xmp_facts(body))
         elif kind == b"ICCP":
             found.add(tags.profile_facts(body))

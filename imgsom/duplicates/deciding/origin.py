@@ -23,7 +23,7 @@ from imgsom.duplicates.deciding.rendition import mean_square, most_noise
 from imgsom.duplicates.deciding.versions import FILTERS, Version, through_jpeg
 from imgsom.system import cached_property
 
-SAMPLE, WIDE_SAMPLE = 128, 320  # pixels a side
+SAMPLE, WIDE_SAMPLE, CELL = 128, 320, 64  # pixels a side
 MITCHELL = 1 / 3  # pixels by which ImageMagick's enlargements are softer than bicubic ones
 # Errors are mean squares of 8-bit levels.
 EXACT, ROUNDING = 0.02, 0.3
@@ -268,18 +268,14 @@ def _fine_energy(image: Image.Image, size: tuple[int, int]) -> float:
 
 
 def _sample_box(image: Image.Image, side: int = SAMPLE) -> Box:
-    """A square that starts where a JPEG's blocks do: the middle, or a part with more detail."""
-    width, height = image.size
-    places = (2, 1, 3) if min(image.size) > 4 * side else (2,)
-    lefts, tops = (
-        [max(0, length - side) * at // 64 * 16 for at in places] for length in image.size
-    )
-    boxes = [(x, y, min(x + side, width), min(y + side, height)) for x in lefts for y in tops]
-
-    def detail(box: Box) -> float:
-        return mean_square(image.crop(box), image.crop((box[0] + 1, box[1], box[2] + 1, box[3])))
-
-    return max(boxes, key=detail) if boxes[1:] else boxes[0]
+    """A square about the picture's busiest part, which starts where a JPEG's blocks do."""
+    zoom = max(1, min(image.size) // (4 * SAMPLE))
+    gray = np.asarray(image.reduce(zoom).convert("L"), np.float32)
+    cells = np.asarray(Image.fromarray(abs(np.diff(gray, prepend=gray[:, :1]))).reduce(CELL))
+    middle = np.add(np.unravel_index(cells.argmax(), cells.shape)[::-1], 0.5) * CELL * zoom
+    corner = np.minimum(middle - side / 2, np.subtract(image.size, side)).clip(0)
+    left, top = (int(at) // 16 * 16 for at in corner)
+    return left, top, min(left + side, image.width), min(top + side, image.height)
 
 
 def _area(image: Image.Image, size: tuple[int, int], box: Box) -> tuple[float, float, float, float]:
@@ -295,4 +291,8 @@ def _samples(image: Image.Image, size: tuple[int, int], box: Box) -> list[Image.
         return [image.crop(box)]
     (left, top, right, bottom), area, x = box, _area(image, size, box), image.width / size[0]
     tries = [image.resize((right - left, bottom - top), method, area) for method in FILTERS]
-    return tries if x > 1 else [*tries, tries[1].filter(ImageFilter.GaussianBlur(MITCHELL / x))]
+    if x < 1:
+        tries.append(tries[1].filter(ImageFilter.GaussianBlur(MITCHELL / x)))
+    if x < 1 and size[0] % image.width == 0:  # as pixel art is enlarged
+        tries.append(image.resize(tries[0].size, Image.Resampling.NEAREST, area))
+    return tries
