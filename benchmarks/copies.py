@@ -1,6 +1,6 @@
 """Which edited copies are found, and which lookalikes are taken for copies, beside three hashes.
 
-    python -m benchmarks.copies FOLDER... [--distinct FOLDER...] [--photos 600]
+    python -m benchmarks.copies FOLDER... [--distinct FOLDER...] [--photos 600] [--model NAME]
 
 The photos in FOLDER each get a copy with one common edit, and then with two. For the hard edits,
 two thirds as many get a copy, and other photos stand beside them. A `--distinct` folder holds no
@@ -49,9 +49,9 @@ def near_bits(paths: list[Path], bits: np.ndarray, limit: int) -> Pairs:
     return pairs_within((paths[a], paths[b]) for a, b in np.argwhere(distances <= limit) if a != b)
 
 
-def by_imgsom(folder: Path) -> Pairs:
+def by_imgsom(folder: Path, model: str = "none") -> Pairs:
     with tempfile.TemporaryDirectory() as scratch, Library(Path(scratch, "index.db")) as library:
-        library.index(folder)
+        library.index(folder, model=model)
         groups = library.duplicates()
     return pairs_within([file.path for file in (group.keep, *group.copies)] for group in groups)
 
@@ -183,7 +183,9 @@ def main() -> None:
     parser.add_argument("--distinct", nargs="*", type=Path, default=[])
     parser.add_argument("--photos", type=int, default=600)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--model", default="none")
     arguments = parser.parse_args()
+    METHODS["imgsom"] = partial(by_imgsom, model=arguments.model)
     random, count = Random(arguments.seed), arguments.photos
     photos = distinct_photos(arguments.folders, 4 * count // 3 + PASTED, random)
     libraries = {

@@ -24,7 +24,8 @@ BLURS = (0.5, 1, 2)  # pixels; with negative weights they sharpen
 BUSIEST, QUIETEST = 6, 4  # one block in so many
 MID_TONES, FEWEST_BLOCKS = 90, 8  # levels from mid-gray; and blocks that are enough to tell
 MOST_GRAIN = 40.0  # a variance
-DETAILED = 2.0  # times what grain and coding account for
+MISFIT = 0.05  # of a block's contrast, since sharpening clips and filters vary
+DETAILED = 2.0  # times what all these and coding account for
 USUAL_QUALITY = 50  # of a JPEG that is no better than a codec which hides its steps
 BLOCK = 4  # pixels a side, of the smallest transform in WebP, AVIF and HEIC
 
@@ -62,6 +63,7 @@ def _follows_the_picture(blocks: np.ndarray, enhanced: np.ndarray, steps: np.nda
         rms((one - enhanced)[:, MOST]) ** 2 for one in (blocks, rounded(enhanced, steps))
     )
     explained = np.median(noise[busy]) + min(np.median(missing[quiet]), MOST_GRAIN) + 1
+    explained += (MISFIT * np.median(busyness[busy])) ** 2
     return bool(np.median(missing[busy]) > DETAILED * explained)
 
 
