@@ -38,7 +38,8 @@ def has_real_detail(version: Version, shown: Image.Image, others: list[Image.Ima
     steps = version.steps[0] if is_imitated else steps_at(USUAL_QUALITY)
     if _follows_the_picture(coefficients(gray), coefficients(enhanced), steps):
         return True
-    if len(tries) > 1 or not is_imitated:  # resizing mends blocks too, as codecs do
+    # Resizing mends blocks too, as codecs do.
+    if len(tries) > 1 or not is_imitated or min(gray.shape) < SIDE:
         return False
     coded = np.asarray(version.encode(Image.fromarray(enhanced)).convert("L"), np.float32)
     return _mends_blocks(np.asarray(tries[0], np.float32), gray - coded)
