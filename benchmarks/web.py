@@ -158,6 +158,8 @@ def words(browser: Browser, database: Path) -> Iterator[tuple]:
     """The page and the `Library` take turns. The first text, which loads the model, is left out."""
     for pause in BEFORE_ENTER_SECONDS:
         with Library(database) as library, serving(database) as url:
+            for text in WORDS:  # or whichever comes first would read the disk for both
+                library.search(text, k=PAGE)
             for thumbnails in ("to be made", "in the cache"):
                 times = []
                 with tab(browser, url) as page:
