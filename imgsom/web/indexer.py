@@ -21,6 +21,7 @@ STARTING: Stage = "Starting", 0, None
 
 _NICENESS = 15  # more than that of the command, since someone is surely looking at the page
 _PATIENCE_SECONDS = 3
+_STARTING_SECONDS = 60
 _FAILED = "Indexing stopped unexpectedly. What it had done is kept, so start it again."
 
 
@@ -43,7 +44,7 @@ class Indexer:
         self._database = database
         self._process: subprocess.Popen | None = None
         self._follower = threading.Thread()
-        self._has_begun = threading.Event()
+        self._is_up, self._has_begun = threading.Event(), threading.Event()
         self._lock = threading.RLock()
 
     def start(self, folders: Sequence[Path] = (), model: str | None = None) -> None:
@@ -69,6 +70,7 @@ class Indexer:
 
     def check_folders(self) -> None:
         """Wait a moment, so that a mistyped folder is an error now and not only on the page."""
+        self._is_up.wait(_STARTING_SECONDS)  # on a busy machine, that alone takes many moments
         self._has_begun.wait(_PATIENCE_SECONDS)
         if self.job.error:
             raise FolderError(self.job.error)
@@ -86,11 +88,13 @@ class Indexer:
         with process:
             for line in process.stdout or ():
                 self.job = replace(self.job, **json.loads(line))
+                self._is_up.set()
                 if self.job.stage[-1]:  # the walk through the folders has no total
                     self._has_begun.set()
         has_died = process is self._process and not self.job.counts
         error = self.job.error or (_FAILED if has_died else None)
         self.job = replace(self.job, running=False, error=error)
+        self._is_up.set()
         self._has_begun.set()
 
 

@@ -73,7 +73,9 @@ def finished_job(client):
     return answer(client, "status", until=lambda status: not status["job"]["running"])["job"]
 
 
-def test_serve_needs_an_index_or_a_folder(imgsom, tmp_path):
+def test_serve_needs_an_index_or_a_folder(imgsom, tmp_path, monkeypatch):
+    monkeypatch.setattr(Server, "run", lambda _: pytest.fail("It would have served for ever."))
+    monkeypatch.setattr("imgsom.web.indexer._PATIENCE_SECONDS", 0.01)  # as on a busy machine
     assert "No index at" in imgsom.error("serve", "--no-open")
     assert "does not exist" in imgsom.error("serve", "nowhere", "--no-open")
     assert list(tmp_path.iterdir()) == []
