@@ -94,6 +94,8 @@ class Recipe(NamedTuple):
     """From 0 to 1: how far the rare directions are raised to the level of the common ones."""
     keeps_length: bool = False
     """Whether it serves for dot products, and not for cosines."""
+    discriminant: bool = False
+    """Whether the directions in which near neighbors differ count less."""
 
 
 Shares = Mapping[str, float]
@@ -174,18 +176,18 @@ def scheme_for(model: ModelSpec | None) -> Scheme:
     measures: list[tuple[str, Shares]] = [(name, {name: 1}) for name in (*recipes, GENERATION5)]
     if model:
         # A model tells the kind of thing, so beside it `look` serves best for what is rare.
-        recipes["whitened look"] = recipes["look"]._replace(whitening=0.6)
+        recipes["whitened look"] = recipes["look"]._replace(whitening=0.6, discriminant=True)
     subject = None
     if quick := model.forerunner if model and model.reads_text else model:
         descriptors.append(subject := _of_model("subject", quick))
-        recipes["subject"] = Recipe(subject, unit, 96, whitening=0.1)
-        blend = {"subject": 0.68, "whitened look": 0.32}
+        recipes["subject"] = Recipe(subject, unit, 96, whitening=0.1, discriminant=True)
+        blend = {"subject": 0.71, "whitened look": 0.29}
         measures[:0] = ("blend", blend), ("subject", {"subject": 1})
     if model and model.reads_text:
         descriptors.append(
             slow := replace(_of_model(SEMANTIC, model), deferred=True, forerunner=subject)
         )
-        recipes[SEMANTIC] = Recipe(slow, unit, 128, whitening=0.1)
+        recipes[SEMANTIC] = Recipe(slow, unit, 128, discriminant=True)
         recipes[WORDS] = Recipe(slow, unit, 256, keeps_length=True)
         both = {SEMANTIC: 0.72, "subject": 0.28} if subject else {SEMANTIC: 1.0}
         blend = {name: 0.9 * share for name, share in both.items()} | {"whitened look": 0.1}

@@ -137,7 +137,8 @@ def _fit(
 ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
     ids, records = contents.read(store, recipe.descriptor, ids)
     numbers = recipe.numbers(records)
-    matrix = principal_subspace(numbers, recipe.dimensions, recipe.whitening)
+    subspace_of = discriminant_subspace if recipe.discriminant else principal_subspace
+    matrix = subspace_of(numbers, recipe.dimensions, recipe.whitening)
     if (forerunner := recipe.descriptor.forerunner) is None:
         return matrix, ()
     both, quick = contents.read(store, forerunner, ids)
