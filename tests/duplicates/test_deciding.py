@@ -70,6 +70,13 @@ def test_a_mirrored_copy_does_not_replace_the_original_though_it_is_larger(going
     assert (going(), going(also="edits")) == (set(), {"IMG_1-mirror.jpg"})
 
 
+def test_an_upscale_without_real_detail_is_the_edit_if_its_name_says_so(going, save, cat):
+    original = Image.open(save(cat, "cat.webp"))
+    large = original.resize([2 * side for side in cat.size])
+    save(large.filter(ImageFilter.UnsharpMask(2, 150, 0)), "cat-upscaled.jpg", quality=95)
+    assert (going(), going(also="edits")) == (set(), {"cat-upscaled.jpg"})
+
+
 def test_a_conversion_under_the_same_name_goes_but_no_other_picture(going, save, cat, photo):
     save(cat, "cat.png")
     save(cat, "cat.jpg")

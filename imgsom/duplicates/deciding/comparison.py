@@ -145,7 +145,8 @@ def _with_own_looks(first: Version, second: Version, ahead: int) -> Comparison:
         return Comparison([OWN_LOOK], [OWN_LOOK], int(np.sign(ahead)))
     if ahead < 0:  # an enlargement
         return Comparison([OWN_LOOK], [OWN_LOOK], -Lead.EARLIER)
-    return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], Lead.MORE_DETAIL)
+    surely = Lead.PERHAPS if ahead == Lead.PERHAPS else Lead.MORE_DETAIL
+    return Comparison([OWN_LOOK, MORE_DETAIL], [OWN_LOOK], surely)
 
 
 def _compare_batch(
