@@ -158,6 +158,16 @@ def test_a_coarser_export_of_the_same_source_is_spare(holds):
     assert holds(saved(source, quality=60)[0], saved(source, quality=88)[0]) == []
 
 
+@pytest.mark.parametrize("ending", ["png", "tif"])
+def test_a_cut_out_holds_the_background_under_its_transparency(ending, holds):
+    ImageDraw.Draw(mask := Image.new("L", PHOTO.size)).ellipse((20, 20, 150, 150), 255)
+    (cut_out := PHOTO.copy()).putalpha(mask)
+    emptied = saved(Image.composite(cut_out, Image.new("RGBA", PHOTO.size), mask), "png")[0]
+    whole = saved(cut_out, ending)[0]
+    assert holds(whole, emptied) == ["colors under its transparency"]
+    assert holds(emptied, whole) == holds(whole, saved(cut_out, "png", compress_level=1)[0]) == []
+
+
 def test_one_pixel_tells_two_lossless_files_apart(holds):
     image = PHOTO.copy()
     image.putpixel((9, 9), tuple(level ^ 1 for level in image.getpixel((9, 9))))

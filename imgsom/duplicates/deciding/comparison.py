@@ -23,7 +23,16 @@ from imgsom.store.database import Store
 COMPARISON_VERSION = 6  # raise it when two files would be compared differently
 
 OWN_LOOK, MORE_DETAIL, FIRST_GENERATION = "a look of its own", "more detail", "the first generation"
-UNREAD = "what could not be checked"
+HIDDEN, UNREAD = "colors under its transparency", "what could not be checked"
+
+_UNREADABLE = (
+    PictureError,
+    OSError,
+    SyntaxError,
+    ValueError,
+    MemoryError,
+    Image.DecompressionBombError,
+)
 
 MORE_PIXELS = 1.03  # a side
 IN_FRAME = 0.03  # of a side
@@ -80,12 +89,13 @@ def compare_files(
 ) -> Comparison:
     """The second shows the first turned by `turn`. Unless they `may_match`, no pixel is read."""
     one, other = first.inventory, second.inventory
-    shown = Comparison([], [])
+    shown, hiding = Comparison([], []), 0
     if one.scans is None or one.scans != other.scans:
         shown = _compare_pixels(first, second, turn) if may_match else _APART
+        hiding = first.hides_colors - second.hides_colors if shown.look_alike else 0
     return Comparison(
-        [*shown.first_holds, *one.lacking_in(other)],
-        [*shown.second_holds, *other.lacking_in(one)],
+        [*shown.first_holds, *[HIDDEN] * (hiding > 0), *one.lacking_in(other)],
+        [*shown.second_holds, *[HIDDEN] * (hiding < 0), *other.lacking_in(one)],
         shown.lead,
     )
 
@@ -161,7 +171,7 @@ def _compare_batch(
         for first, second, turn, may_match in pairs:
             try:
                 found.append(compare_files(opened(first), opened(second), turn, may_match))
-            except (PictureError, OSError, SyntaxError, ValueError, MemoryError) as error:
+            except _UNREADABLE as error:
                 log.debug("Not compared: %s", error)
                 found.append(_UNREAD)
     return found

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from imgsom.duplicates.catalog import Catalog, Entry
-from imgsom.duplicates.deciding.comparison import MORE_DETAIL, OWN_LOOK, UNREAD, Comparer
+from imgsom.duplicates.deciding.comparison import HIDDEN, MORE_DETAIL, OWN_LOOK, UNREAD, Comparer
 from imgsom.duplicates.deciding.decisions import Wishes
 from imgsom.duplicates.deciding.folders import is_picture, is_raw
 from imgsom.duplicates.deciding.grouping import Family, Findings
@@ -25,7 +25,7 @@ BIGGER, SQUASHED = 1.03, 1.06
 
 MORE_SCENE, ANOTHER_SHOT = "more of the scene", "another shot"
 KEPT, APART = "your word to keep it", "your word that it is not a copy"
-_BETTER = frozenset({MORE_DETAIL, MORE_SCENE, DEEP, FURTHER})
+_BETTER = frozenset({MORE_DETAIL, MORE_SCENE, HIDDEN, DEEP, FURTHER})
 _FIRM = frozenset({UNREAD, MORE_SCENE})
 
 

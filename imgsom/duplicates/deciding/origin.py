@@ -245,7 +245,7 @@ class _Remake:
 
     @cached_property
     def lacks_real_detail(self) -> bool:
-        """Whether the target is more than an enhancement of the source."""
+        """Whether the source does: then the target is more than an enhancement of it."""
         box = _sample_box(self._whole, WIDE_SAMPLE)
         tries = _samples(self._start, self._size, box)
         return has_real_detail(self._target, self._whole.crop(box), tries)

@@ -15,6 +15,7 @@ from imgsom.system import cached_property
 UNQUANTIZED = np.zeros((3, 64), np.float32)
 FILTERS = (Image.Resampling.LANCZOS, Image.Resampling.BICUBIC, Image.Resampling.BILINEAR)
 
+_FEW_COLORS = 256
 _TO_STORED = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,6 +42,16 @@ class Version:
     @property
     def image(self) -> Image.Image:
         return self.picture.image
+
+    @cached_property
+    def hides_colors(self) -> bool:
+        """Whether it is a cut-out that still has its background, under transparent pixels."""
+        if self.coding != "lossless" or self.inventory.uncompared or not self.picture.alpha:
+            return False
+        with Image.open(self.path) as image:
+            hidden = image.convert("RGBA")
+        hidden.paste(0, mask=hidden.getchannel("A").point([0] + [255] * 255))
+        return hidden.getcolors(_FEW_COLORS) is None
 
     def resized(self, size: tuple[int, int]) -> list[Image.Image]:
         """By each of the usual filters. Copies often share a size, so the last is remembered."""
