@@ -9,11 +9,12 @@ import typer
 from imgsom.cli import delivery, output
 from imgsom.cli.options import Database, Format, FormatOption, Null, argument, with_filters
 from imgsom.cli.output import note
+from imgsom.descriptors import FLAWS
 from imgsom.library import Library
 from imgsom.records import Match
 from imgsom.render.gallery import Similar
 
-_FLAWS = "blurred|dark|bright|blank"
+_FLAWS = "|".join(FLAWS)
 _MARKS = ["weak", "estimated"]
 _COLUMNS = ["path", "width", "height", "neuron", "label", "score", "taken_at", "camera", *_MARKS]
 _TABLE_COLUMNS = [

@@ -89,8 +89,10 @@ def tally(store: Store, changed: Collection[int] | None = None) -> None:
 
 def is_poll_due(store: Store) -> bool:
     """In a large library, a few pictures more or fewer change no neuron's majority."""
-    then, now = store.setting(_LAST_POLL), maps.counts(store, len(labels.of_neurons(store)))
-    return packed.length(store) <= _LARGE or not then or not np.allclose(now, then, _UNFELT)
+    then, neurons = store.setting(_LAST_POLL) or (), len(labels.of_neurons(store))
+    if packed.length(store) <= _LARGE or len(then) != neurons:
+        return True
+    return not np.allclose(maps.counts(store, neurons), then, _UNFELT)
 
 
 def without_neuron(store: Store) -> set[int]:

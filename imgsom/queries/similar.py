@@ -44,7 +44,8 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
     with store.reading():
         index, trained = mapping.current(store)  # decoding may have taken a while
         first, mask = like[0], (allowed if meaning else likely)(store, selection)
-        neuron = neuron_of(store, first)
+        outside = None if first.content_id else recognize(store, first)
+        neuron = outside.neuron if outside else neuron_of(store, first)
         if wanted.same_neuron:
             mask = mask & (maps.placements(store)["neuron"] == trained.index(neuron))
         if wanted.flaw:
@@ -61,5 +62,5 @@ def similar(store: Store, wanted: Likeness, selection: Selection, k: int) -> Sim
         if SEMANTIC in query.shares:
             hits = with_estimates_marked(store, hits)
         found = labelled(store, hits, first.content_id or 0)  # a guess costs the same for one more
-        names = found.names[-1] if first.content_id else recognize(store, first).labels
+    names = outside.labels if outside else found.names[-1]
     return Similar(found.matches(), first.path, neuron, names[0].name if names else None)
